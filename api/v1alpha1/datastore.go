@@ -1,0 +1,188 @@
+package v1alpha1
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// DataStore is a database that tenants share, each confined to its own part.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster,categories=tenon
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name=Driver,type=string,JSONPath=.spec.driver
+// +kubebuilder:printcolumn:name=Ready,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name=Message,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=.metadata.creationTimestamp
+// +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 63",message="metadata.name may have at most 63 characters"
+// +kubebuilder:validation:XValidation:rule="!has(self.spec.managed) || self.metadata.name.matches('^[-a-z0-9]{1,47}$')",message="metadata.name of a managed DataStore also names a StatefulSet: use at most 47 characters, and no dots"
+type DataStore struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec DataStoreSpec `json:"spec"`
+
+	// +kubebuilder:default={observedGeneration: 0}
+	// +optional
+	Status DataStoreStatus `json:"status,omitzero"`
+}
+
+// DataStoreList is a list of DataStores.
+//
+// +kubebuilder:object:root=true
+type DataStoreList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []DataStore `json:"items"`
+}
+
+// Driver is a kind of database.
+//
+// +kubebuilder:validation:Enum=etcd
+type Driver string
+
+// DriverEtcd is etcd, with authentication on.
+const DriverEtcd Driver = "etcd"
+
+// DataStoreSpec has Tenon run etcd, or says how to reach one.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.managed) != has(self.endpoints)",message="set either managed or endpoints"
+// +kubebuilder:validation:XValidation:rule="has(self.tlsConfig) == has(self.endpoints)",message="is required with endpoints, and not allowed with managed",fieldPath=.tlsConfig
+// +kubebuilder:validation:XValidation:rule="has(self.managed) == has(oldSelf.managed)",message="can't be added or removed: the data would stay behind",fieldPath=.managed
+type DataStoreSpec struct {
+	// Driver is the kind of database.
+	// +kubebuilder:default=etcd
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="can't change"
+	// +optional
+	Driver Driver `json:"driver,omitempty"`
+
+	// Managed has Tenon run etcd in its own namespace.
+	// +optional
+	Managed *ManagedEtcd `json:"managed,omitempty"`
+
+	// Endpoints are the members of an outside etcd, each as host:port.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=16
+	// +kubebuilder:validation:items:MaxLength=260
+	// +kubebuilder:validation:items:XValidation:rule="self.matches('^([a-zA-Z0-9][-_.a-zA-Z0-9]*|[[][0-9a-fA-F:.]+[]]):[1-9][0-9]{0,4}$') && int(self.find('[0-9]+$')) <= 65535",message="must be host:port, with no scheme, and an IPv6 address in brackets"
+	// +listType=atomic
+	// +optional
+	Endpoints []string `json:"endpoints,omitempty"`
+
+	// TLSConfig holds the certificates for an outside etcd.
+	// +optional
+	TLSConfig *TLSConfig `json:"tlsConfig,omitempty"`
+
+	// NamespaceSelector limits which namespaces' tenants may use this DataStore. Without it, all may.
+	// +optional
+	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
+
+	// Adopt lets tenants take over data that is not recorded as theirs.
+	// +kubebuilder:validation:MaxItems=1024
+	// +listType=map
+	// +listMapKey=schema
+	// +optional
+	Adopt []Adoption `json:"adopt,omitempty"`
+}
+
+// ManagedEtcd is an etcd cluster that Tenon runs.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.storageClassName) == has(oldSelf.storageClassName)",message="can't be added or removed",fieldPath=.storageClassName
+type ManagedEtcd struct {
+	// Replicas is the number of members: 1 or 3. One can grow to three.
+	// +kubebuilder:default=3
+	// +kubebuilder:validation:Enum=1;3
+	// +kubebuilder:validation:XValidation:rule="self >= oldSelf",message="can grow from 1 to 3, but not shrink"
+	// +optional
+	Replicas int32 `json:"replicas,omitempty"`
+
+	// Size is that of each member's volume, at least 1Gi. etcd's quota is 40% of it, and at most 8Gi.
+	// +kubebuilder:default="8Gi"
+	// +kubebuilder:validation:XValidation:rule="isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('1Gi'))",message="must be at least 1Gi"
+	// +kubebuilder:validation:XValidation:rule="quantity(string(self)).compareTo(quantity(string(oldSelf))) == 0",message="can't change"
+	// +optional
+	Size *resource.Quantity `json:"size,omitempty"`
+
+	// StorageClassName is that of the volumes. Without it, the cluster's default applies.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="can't change"
+	// +optional
+	StorageClassName *string `json:"storageClassName,omitempty"`
+
+	// Resources replace each member's default requests.
+	// +optional
+	Resources *corev1.ResourceRequirements `json:"resources,omitempty"`
+
+	// Image holds etcd 3.6 or later, as /usr/local/bin/etcd.
+	// +kubebuilder:validation:MaxLength=512
+	// +optional
+	Image string `json:"image,omitempty"`
+}
+
+// TLSConfig holds the certificates for an outside etcd.
+type TLSConfig struct {
+	// CertificateAuthority verifies etcd, and signs each tenant's login.
+	CertificateAuthority KeyPair `json:"certificateAuthority"`
+
+	// ClientCertificate is the operator's login. Its user needs etcd's root role.
+	ClientCertificate KeyPair `json:"clientCertificate"`
+}
+
+// KeyPair is a certificate and its key, in PEM.
+type KeyPair struct {
+	Certificate Value `json:"certificate"`
+	PrivateKey  Value `json:"privateKey"`
+}
+
+// Value is given in place, or by a Secret.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.content) != has(self.secretReference)",message="set either content or secretReference"
+type Value struct {
+	// Content is the value in base64. Whoever can read the DataStore can read it.
+	// +kubebuilder:validation:MaxLength=131072
+	// +optional
+	Content []byte `json:"content,omitempty"`
+
+	// SecretReference names a key of a Secret.
+	// +optional
+	SecretReference *SecretReference `json:"secretReference,omitempty"`
+}
+
+// SecretReference names a key of a Secret.
+type SecretReference struct {
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name"`
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=63
+	Namespace string `json:"namespace"`
+	// KeyPath is the key in the Secret's data.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	KeyPath string `json:"keyPath"`
+}
+
+// Adoption lets one tenant take over one schema.
+type Adoption struct {
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=63
+	Schema string `json:"schema"`
+	// Namespace is the tenant's.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=63
+	Namespace string `json:"namespace"`
+	// Name is the tenant's.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=63
+	Name string `json:"name"`
+}
+
+// DataStoreStatus is what the operator last saw.
+type DataStoreStatus struct {
+	Report `json:",inline"`
+}
+
+// Report returns the part of status that every kind has.
+func (d *DataStore) Report() *Report { return &d.Status.Report }

@@ -1,0 +1,24 @@
+// Package v1alpha1 holds the kinds of the tenon.dev API group and the names that users script against.
+//
+// +kubebuilder:object:generate=true
+// +groupName=tenon.dev
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// GroupVersion identifies this API.
+var GroupVersion = schema.GroupVersion{Group: "tenon.dev", Version: "v1alpha1"}
+
+// AddToScheme registers every kind of this API.
+func AddToScheme(scheme *runtime.Scheme) error {
+	scheme.AddKnownTypes(GroupVersion,
+		&TenantControlPlane{}, &TenantControlPlaneList{},
+		&DataStore{}, &DataStoreList{},
+	)
+	metav1.AddToGroupVersion(scheme, GroupVersion)
+	return nil
+}

@@ -1,0 +1,87 @@
+package v1alpha1
+
+// Labels on the objects that Tenon manages.
+const (
+	// LabelManagedBy has the value ManagedBy.
+	LabelManagedBy = "app.kubernetes.io/managed-by"
+	// LabelKind is the kind of the object's owner.
+	LabelKind = "tenon.dev/kind"
+	// LabelName is the name of the object's owner.
+	LabelName = "tenon.dev/name"
+	// LabelResource is the name of the handler that keeps the object.
+	LabelResource = "tenon.dev/resource"
+	// LabelSecret is SecretLeaf or SecretRoot.
+	LabelSecret = "tenon.dev/secret"
+)
+
+// Label values.
+const (
+	ManagedBy  = "tenon"
+	SecretLeaf = "leaf"
+	SecretRoot = "root"
+)
+
+// Annotations that users set.
+const (
+	// AnnotationRotate, empty or "true" on a Secret, asks for new keys. It is removed in the write that stores them.
+	AnnotationRotate = "tenon.dev/rotate"
+	// AnnotationKamajiRotate, when empty, does the same as AnnotationRotate.
+	AnnotationKamajiRotate = "certs.kamaji.clastix.io/rotate"
+	// AnnotationPaused, when "true", stops every write but the Paused condition.
+	AnnotationPaused = "tenon.dev/paused"
+	// AnnotationReconcile forces a full pass each time its value changes.
+	AnnotationReconcile = "tenon.dev/reconcile"
+)
+
+// Annotations that Tenon sets.
+const (
+	// AnnotationRotatedAt is when a Secret's keys were made, in RFC 3339.
+	AnnotationRotatedAt = "tenon.dev/rotated-at"
+	// AnnotationReason is why a Secret's keys were made.
+	AnnotationReason = "tenon.dev/reason"
+	// AnnotationChecksum is the SHA-256 of the inputs that an object was made from.
+	AnnotationChecksum = "tenon.dev/checksum"
+	// AnnotationContentChecksum is the SHA-256 of a Secret's keys or, on a pod, of the keys that it reads at start.
+	AnnotationContentChecksum = "tenon.dev/content-checksum"
+	// AnnotationFormat is the version of the layout of a Secret or of stored state.
+	AnnotationFormat = "tenon.dev/format"
+	// AnnotationVersion is the Kubernetes version that a pod runs.
+	AnnotationVersion = "tenon.dev/version"
+)
+
+const (
+	// Finalizer holds an object until what it owns is cleaned up.
+	Finalizer = "tenon.dev/cleanup"
+	// FieldManager is the name under which Tenon writes.
+	FieldManager = "tenon"
+	// DefaultNamespace is where the operator lives unless it is installed elsewhere.
+	DefaultNamespace = "tenon-system"
+	// DefaultDataStore serves the tenants that name no other.
+	DefaultDataStore = "default"
+	// DefaultEtcdImage runs a managed DataStore that names no other.
+	DefaultEtcdImage = "gcr.io/etcd-development/etcd:v3.6.17"
+)
+
+// The handlers of a tenant's Secrets. The Secret of tenant T is named T-<handler>.
+const (
+	ResourceCA                          = "ca"
+	ResourceFrontProxyCA                = "front-proxy-ca-certificate"
+	ResourceServiceAccountKey           = "sa-certificate"
+	ResourceEncryptionKey               = "encryption-key"
+	ResourceAPIServerCertificate        = "api-server-certificate"
+	ResourceKubeletClientCertificate    = "api-server-kubelet-client-certificate"
+	ResourceFrontProxyClientCertificate = "front-proxy-client-certificate"
+	ResourceAdminKubeconfig             = "admin-kubeconfig"
+	ResourceControllerManagerKubeconfig = "controller-manager-kubeconfig"
+	ResourceSchedulerKubeconfig         = "scheduler-kubeconfig"
+	ResourceDataStoreConfig             = "datastore-config"
+	ResourceDataStoreCertificate        = "datastore-certificate"
+)
+
+// The keys of a tenant's admin kubeconfig Secret. The two that end in .svc name the server by its Service.
+const (
+	KeyAdminConf      = "admin.conf"
+	KeySuperAdminConf = "super-admin.conf"
+	KeyAdminSvc       = "admin.svc"
+	KeySuperAdminSvc  = "super-admin.svc"
+)

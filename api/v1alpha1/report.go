@@ -1,0 +1,93 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// Condition types. Ready, Reconciling and Stalled follow kstatus.
+const (
+	// ConditionReady is true when this generation is fully in place.
+	ConditionReady = "Ready"
+	// ConditionReconciling is present while the operator is still working.
+	ConditionReconciling = "Reconciling"
+	// ConditionStalled is present while a person must act.
+	ConditionStalled = "Stalled"
+	// ConditionAvailable is true while a tenant's API, or a datastore, is being served.
+	ConditionAvailable = "Available"
+	// ConditionPaused is present while the object has the annotation tenon.dev/paused=true.
+	ConditionPaused = "Paused"
+)
+
+// ResourceState is how a handler's last run ended.
+type ResourceState string
+
+const (
+	// StateReady means that the resource is as it should be.
+	StateReady ResourceState = "Ready"
+	// StateProgressing means that the resource is usable while a change to it is under way.
+	StateProgressing ResourceState = "Progressing"
+	// StateWaiting means that the handler waits for something that needs nobody's help.
+	StateWaiting ResourceState = "Waiting"
+	// StateBlocked means that a handler which this one depends on has not succeeded.
+	StateBlocked ResourceState = "Blocked"
+	// StateFailed means that the handler met an error, and is retried with backoff.
+	StateFailed ResourceState = "Failed"
+	// StateStalled means that a person must act.
+	StateStalled ResourceState = "Stalled"
+	// StateSkipped means that the resource is not wanted.
+	StateSkipped ResourceState = "Skipped"
+)
+
+// Report is the part of status that every kind has. It is only ever a report: losing it loses nothing.
+type Report struct {
+	// ObservedGeneration is the generation that this status describes.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// Conditions are Ready, Available and, while they hold, Reconciling, Stalled and Paused.
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// Resources has a row for each handler, in the order in which they run.
+	// +listType=atomic
+	// +optional
+	Resources []ResourceStatus `json:"resources,omitempty"`
+}
+
+// Resource returns the row of the named handler, or an empty row.
+func (r *Report) Resource(name string) ResourceStatus {
+	for _, row := range r.Resources {
+		if row.Name == name {
+			return row
+		}
+	}
+	return ResourceStatus{}
+}
+
+// ResourceStatus is one handler's row.
+type ResourceStatus struct {
+	// Name is the handler's name.
+	Name string `json:"name"`
+
+	// State is Ready, Progressing, Waiting, Blocked, Failed, Stalled or Skipped.
+	State ResourceState `json:"state"`
+
+	// Reason is why the handler is not ready or, for a ready Secret, why its keys were last made.
+	// +optional
+	Reason string `json:"reason,omitempty"`
+
+	// Message says what is wrong and what to do about it.
+	// +optional
+	Message string `json:"message,omitempty"`
+
+	// Checksum is the SHA-256 of the inputs of the handler's last success.
+	// +optional
+	Checksum string `json:"checksum,omitempty"`
+
+	// LastUpdate is when this row last changed.
+	LastUpdate metav1.Time `json:"lastUpdate"`
+
+	// NotAfter is when the credential expires.
+	// +optional
+	NotAfter *metav1.Time `json:"notAfter,omitempty"`
+}

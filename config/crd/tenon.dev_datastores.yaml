@@ -1,0 +1,558 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: datastores.tenon.dev
+spec:
+  group: tenon.dev
+  names:
+    categories:
+    - tenon
+    kind: DataStore
+    listKind: DataStoreList
+    plural: datastores
+    singular: datastore
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.driver
+      name: Driver
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: DataStore is a database that tenants share, each confined to
+          its own part.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: DataStoreSpec has Tenon run etcd, or says how to reach one.
+            properties:
+              adopt:
+                description: Adopt lets tenants take over data that is not recorded
+                  as theirs.
+                items:
+                  description: Adoption lets one tenant take over one schema.
+                  properties:
+                    name:
+                      description: Name is the tenant's.
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                    namespace:
+                      description: Namespace is the tenant's.
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                    schema:
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                  required:
+                  - name
+                  - namespace
+                  - schema
+                  type: object
+                maxItems: 1024
+                type: array
+                x-kubernetes-list-map-keys:
+                - schema
+                x-kubernetes-list-type: map
+              driver:
+                default: etcd
+                description: Driver is the kind of database.
+                enum:
+                - etcd
+                type: string
+                x-kubernetes-validations:
+                - message: can't change
+                  rule: self == oldSelf
+              endpoints:
+                description: Endpoints are the members of an outside etcd, each as
+                  host:port.
+                items:
+                  maxLength: 260
+                  type: string
+                  x-kubernetes-validations:
+                  - message: must be host:port, with no scheme, and an IPv6 address
+                      in brackets
+                    rule: self.matches('^([a-zA-Z0-9][-_.a-zA-Z0-9]*|[[][0-9a-fA-F:.]+[]]):[1-9][0-9]{0,4}$')
+                      && int(self.find('[0-9]+$')) <= 65535
+                maxItems: 16
+                minItems: 1
+                type: array
+                x-kubernetes-list-type: atomic
+              managed:
+                description: Managed has Tenon run etcd in its own namespace.
+                properties:
+                  image:
+                    description: Image holds etcd 3.6 or later, as /usr/local/bin/etcd.
+                    maxLength: 512
+                    type: string
+                  replicas:
+                    default: 3
+                    description: 'Replicas is the number of members: 1 or 3. One can
+                      grow to three.'
+                    enum:
+                    - 1
+                    - 3
+                    format: int32
+                    type: integer
+                    x-kubernetes-validations:
+                    - message: can grow from 1 to 3, but not shrink
+                      rule: self >= oldSelf
+                  resources:
+                    description: Resources replace each member's default requests.
+                    properties:
+                      claims:
+                        description: |-
+                          Claims lists the names of resources, defined in spec.resourceClaims,
+                          that are used by this container.
+
+                          This field depends on the
+                          DynamicResourceAllocation feature gate.
+
+                          This field is immutable. It can only be set for containers.
+                        items:
+                          description: ResourceClaim references one entry in PodSpec.ResourceClaims.
+                          properties:
+                            name:
+                              description: |-
+                                Name must match the name of one entry in pod.spec.resourceClaims of
+                                the Pod where this field is used. It makes that resource available
+                                inside a container.
+                              type: string
+                            request:
+                              description: |-
+                                Request is the name chosen for a request in the referenced claim.
+                                If empty, everything from the claim is made available, otherwise
+                                only the result of this request.
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      limits:
+                        additionalProperties:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        description: |-
+                          Limits describes the maximum amount of compute resources allowed.
+                          More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                        type: object
+                      requests:
+                        additionalProperties:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                          x-kubernetes-int-or-string: true
+                        description: |-
+                          Requests describes the minimum amount of compute resources required.
+                          If Requests is omitted for a container, it defaults to Limits if that is explicitly specified,
+                          otherwise to an implementation-defined value. Requests cannot exceed Limits.
+                          More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
+                        type: object
+                    type: object
+                  size:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    default: 8Gi
+                    description: Size is that of each member's volume, at least 1Gi.
+                      etcd's quota is 40% of it, and at most 8Gi.
+                    pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be at least 1Gi
+                      rule: isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('1Gi'))
+                    - message: can't change
+                      rule: quantity(string(self)).compareTo(quantity(string(oldSelf)))
+                        == 0
+                  storageClassName:
+                    description: StorageClassName is that of the volumes. Without
+                      it, the cluster's default applies.
+                    maxLength: 253
+                    type: string
+                    x-kubernetes-validations:
+                    - message: can't change
+                      rule: self == oldSelf
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .storageClassName
+                  message: can't be added or removed
+                  rule: has(self.storageClassName) == has(oldSelf.storageClassName)
+              namespaceSelector:
+                description: NamespaceSelector limits which namespaces' tenants may
+                  use this DataStore. Without it, all may.
+                properties:
+                  matchExpressions:
+                    description: matchExpressions is a list of label selector requirements.
+                      The requirements are ANDed.
+                    items:
+                      description: |-
+                        A label selector requirement is a selector that contains values, a key, and an operator that
+                        relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies
+                            to.
+                          type: string
+                        operator:
+                          description: |-
+                            operator represents a key's relationship to a set of values.
+                            Valid operators are In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: |-
+                            values is an array of string values. If the operator is In or NotIn,
+                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                            the values array must be empty. This array is replaced during a strategic
+                            merge patch.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                      map is equivalent to an element of matchExpressions, whose key field is "key", the
+                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              tlsConfig:
+                description: TLSConfig holds the certificates for an outside etcd.
+                properties:
+                  certificateAuthority:
+                    description: CertificateAuthority verifies etcd, and signs each
+                      tenant's login.
+                    properties:
+                      certificate:
+                        description: Value is given in place, or by a Secret.
+                        properties:
+                          content:
+                            description: Content is the value in base64. Whoever can
+                              read the DataStore can read it.
+                            format: byte
+                            maxLength: 131072
+                            type: string
+                          secretReference:
+                            description: SecretReference names a key of a Secret.
+                            properties:
+                              keyPath:
+                                description: KeyPath is the key in the Secret's data.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              name:
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              namespace:
+                                maxLength: 63
+                                minLength: 1
+                                type: string
+                            required:
+                            - keyPath
+                            - name
+                            - namespace
+                            type: object
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set either content or secretReference
+                          rule: has(self.content) != has(self.secretReference)
+                      privateKey:
+                        description: Value is given in place, or by a Secret.
+                        properties:
+                          content:
+                            description: Content is the value in base64. Whoever can
+                              read the DataStore can read it.
+                            format: byte
+                            maxLength: 131072
+                            type: string
+                          secretReference:
+                            description: SecretReference names a key of a Secret.
+                            properties:
+                              keyPath:
+                                description: KeyPath is the key in the Secret's data.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              name:
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              namespace:
+                                maxLength: 63
+                                minLength: 1
+                                type: string
+                            required:
+                            - keyPath
+                            - name
+                            - namespace
+                            type: object
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set either content or secretReference
+                          rule: has(self.content) != has(self.secretReference)
+                    required:
+                    - certificate
+                    - privateKey
+                    type: object
+                  clientCertificate:
+                    description: ClientCertificate is the operator's login. Its user
+                      needs etcd's root role.
+                    properties:
+                      certificate:
+                        description: Value is given in place, or by a Secret.
+                        properties:
+                          content:
+                            description: Content is the value in base64. Whoever can
+                              read the DataStore can read it.
+                            format: byte
+                            maxLength: 131072
+                            type: string
+                          secretReference:
+                            description: SecretReference names a key of a Secret.
+                            properties:
+                              keyPath:
+                                description: KeyPath is the key in the Secret's data.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              name:
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              namespace:
+                                maxLength: 63
+                                minLength: 1
+                                type: string
+                            required:
+                            - keyPath
+                            - name
+                            - namespace
+                            type: object
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set either content or secretReference
+                          rule: has(self.content) != has(self.secretReference)
+                      privateKey:
+                        description: Value is given in place, or by a Secret.
+                        properties:
+                          content:
+                            description: Content is the value in base64. Whoever can
+                              read the DataStore can read it.
+                            format: byte
+                            maxLength: 131072
+                            type: string
+                          secretReference:
+                            description: SecretReference names a key of a Secret.
+                            properties:
+                              keyPath:
+                                description: KeyPath is the key in the Secret's data.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              name:
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              namespace:
+                                maxLength: 63
+                                minLength: 1
+                                type: string
+                            required:
+                            - keyPath
+                            - name
+                            - namespace
+                            type: object
+                        type: object
+                        x-kubernetes-validations:
+                        - message: set either content or secretReference
+                          rule: has(self.content) != has(self.secretReference)
+                    required:
+                    - certificate
+                    - privateKey
+                    type: object
+                required:
+                - certificateAuthority
+                - clientCertificate
+                type: object
+            type: object
+            x-kubernetes-validations:
+            - message: set either managed or endpoints
+              rule: has(self.managed) != has(self.endpoints)
+            - fieldPath: .tlsConfig
+              message: is required with endpoints, and not allowed with managed
+              rule: has(self.tlsConfig) == has(self.endpoints)
+            - fieldPath: .managed
+              message: 'can''t be added or removed: the data would stay behind'
+              rule: has(self.managed) == has(oldSelf.managed)
+          status:
+            default:
+              observedGeneration: 0
+            description: DataStoreStatus is what the operator last saw.
+            properties:
+              conditions:
+                description: Conditions are Ready, Available and, while they hold,
+                  Reconciling, Stalled and Paused.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              observedGeneration:
+                description: ObservedGeneration is the generation that this status
+                  describes.
+                format: int64
+                type: integer
+              resources:
+                description: Resources has a row for each handler, in the order in
+                  which they run.
+                items:
+                  description: ResourceStatus is one handler's row.
+                  properties:
+                    checksum:
+                      description: Checksum is the SHA-256 of the inputs of the handler's
+                        last success.
+                      type: string
+                    lastUpdate:
+                      description: LastUpdate is when this row last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: Message says what is wrong and what to do about
+                        it.
+                      type: string
+                    name:
+                      description: Name is the handler's name.
+                      type: string
+                    notAfter:
+                      description: NotAfter is when the credential expires.
+                      format: date-time
+                      type: string
+                    reason:
+                      description: Reason is why the handler is not ready or, for
+                        a ready Secret, why its keys were last made.
+                      type: string
+                    state:
+                      description: State is Ready, Progressing, Waiting, Blocked,
+                        Failed, Stalled or Skipped.
+                      type: string
+                  required:
+                  - lastUpdate
+                  - name
+                  - state
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+            type: object
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - message: metadata.name may have at most 63 characters
+          rule: size(self.metadata.name) <= 63
+        - message: 'metadata.name of a managed DataStore also names a StatefulSet:
+            use at most 47 characters, and no dots'
+          rule: '!has(self.spec.managed) || self.metadata.name.matches(''^[-a-z0-9]{1,47}$'')'
+    served: true
+    storage: true
+    subresources:
+      status: {}
