@@ -1,0 +1,90 @@
+// Package binaries provides the upstream programs that the sandbox and the tests run.
+// Each is fetched once, into the user's cache folder, and none of it needs root.
+package binaries
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+// CacheDir is the folder that holds everything Tenon has fetched or built.
+func CacheDir() (string, error) {
+	dir, err := os.UserCacheDir()
+	if err != nil {
+		return "", fmt.Errorf("finding the cache folder: %w", err)
+	}
+	return filepath.Join(dir, "tenon"), nil
+}
+
+// A recipe puts programs into out. It may leave anything in scratch.
+type recipe func(out, scratch string) error
+
+// cached returns the folder of the named entry, following the recipe if there is none.
+// An entry appears by a rename, so one that exists is complete.
+func cached(ctx context.Context, name string, progress io.Writer, follow recipe) (string, error) {
+	root, err := CacheDir()
+	if err != nil {
+		return "", err
+	}
+	dir := filepath.Join(root, fmt.Sprintf("%s-%s-%s", name, runtime.GOOS, runtime.GOARCH))
+	if exists(dir) {
+		return dir, nil
+	}
+	if err := os.MkdirAll(root, 0o755); err != nil {
+		return "", fmt.Errorf("creating the cache folder: %w", err)
+	}
+
+	lock := flock.New(dir + ".lock")
+	if locked, _ := lock.TryLock(); !locked {
+		report(progress, "Waiting for another process to fetch %s", name)
+		if _, err := lock.TryLockContext(ctx, 100*time.Millisecond); err != nil {
+			return "", fmt.Errorf("locking %s: %w", lock.Path(), err)
+		}
+	}
+	defer func() { _ = lock.Unlock() }()
+
+	if !exists(dir) {
+		if err := fill(dir, follow); err != nil {
+			return "", fmt.Errorf("fetching %s: %w", name, err)
+		}
+	}
+	return dir, nil
+}
+
+// fill needs the entry's lock, which is what lets it clear away an interrupted attempt.
+func fill(dir string, follow recipe) error {
+	partial := dir + ".partial"
+	if err := os.RemoveAll(partial); err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(partial) }()
+
+	out, scratch := filepath.Join(partial, "out"), filepath.Join(partial, "scratch")
+	for _, d := range []string{out, scratch} {
+		if err := os.MkdirAll(d, 0o755); err != nil {
+			return err
+		}
+	}
+	if err := follow(out, scratch); err != nil {
+		return err
+	}
+	return os.Rename(out, dir)
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func report(progress io.Writer, format string, args ...any) {
+	if progress != nil {
+		_, _ = fmt.Fprintf(progress, format+"\n", args...)
+	}
+}
