@@ -1,0 +1,15 @@
+# The objects that `tenon install` prints. Name your image in an overlay:
+#
+#   images:
+#     - {name: localhost/tenon, newName: registry.example.com/tenon, newTag: v0.1.0}
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - manager/namespace.yaml
+  - crd/tenon.dev_datastores.yaml
+  - crd/tenon.dev_tenantcontrolplanes.yaml
+  - rbac/role.yaml
+  - rbac/role-binding.yaml
+  - rbac/service-account.yaml
+  - manager/service.yaml
+  - manager/deployment.yaml

@@ -1,0 +1,54 @@
+// Package config holds the manifests that install Tenon. The same files are a kustomize base.
+package config
+
+import (
+	"bytes"
+	_ "crypto/sha256" // A reference parses only if the hash of its digest is linked in.
+	"embed"
+	"fmt"
+	"io/fs"
+	"strconv"
+
+	"github.com/distribution/reference"
+)
+
+// DefaultImage is the operator's image as the manifests name it, and as `make image` builds it.
+const DefaultImage = "localhost/tenon:dev"
+
+//go:embed crd rbac manager
+var files embed.FS
+
+// applyOrder puts each object after those it needs, as kubectl applies a stream in order.
+var applyOrder = []string{
+	"manager/namespace.yaml",
+	"crd/*.yaml",
+	"rbac/*.yaml",
+	"manager/service.yaml",
+	"manager/deployment.yaml",
+}
+
+// Manifests returns one YAML stream that installs Tenon, running the given image.
+func Manifests(image string) ([]byte, error) {
+	if _, err := reference.ParseNormalizedNamed(image); err != nil {
+		return nil, fmt.Errorf("%q is not an image such as registry.example.com/tenon:v0.1.0: %w", image, err)
+	}
+	var stream []byte
+	for _, pattern := range applyOrder {
+		names, err := fs.Glob(files, pattern)
+		if err != nil {
+			return nil, fmt.Errorf("listing the embedded manifests %s: %w", pattern, err)
+		}
+		for _, name := range names {
+			manifest, err := files.ReadFile(name)
+			if err != nil {
+				return nil, fmt.Errorf("reading an embedded manifest: %w", err)
+			}
+			stream = append(stream, separator...)
+			stream = append(stream, bytes.TrimPrefix(manifest, []byte(separator))...)
+		}
+	}
+	// Unquoted, YAML would read an image called 1234 or true as something other than text.
+	return bytes.ReplaceAll(stream, []byte("image: "+DefaultImage), []byte("image: "+strconv.Quote(image))), nil
+}
+
+const separator = "---\n"

@@ -1,0 +1,35 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"tenon.dev/tenon/config"
+)
+
+func newInstallCommand() *cobra.Command {
+	var image string
+	cmd := &cobra.Command{
+		Use:   "install",
+		Short: "Print the manifests that install the operator",
+		Long: `Print the manifests that install the operator in the namespace tenon-system.
+
+This command touches no cluster: pipe its output to kubectl. No image is published,
+so first build and push one with "make push IMAGE=...".`,
+		Example: `  # Install or upgrade
+  tenon install --image registry.example.com/tenon:v0.1.0 | kubectl apply -f -
+
+  # See what an upgrade would change
+  tenon install --image registry.example.com/tenon:v0.2.0 | kubectl diff -f -`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			manifests, err := config.Manifests(image)
+			if err != nil {
+				return err
+			}
+			_, err = cmd.OutOrStdout().Write(manifests)
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&image, "image", config.DefaultImage, "The operator's image")
+	return cmd
+}

@@ -1,0 +1,62 @@
+// Package cli is the tenon command, with a file for each of its subcommands.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+// Main runs the command line of this process and returns its exit status.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// The first signal asks the command to finish; a second one kills it.
+	context.AfterFunc(ctx, stop)
+
+	return exitStatus(newRootCommand().ExecuteContext(ctx), os.Stderr)
+}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "tenon",
+		Short: "Run Kubernetes control planes as pods",
+		Example: `  # Install the operator, make a control plane, and use it
+  tenon install --image registry.example.com/tenon:v0.1.0 | kubectl apply -f -
+  tenon create demo
+  tenon kubeconfig demo > demo.kubeconfig`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+	})
+	root.AddCommand(
+		newInstallCommand(),
+		newVersionCommand(),
+	)
+	return root
+}
+
+// exitStatus tells the user what went wrong, unless the error carries a status of its own.
+func exitStatus(err error, stderr io.Writer) int {
+	if err == nil {
+		return 0
+	}
+	// Only the outermost error counts. A wrapped *exec.ExitError has the method too,
+	// but is a step that failed, and the user needs to hear which.
+	if exit, ok := err.(interface{ ExitCode() int }); ok { //nolint:errorlint // See above.
+		return exit.ExitCode()
+	}
+	if errors.Is(err, context.Canceled) {
+		err = errors.New("interrupted")
+	}
+	fmt.Fprintln(stderr, "error:", err)
+	return 1
+}
