@@ -39,9 +39,22 @@ func newRootCommand() *cobra.Command {
 	})
 	root.AddCommand(
 		newInstallCommand(),
+		newCreateCommand(),
+		newKubeconfigCommand(),
+		newRotateCommand(),
 		newVersionCommand(),
 	)
 	return root
+}
+
+// withUsage has a complaint about a command's arguments show the right ones.
+func withUsage(check cobra.PositionalArgs) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if err := check(cmd, args); err != nil {
+			return fmt.Errorf("%s %w; usage: %s", cmd.Name(), err, cmd.UseLine())
+		}
+		return nil
+	}
 }
 
 // exitStatus tells the user what went wrong, unless the error carries a status of its own.

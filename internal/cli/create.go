@@ -1,0 +1,171 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/cli-runtime/pkg/printers"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenon.dev/tenon/api/v1alpha1"
+)
+
+const defaultTenantVersion = "v1.34.3"
+
+// The values of --dry-run, as kubectl has them.
+const (
+	dryRunNone   = "none"
+	dryRunClient = "client"
+	dryRunServer = "server"
+)
+
+type createOptions struct {
+	cluster   clusterFlags
+	output    *genericclioptions.PrintFlags
+	version   string
+	replicas  int32
+	dataStore string
+	dryRun    string
+	wait      bool
+	timeout   time.Duration
+}
+
+func newCreateCommand() *cobra.Command {
+	o := &createOptions{
+		cluster: newClusterFlags(),
+		output:  genericclioptions.NewPrintFlags("created").WithTypeSetter(clientScheme()),
+	}
+	cmd := &cobra.Command{
+		Use:   "create NAME",
+		Short: "Create a tenant control plane, and wait until it is ready",
+		Example: `  # A control plane with two replicas, on the default DataStore
+  tenon create demo
+
+  # A small one in another namespace
+  tenon create dev -n team-a --version v1.33.4 --replicas 1
+
+  # Write a manifest to edit or commit; this needs no cluster
+  tenon create demo --dry-run -o yaml > demo.yaml`,
+		Args: withUsage(cobra.ExactArgs(1)),
+		RunE: func(cmd *cobra.Command, args []string) error { return o.run(cmd, args[0]) },
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&o.version, "version", defaultTenantVersion, "The Kubernetes version")
+	flags.Int32Var(&o.replicas, "replicas", 2, "The number of pods; at 0 the tenant sleeps")
+	flags.StringVar(&o.dataStore, "datastore", v1alpha1.DefaultDataStore, "The DataStore that holds its data")
+	flags.BoolVar(&o.wait, "wait", true, "Wait until it is ready")
+	addTimeoutFlag(cmd, &o.timeout)
+	flags.StringVar(&o.dryRun, "dry-run", dryRunNone, `Create nothing: "client" only prints, "server" also validates`)
+	flags.Lookup("dry-run").NoOptDefVal = dryRunClient
+	o.output.AddFlags(cmd)
+	o.cluster.addTo(cmd)
+	return cmd
+}
+
+func (o *createOptions) run(cmd *cobra.Command, name string) error {
+	ctx, stdout, stderr := cmd.Context(), cmd.OutOrStdout(), cmd.ErrOrStderr()
+	printer, err := o.printer()
+	if err != nil {
+		return err
+	}
+	tenant := o.manifest(cmd, name)
+	if o.dryRun == dryRunClient {
+		return printer.PrintObj(tenant, stdout)
+	}
+
+	c, err := o.cluster.connect(cmd)
+	if err != nil {
+		return err
+	}
+	if err := o.create(ctx, c, tenant); err != nil {
+		return err
+	}
+	if err := printer.PrintObj(tenant, stdout); err != nil {
+		return err
+	}
+	if o.dryRun == dryRunServer {
+		return nil
+	}
+	if !o.wait {
+		fmt.Fprintf(stderr, "Wait for it with:\n  kubectl wait%s tcp/%s --for=condition=Ready --timeout=5m\n", c.flags, name)
+		return nil
+	}
+	if err := c.await(ctx, name, o.timeout, stderr, tenantReady); err != nil {
+		return err
+	}
+	printNextSteps(stderr, tenant, c.flags)
+	return nil
+}
+
+func (o *createOptions) printer() (printers.ResourcePrinter, error) {
+	switch o.dryRun {
+	case dryRunNone:
+	case dryRunClient, dryRunServer:
+		o.output.NamePrintFlags.Operation += " (dry run)"
+	default:
+		return nil, fmt.Errorf("--dry-run=%s: use %s, %s or %s", o.dryRun, dryRunClient, dryRunServer, dryRunNone)
+	}
+	return o.output.ToPrinter()
+}
+
+// manifest holds only what the user asked for, and leaves the defaults to the API server.
+func (o *createOptions) manifest(cmd *cobra.Command, name string) *v1alpha1.TenantControlPlane {
+	tenant := &v1alpha1.TenantControlPlane{}
+	tenant.Name, tenant.Namespace = name, *o.cluster.Namespace
+	tenant.Spec.Kubernetes.Version = o.version
+	if cmd.Flags().Changed("replicas") {
+		tenant.Spec.ControlPlane.Deployment.Replicas = &o.replicas
+	}
+	if cmd.Flags().Changed("datastore") {
+		tenant.Spec.DataStore = o.dataStore
+	}
+	return tenant
+}
+
+func (o *createOptions) create(ctx context.Context, c *cluster, tenant *v1alpha1.TenantControlPlane) error {
+	var options []client.CreateOption
+	if o.dryRun == dryRunServer {
+		options = append(options, client.DryRunAll)
+	}
+	tenant.Namespace = c.namespace
+	switch err := c.Create(ctx, tenant, options...); {
+	case meta.IsNoMatchError(err):
+		return errNotInstalled
+	case apierrors.IsAlreadyExists(err):
+		return fmt.Errorf("tenant %s already exists: choose another name, or see it with `kubectl get%s tcp %s`",
+			c.key(tenant.Name), c.flags, tenant.Name)
+	case err != nil:
+		return fmt.Errorf("creating tenant %s: %w", c.key(tenant.Name), err)
+	}
+	return nil
+}
+
+func tenantReady(_ context.Context, tenant *v1alpha1.TenantControlPlane) (pending string, err error) {
+	if holding(tenant, v1alpha1.ConditionReady) != nil {
+		return "", nil
+	}
+	return progressOf(tenant), nil
+}
+
+func printNextSteps(w io.Writer, tenant *v1alpha1.TenantControlPlane, flags string) {
+	if tenant.Replicas() == 0 {
+		fmt.Fprintf(w, "\nTenant %[1]s is set up, and asleep. Wake it with:\n  kubectl scale%[2]s tcp %[1]s --replicas=2\n",
+			tenant.Name, flags)
+		return
+	}
+	fmt.Fprintf(w, `
+Tenant %[1]s is ready. From where the cluster's Service addresses can be reached:
+  tenon kubeconfig%[2]s %[1]s > %[1]s.kubeconfig
+  kubectl --kubeconfig %[1]s.kubeconfig get namespaces
+
+From anywhere else, get the kubeconfig for a forwarded port:
+  kubectl port-forward%[2]s service/%[1]s 16443:kube-apiserver &
+  tenon kubeconfig%[2]s %[1]s --server https://localhost:16443 > %[1]s.kubeconfig
+`, tenant.Name, flags)
+}

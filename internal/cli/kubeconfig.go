@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenon.dev/tenon/api/v1alpha1"
+)
+
+type kubeconfigOptions struct {
+	cluster    clusterFlags
+	superAdmin bool
+	svc        bool
+	server     string
+	timeout    time.Duration
+}
+
+func newKubeconfigCommand() *cobra.Command {
+	o := &kubeconfigOptions{cluster: newClusterFlags()}
+	cmd := &cobra.Command{
+		Use:   "kubeconfig NAME",
+		Short: "Print a tenant's admin kubeconfig",
+		Long:  "Print a tenant's admin kubeconfig, waiting for it if the tenant is new. It holds a private key.",
+		Example: `  # Use a tenant
+  tenon kubeconfig demo > demo.kubeconfig
+  kubectl --kubeconfig demo.kubeconfig get namespaces
+
+  # From outside the cluster's network
+  kubectl port-forward service/demo 16443:kube-apiserver &
+  tenon kubeconfig demo --server https://localhost:16443 > demo.kubeconfig
+
+  # When the tenant's RBAC has locked its admin out
+  tenon kubeconfig demo --super-admin`,
+		Args: withUsage(cobra.ExactArgs(1)),
+		RunE: func(cmd *cobra.Command, args []string) error { return o.run(cmd, args[0]) },
+	}
+	flags := cmd.Flags()
+	flags.BoolVar(&o.superAdmin, "super-admin", false, "Print the kubeconfig that bypasses RBAC (system:masters)")
+	flags.BoolVar(&o.svc, "svc", false, "Name the server by its Service, for use in pods of the management cluster")
+	flags.StringVar(&o.server, "server", "", "Name the server by this URL, such as that of a port-forward")
+	cmd.MarkFlagsMutuallyExclusive("svc", "server")
+	addTimeoutFlag(cmd, &o.timeout)
+	o.cluster.APIServer = nil // Here --server is the tenant's.
+	o.cluster.addTo(cmd)
+	return cmd
+}
+
+func (o *kubeconfigOptions) run(cmd *cobra.Command, name string) error {
+	server, err := url.Parse(o.server)
+	if o.server != "" && (err != nil || server.Scheme != "https" || server.Hostname() == "") {
+		return fmt.Errorf("--server %q: give an https URL, such as https://localhost:16443", o.server)
+	}
+	c, err := o.cluster.connect(cmd)
+	if err != nil {
+		return err
+	}
+	tenant, err := c.tenant(cmd.Context(), name)
+	if err != nil {
+		return err
+	}
+
+	var kubeconfig []byte
+	issued := func(ctx context.Context, tenant *v1alpha1.TenantControlPlane) (pending string, err error) {
+		if kubeconfig, err = o.read(ctx, c, name); err != nil || len(kubeconfig) > 0 {
+			return "", err
+		}
+		return "no kubeconfig yet; " + progressOf(tenant), nil
+	}
+	if err := c.await(cmd.Context(), name, o.timeout, cmd.ErrOrStderr(), issued); err != nil {
+		return err
+	}
+
+	if o.server != "" {
+		if kubeconfig, err = withServer(kubeconfig, server, tenant); err != nil {
+			return fmt.Errorf("setting the server in %s of tenant %s: %w", o.key(), c.key(name), err)
+		}
+	}
+	_, err = cmd.OutOrStdout().Write(kubeconfig)
+	return err
+}
+
+// read returns nothing until the operator has issued the kubeconfig.
+func (o *kubeconfigOptions) read(ctx context.Context, c *cluster, tenant string) ([]byte, error) {
+	key := c.key(tenant + "-" + v1alpha1.ResourceAdminKubeconfig)
+	secret := &corev1.Secret{}
+	if err := c.Get(ctx, key, secret); client.IgnoreNotFound(err) != nil {
+		return nil, fmt.Errorf("reading Secret %s: %w", key, err)
+	}
+	if !belongsTo(secret, tenant, v1alpha1.ResourceAdminKubeconfig) {
+		return nil, nil
+	}
+	return secret.Data[o.key()], nil
+}
+
+func (o *kubeconfigOptions) key() string {
+	switch {
+	case o.superAdmin && o.svc:
+		return v1alpha1.KeySuperAdminSvc
+	case o.superAdmin:
+		return v1alpha1.KeySuperAdminConf
+	case o.svc:
+		return v1alpha1.KeyAdminSvc
+	default:
+		return v1alpha1.KeyAdminConf
+	}
+}
+
+// withServer points a kubeconfig elsewhere and keeps it verifying the tenant's certificate.
+// A host that the certificate names is left as the TLS server name, since a proxy may route by it.
+func withServer(kubeconfig []byte, server *url.URL, tenant *v1alpha1.TenantControlPlane) ([]byte, error) {
+	parsed, err := clientcmd.Load(kubeconfig)
+	if err != nil {
+		return nil, err
+	}
+	certified := append([]string{"localhost", "127.0.0.1"}, tenant.Spec.NetworkProfile.CertSANs...)
+	for _, entry := range parsed.Clusters {
+		entry.Server = server.String()
+		if !slices.Contains(certified, server.Hostname()) {
+			entry.TLSServerName = "kubernetes"
+		}
+	}
+	return clientcmd.Write(*parsed)
+}
