@@ -1,0 +1,166 @@
+package node
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/netip"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"syscall"
+
+	"github.com/prometheus/procfs"
+)
+
+// Spec describes a node.
+type Spec struct {
+	Hostname string
+	// Address is the node's own, with the length of the network that it is on.
+	Address netip.Prefix
+	// Shared is a folder of the host that keeps its path inside, even under /var/lib.
+	Shared string
+	// Etc holds files to write over the node's own copy of /etc, by name.
+	Etc map[string]string
+	// Env is the whole environment of the daemons.
+	Env     []string
+	Daemons []Daemon
+}
+
+// A Daemon is a process that the node keeps running.
+type Daemon struct {
+	Command []string
+	// After names a file that must exist before the daemon starts.
+	After string
+}
+
+// A Node is known by the folder that holds its state, whether or not it is running.
+type Node struct {
+	Dir string
+}
+
+// record is what Start leaves for Init and Stop.
+type record struct {
+	Spec    Spec
+	Cgroups []cgroup
+}
+
+// Path returns where the host finds a file under the node's /var/lib or /var/log.
+func (n Node) Path(inside string) string { return filepath.Join(n.Dir, inside) }
+
+// Log returns the file that a daemon writes to. The supervisor's own is called "init".
+func (n Node) Log(daemon string) string { return n.Path("/var/log/" + daemon + ".log") }
+
+func (n Node) recordFile() string { return filepath.Join(n.Dir, "node.json") }
+func (n Node) pidFile() string    { return filepath.Join(n.Dir, "pid") }
+
+// Start boots the node, which outlives the caller. The command is run with the node's
+// folder as a last argument, and must call Init.
+func (n Node) Start(spec Spec, command ...string) error {
+	for _, dir := range []string{"/var/lib", "/var/log"} {
+		if err := os.MkdirAll(n.Path(dir), 0o755); err != nil {
+			return err
+		}
+	}
+	cgroups, err := planCgroups(spec.Hostname)
+	if err != nil {
+		return fmt.Errorf("reading the host's cgroups: %w", err)
+	}
+	data, err := json.MarshalIndent(record{Spec: spec, Cgroups: cgroups}, "", "  ")
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(n.recordFile(), data, 0o600); err != nil {
+		return err
+	}
+	log, err := openLog(n.Log("init"))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = log.Close() }()
+
+	cmd := exec.Command(command[0], slices.Concat(command[1:], []string{n.Dir})...)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = "/", spec.Env, log, log
+	cmd.SysProcAttr = &syscall.SysProcAttr{
+		Setsid:     true,
+		Cloneflags: syscall.CLONE_NEWNS | syscall.CLONE_NEWNET | syscall.CLONE_NEWPID | syscall.CLONE_NEWUTS | syscall.CLONE_NEWIPC,
+	}
+	if err := cmd.Start(); err != nil {
+		return fmt.Errorf("creating namespaces, which needs CAP_SYS_ADMIN (in a container, a privileged one): %w", err)
+	}
+	if err := os.WriteFile(n.pidFile(), []byte(strconv.Itoa(cmd.Process.Pid)), 0o600); err != nil {
+		return errors.Join(err, cmd.Process.Kill())
+	}
+	return cmd.Process.Release()
+}
+
+// Running reports whether the node's first process is alive.
+func (n Node) Running() bool {
+	_, running := n.pid()
+	return running
+}
+
+// pid checks the command line, since after a reboot the number may be a stranger's.
+func (n Node) pid() (pid int, running bool) {
+	data, err := os.ReadFile(n.pidFile())
+	if err != nil {
+		return 0, false
+	}
+	if pid, err = strconv.Atoi(string(data)); err != nil {
+		return 0, false
+	}
+	process, err := procfs.NewProc(pid)
+	if err != nil {
+		return 0, false
+	}
+	args, err := process.CmdLine()
+	return pid, err == nil && len(args) > 2 && args[len(args)-1] == n.Dir && isFirstProcess(process)
+}
+
+func isFirstProcess(process procfs.Proc) bool {
+	status, err := process.NewStatus()
+	return err == nil && len(status.NSpids) > 1 && status.NSpids[len(status.NSpids)-1] == 1
+}
+
+// Stop ends every process of the node and removes its cgroups, but not its folder.
+// It also clears up after a node that died or never started.
+func (n Node) Stop(ctx context.Context) error {
+	if pid, running := n.pid(); running {
+		if err := syscall.Kill(pid, syscall.SIGKILL); err != nil && !errors.Is(err, syscall.ESRCH) {
+			return fmt.Errorf("ending process %d: %w", pid, err)
+		}
+	}
+	r, err := n.record()
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	for _, c := range r.Cgroups {
+		if err := c.remove(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (n Node) record() (record, error) {
+	var r record
+	data, err := os.ReadFile(n.recordFile())
+	if err != nil {
+		return r, err
+	}
+	if err := json.Unmarshal(data, &r); err != nil {
+		return r, fmt.Errorf("reading %s: %w", n.recordFile(), err)
+	}
+	return r, nil
+}
+
+func openLog(path string) (*os.File, error) {
+	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+}
