@@ -1,0 +1,87 @@
+SHELL := bash
+.DEFAULT_GOAL := help
+.DELETE_ON_ERROR:
+
+# Static binaries, and one set of flags everywhere, so that every target shares Go's build cache.
+export CGO_ENABLED := 0
+
+IMAGE ?= localhost/tenon:dev
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+GO_LDFLAGS = -s -w -X tenon.dev/tenon/internal/cli.linkedVersion=$(VERSION)
+BUILD_IMAGE = go run ./hack/image --image '$(IMAGE)' --out bin/tenon-image.tar --ldflags '$(GO_LDFLAGS)'
+
+CONTROLLER_GEN := bin/controller-gen
+GOLANGCI_LINT_VERSION := 2.12.2
+GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
+
+# `make generate` writes these under GENERATE_INTO, which `make verify` points at a temporary folder.
+GENERATED := api/v1alpha1/zz_generated.deepcopy.go config/crd config/rbac/role.yaml config/observability/pipeline.json
+GENERATE_INTO := $(CURDIR)
+
+.PHONY: help build install image push demo test e2e bench lint vet cross generate verify
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build bin/tenon
+	go build -ldflags '$(GO_LDFLAGS)' -o bin/tenon .
+
+install: ## Install tenon where `go install` puts programs
+	go install -ldflags '$(GO_LDFLAGS)' .
+
+image: ## Build IMAGE for amd64 and arm64 into bin/tenon-image.tar, without Docker
+	@mkdir -p bin
+	$(BUILD_IMAGE)
+
+push: ## Build IMAGE and push it: make push IMAGE=registry.example.com/tenon:v0.1.0
+	@mkdir -p bin
+	$(BUILD_IMAGE) --push
+
+demo: build ## Start the sandbox and a tenant in it (Linux; uses sudo)
+	hack/demo.sh
+
+test: ## Run the unit and integration tests; needs no root
+	go test -C api ./...
+	go test -timeout 40m ./...
+
+e2e: build ## Run the end-to-end tests in a sandbox (Linux, root)
+	hack/e2e.sh
+
+bench: build ## Run the benchmarks in a sandbox (Linux, root)
+	hack/bench.sh
+
+lint: $(GOLANGCI_LINT) ## Run golangci-lint
+	cd api && ../$(GOLANGCI_LINT) run --config ../.golangci.yml ./...
+	$(GOLANGCI_LINT) run ./...
+
+vet: ## Run go vet
+	go vet -C api ./...
+	go vet -tags e2e ./...
+
+cross: ## Check that everything compiles for macOS
+	GOOS=darwin GOARCH=arm64 go build ./...
+
+generate: $(CONTROLLER_GEN) ## Regenerate deep copies, CRDs, RBAC and the dashboard
+	cd api && ../$(CONTROLLER_GEN) object crd paths=./... \
+		'output:object:dir="$(GENERATE_INTO)/api/v1alpha1"' 'output:crd:dir="$(GENERATE_INTO)/config/crd"'
+	$(CONTROLLER_GEN) rbac:roleName=tenon paths=./controllers/... 'output:rbac:dir="$(GENERATE_INTO)/config/rbac"'
+	go run ./hack/dashboards --out '$(GENERATE_INTO)/config/observability'
+
+verify: ## Fail on unformatted code, stale generated files or an untidy go.mod; changes nothing
+	@unformatted=$$("$$(go env GOROOT)/bin/gofmt" -l .) && [ -z "$$unformatted" ] || \
+		{ echo "Not formatted; run 'gofmt -w' on:" $$unformatted >&2; exit 1; }
+	@fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && \
+		$(MAKE) --silent generate GENERATE_INTO="$$fresh" && \
+		for path in $(GENERATED); do \
+			diff -ru "$$path" "$$fresh/$$path" || { echo "$$path is stale; run 'make generate'" >&2; exit 1; }; \
+		done
+	@for module in . api hack/tools; do \
+		go mod tidy -C "$$module" -diff || { echo "$$module/go.mod is untidy; run 'go mod tidy -C $$module'" >&2; exit 1; }; \
+	done
+
+$(CONTROLLER_GEN): hack/tools/go.mod hack/tools/go.sum
+	go build -C hack/tools -o ../../$@ sigs.k8s.io/controller-tools/cmd/controller-gen
+	@touch $@
+
+$(GOLANGCI_LINT):
+	hack/tools/golangci-lint.sh $(GOLANGCI_LINT_VERSION) $@

@@ -1,0 +1,95 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
+	"github.com/grafana/grafana-foundation-sdk/go/units"
+)
+
+const (
+	duration      = "tenon_resource_duration_seconds"
+	provisioning  = "tenon_provisioning_duration_seconds"
+	regenerations = "tenon_resource_regenerations_total"
+	expiry        = "tenon_credential_expiry_timestamp_seconds"
+	ready         = "tenon_ready"
+
+	ofKind     = `{kind=~"$kind"}`
+	ofResource = `{kind=~"$kind", resource=~"$resource"}`
+)
+
+// pipelineDashboard uses the classic model, which every Grafana can import.
+//
+// No query invents a value with `or vector(0)`. The operator starts its series at zero,
+// so a healthy system shows zeros, and "No data" always means that the metric is absent.
+func pipelineDashboard() *dashboard.DashboardBuilder {
+	board := dashboard.NewDashboardBuilder("Tenon / Pipeline").
+		Uid("tenon-pipeline").
+		Description("What each handler of Tenon's pipeline costs, and how it ends.").
+		Tags([]string{"tenon"}).
+		Time("now-1h", "now").
+		Refresh("30s").
+		Tooltip(dashboard.DashboardCursorSyncCrosshair).
+		WithVariable(dashboard.NewDatasourceVariableBuilder("datasource").Label("Data source").Type("prometheus")).
+		WithVariable(labelVariable("kind", "Kind", duration+"_count").Current(selected("TenantControlPlane"))).
+		WithVariable(labelVariable("resource", "Resource", duration+"_count"+ofKind).
+			Multi(true).IncludeAll(true).Current(selected("$__all")))
+	addOverview(board)
+	addResourceRows(board)
+	return board
+}
+
+func addOverview(board *dashboard.DashboardBuilder) {
+	board.WithRow(dashboard.NewRowBuilder("Overview"))
+
+	board.WithPanel(graph("Readiness", units.Short).Span(8).Decimals(0).
+		Description("Objects of this kind, by their Ready condition.").
+		WithTarget(series("ready", "sum("+ready+ofKind+")")).
+		WithTarget(series("not ready", "sum(1 - "+ready+ofKind+")").RefId("B")))
+
+	provisioned := "sum by (le) (increase(" + provisioning + "_bucket[$__range]))"
+	board.WithPanel(figure("Provisioning time", units.Seconds).Span(8).
+		Description("From a tenant's creation until it is first Ready, for the tenants that got there in the time range.").
+		WithTarget(instant("p50", quantile(0.5, provisioned))).
+		WithTarget(instant("p99", quantile(0.99, provisioned)).RefId("B")))
+
+	board.WithPanel(figure("Next expiry", units.Seconds).Span(8).
+		Description("Time left on the credential that expires first. Leaves are renewed at two thirds of their lifetime.").
+		WithTarget(instant("time left", "min("+expiry+ofKind+") - time()")))
+
+	// A handler that never ran has the quantile NaN, which the comparison drops.
+	slowest := quantile(0.99, "sum by (resource, le) (increase("+duration+"_bucket"+ofKind+"[$__range]))") + " > 0"
+	board.WithPanel(ranking("Slowest handlers", units.Seconds).Span(8).
+		Description("The ten highest p99 durations in the time range.").
+		WithTarget(instant("{{resource}}", "sort_desc(topk(10, "+slowest+"))")))
+
+	board.WithPanel(graph("Errors", units.OpsPerSecond).Span(8).
+		Description("Handler runs that ended in an error, which is retried, or stalled, which needs a person.").
+		WithTarget(series("{{result}}",
+			"sum by (result) (rate("+duration+`_count{kind=~"$kind", result=~"error|stalled"}[$__rate_interval]))`)))
+
+	board.WithPanel(graph("Regenerations by reason", units.OpsPerMinute).Span(8).
+		Description("New keys, by why they were made. A new tenant's count as Missing.").
+		WithTarget(series("{{reason}}", "60 * sum by (reason) (rate("+regenerations+ofKind+"[$__rate_interval]))")))
+}
+
+func addResourceRows(board *dashboard.DashboardBuilder) {
+	board.WithRow(dashboard.NewRowBuilder("$resource").Repeat("resource"))
+
+	buckets := "sum by (le) (increase(" + duration + "_bucket" + ofResource + "[$__rate_interval]))"
+	board.WithPanel(distribution("Duration", units.Seconds, buckets).Span(8).
+		Description("Runs of this handler, by how long they took."))
+
+	board.WithPanel(graph("p50 and p99", units.Seconds).Span(8).
+		Description("A gap means that the handler did not run.").
+		WithTarget(series("p50", quantile(0.5, buckets))).
+		WithTarget(series("p99", quantile(0.99, buckets)).RefId("B")))
+
+	board.WithPanel(graph("Runs by result", units.OpsPerSecond).Span(8).
+		Description("Steady changes with no change to a spec mean that something else writes the same object.").
+		WithTarget(series("{{result}}", "sum by (result) (rate("+duration+"_count"+ofResource+"[$__rate_interval]))")))
+}
+
+func quantile(q float64, buckets string) string {
+	return fmt.Sprintf("histogram_quantile(%g, %s)", q, buckets)
+}
