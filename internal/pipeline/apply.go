@@ -1,0 +1,83 @@
+package pipeline
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/utilities"
+)
+
+// ApplyTo keeps objects in another cluster, as the Object shape does in this one.
+// Their labels don't name the owner, whose name may change in a restore.
+func (p *Pass[O]) ApplyTo(ctx context.Context, cluster client.Client, objects ...client.Object) error {
+	for _, desired := range objects {
+		desired.SetLabels(labels.Merge(desired.GetLabels(), labels.Set{
+			v1alpha1.LabelManagedBy: v1alpha1.ManagedBy,
+			v1alpha1.LabelResource:  p.pipeline.running.name,
+		}))
+		current := blank(desired)
+		found, err := find(ctx, cluster, client.ObjectKeyFromObject(desired), current)
+		if err != nil {
+			return err
+		}
+		if found && !utilities.Managed(current.GetLabels()) {
+			return conflict(current)
+		}
+		if _, err := p.apply(ctx, cluster, desired, current); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// apply writes desired unless current, which is empty for a missing object, already is that. It then updates current.
+//
+// Values are never compared, so neither the server's defaults nor an admission webhook's changes look like drift.
+// A change of ours shows in the checksum. Anyone else's edit takes the field from our manager, and shows in that.
+func (p *Pass[O]) apply(ctx context.Context, cluster client.Client, desired, current client.Object) (applied bool, err error) {
+	intent, checksum, err := intentOf(cluster, desired)
+	if err != nil {
+		return false, fmt.Errorf("rendering %s: %w", describe(desired), err)
+	}
+	if current.GetAnnotations()[v1alpha1.AnnotationChecksum] == checksum && stillOurs(intent, current) {
+		return false, nil
+	}
+	intent.SetResourceVersion(current.GetResourceVersion())
+	return true, p.Change(func() error {
+		err := cluster.Apply(ctx, client.ApplyConfigurationFromUnstructured(intent),
+			client.FieldOwner(v1alpha1.FieldManager), client.ForceOwnership)
+		if err != nil {
+			return fmt.Errorf("applying %s: %w", describe(desired), err)
+		}
+		return runtime.DefaultUnstructuredConverter.FromUnstructured(intent.Object, current)
+	})
+}
+
+// intentOf turns a typed object into the body of an apply, annotated with its own checksum.
+func intentOf(cluster client.Client, object client.Object) (*unstructured.Unstructured, string, error) {
+	kind, err := cluster.GroupVersionKindFor(object)
+	if err != nil {
+		return nil, "", err
+	}
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
+	if err != nil {
+		return nil, "", err
+	}
+	delete(fields, "status")
+	intent := &unstructured.Unstructured{Object: fields}
+	intent.SetGroupVersionKind(kind)
+	encoded, err := json.Marshal(fields)
+	if err != nil {
+		return nil, "", err
+	}
+	checksum := utilities.Checksum(encoded)
+	intent.SetAnnotations(labels.Merge(intent.GetAnnotations(), labels.Set{v1alpha1.AnnotationChecksum: checksum}))
+	return intent, checksum, nil
+}

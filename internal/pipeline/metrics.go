@@ -1,0 +1,102 @@
+package pipeline
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenon.dev/tenon/api/v1alpha1"
+)
+
+// The values of the label "result".
+const (
+	resultUnchanged = "unchanged"
+	resultChanged   = "changed"
+	resultWaiting   = "waiting"
+	resultStalled   = "stalled"
+	resultError     = "error"
+)
+
+// Metrics are the engine's, for all kinds.
+type Metrics struct {
+	duration      *prometheus.HistogramVec
+	regenerations *prometheus.CounterVec
+	expiry        *prometheus.GaugeVec
+	ready         *prometheus.GaugeVec
+}
+
+// NewMetrics registers the engine's metrics.
+func NewMetrics(registry prometheus.Registerer) *Metrics {
+	factory := promauto.With(registry)
+	return &Metrics{
+		duration: factory.NewHistogramVec(prometheus.HistogramOpts{
+			Name:    "tenon_resource_duration_seconds",
+			Help:    "Time that one handler took in one pass.",
+			Buckets: []float64{.0001, .00025, .0005, .001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10},
+		}, []string{"kind", "resource", "result"}),
+		regenerations: factory.NewCounterVec(prometheus.CounterOpts{
+			Name: "tenon_resource_regenerations_total",
+			Help: "Times that a handler made new keys.",
+		}, []string{"kind", "resource", "reason"}),
+		expiry: factory.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "tenon_credential_expiry_timestamp_seconds",
+			Help: "When a credential expires, in seconds since the epoch.",
+		}, []string{"kind", "namespace", "name", "resource"}),
+		ready: factory.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "tenon_ready",
+			Help: "1 while an object's Ready condition is true, else 0.",
+		}, []string{"kind", "namespace", "name"}),
+	}
+}
+
+// declare starts a handler's series at zero: Prometheus can't see the increase in a series' first sample.
+func (m *Metrics) declare(kind, handler string, regenerates bool) {
+	for _, result := range []string{resultUnchanged, resultChanged, resultWaiting, resultStalled, resultError} {
+		m.duration.WithLabelValues(kind, handler, result)
+	}
+	if regenerates {
+		for _, reason := range reasons {
+			m.regenerations.WithLabelValues(kind, handler, string(reason))
+		}
+	}
+}
+
+func (m *Metrics) observe(kind string, run *outcome) {
+	result := resultUnchanged
+	switch {
+	case run.duration == 0:
+		return
+	case run.State == v1alpha1.StateFailed:
+		result = resultError
+	case run.State == v1alpha1.StateStalled:
+		result = resultStalled
+	case run.changed:
+		result = resultChanged
+	case run.State != v1alpha1.StateReady && run.State != v1alpha1.StateSkipped:
+		result = resultWaiting
+	}
+	m.duration.WithLabelValues(kind, run.name, result).Observe(run.duration.Seconds())
+}
+
+// export makes an owner's gauges say what its status says.
+func (m *Metrics) export(kind string, owner Owner) {
+	namespace, name, report := owner.GetNamespace(), owner.GetName(), owner.Report()
+	var ready float64
+	if meta.IsStatusConditionTrue(report.Conditions, v1alpha1.ConditionReady) {
+		ready = 1
+	}
+	m.ready.WithLabelValues(kind, namespace, name).Set(ready)
+	for _, row := range report.Resources {
+		if row.NotAfter == nil {
+			m.expiry.DeleteLabelValues(kind, namespace, name, row.Name)
+		} else {
+			m.expiry.WithLabelValues(kind, namespace, name, row.Name).Set(float64(row.NotAfter.Unix()))
+		}
+	}
+}
+
+func (m *Metrics) forget(kind string, key client.ObjectKey) {
+	m.ready.DeleteLabelValues(kind, key.Namespace, key.Name)
+	m.expiry.DeletePartialMatch(prometheus.Labels{"kind": kind, "namespace": key.Namespace, "name": key.Name})
+}

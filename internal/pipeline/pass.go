@@ -1,0 +1,183 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+	"hash/fnv"
+	"math"
+	"reflect"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/utilities"
+)
+
+// Pass is one run of a pipeline for one owner. It reads from the cache or, once live, from the API server.
+type Pass[O Owner] struct {
+	client.Reader
+
+	// Owner is the object being reconciled. Handlers read its spec, and never its status.
+	Owner O
+	// Now is the pass's one reading of the clock.
+	Now time.Time
+
+	engine   *Engine[O]
+	pipeline *Pipeline[O]
+	memory   *memory
+	live     bool
+	lastTry  bool
+
+	wakeAt      time.Time
+	written     []client.Object
+	regenerated []regeneration
+	deferred    []func()
+}
+
+// Key names one of the owner's objects: by the owner alone, or with a suffix.
+func (p *Pass[O]) Key(suffix string) client.ObjectKey {
+	key := p.engine.Kind.Home(p.Owner)
+	if suffix != "" {
+		key.Name += "-" + suffix
+	}
+	return key
+}
+
+// Labels are those of the running handler's objects.
+func (p *Pass[O]) Labels() map[string]string {
+	return p.LabelsOf(p.pipeline.running.name)
+}
+
+// LabelsOf are those of the named handler's objects.
+func (p *Pass[O]) LabelsOf(handler string) map[string]string {
+	return labels.Merge(utilities.OwnerLabels(p.engine.Kind.Name, p.Owner.GetName()), labels.Set{v1alpha1.LabelResource: handler})
+}
+
+// Deleting reports whether the owner is being deleted.
+func (p *Pass[O]) Deleting() bool { return p.Owner.GetDeletionTimestamp() != nil }
+
+// GoLive comes before any decision that a stale cache must not make. Its error is to be returned.
+func (p *Pass[O]) GoLive() error {
+	if !p.live {
+		return errNeedLive
+	}
+	return nil
+}
+
+// Change makes a write, to whichever system. It runs only in a live pass.
+func (p *Pass[O]) Change(write func() error) error {
+	if err := p.GoLive(); err != nil {
+		return err
+	}
+	if err := write(); err != nil {
+		return err
+	}
+	if running := p.pipeline.running; running != nil {
+		running.changed = true
+	}
+	return nil
+}
+
+// Save creates an object or, if it has a resourceVersion, updates it at that version.
+func (p *Pass[O]) Save(ctx context.Context, object client.Object) error {
+	return p.Change(func() (err error) {
+		if object.GetResourceVersion() == "" {
+			err = p.engine.Client.Create(ctx, object)
+		} else {
+			err = p.engine.Client.Update(ctx, object)
+		}
+		if err != nil {
+			return fmt.Errorf("writing %s: %w", describe(object), err)
+		}
+		p.written = append(p.written, object)
+		return nil
+	})
+}
+
+// Find reads an object that may be absent.
+func (p *Pass[O]) Find(ctx context.Context, key client.ObjectKey, into client.Object) (found bool, err error) {
+	return find(ctx, p, key, into)
+}
+
+// FindOwn reads an object of the running handler's. An absent one is confirmed live, and another's is a Conflict.
+func (p *Pass[O]) FindOwn(ctx context.Context, key client.ObjectKey, into client.Object) (found bool, err error) {
+	found, err = p.Find(ctx, key, into)
+	switch {
+	case err != nil:
+		return false, err
+	case !found:
+		return false, p.GoLive()
+	case !p.owns(into):
+		return false, conflict(into)
+	}
+	return true, nil
+}
+
+// Owns reports whether an object is the named handler's, for this owner.
+func (p *Pass[O]) Owns(handler string, object client.Object) bool {
+	return labels.SelectorFromSet(p.LabelsOf(handler)).Matches(labels.Set(object.GetLabels())) ||
+		metav1.IsControlledBy(object, p.Owner)
+}
+
+func (p *Pass[O]) owns(object client.Object) bool { return p.Owns(p.pipeline.running.name, object) }
+
+// remove deletes the running handler's object, and leaves alone any other of that name.
+func (p *Pass[O]) remove(ctx context.Context, key client.ObjectKey, object client.Object) error {
+	found, err := p.Find(ctx, key, object)
+	if err != nil || !found || !p.owns(object) || object.GetDeletionTimestamp() != nil {
+		return err
+	}
+	return p.Change(func() error {
+		err := p.engine.Client.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())})
+		if client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("deleting %s: %w", describe(object), err)
+		}
+		return nil
+	})
+}
+
+// WakeAt asks for another pass no later than the given time.
+func (p *Pass[O]) WakeAt(when time.Time) {
+	if p.wakeAt.IsZero() || when.Before(p.wakeAt) {
+		p.wakeAt = when
+	}
+}
+
+// Defer releases something when the pass ends.
+func (p *Pass[O]) Defer(release func()) { p.deferred = append(p.deferred, release) }
+
+// jitter shortens a period by up to 5%. The share depends on the owner alone, so owners drift apart
+// while the renewals of one owner stay together and cause one rollout.
+func (p *Pass[O]) jitter(period time.Duration) time.Duration {
+	hash := fnv.New32a()
+	_, _ = hash.Write([]byte(client.ObjectKeyFromObject(p.Owner).String())) // It never fails.
+	return period - time.Duration(0.05*float64(period)*float64(hash.Sum32())/math.MaxUint32)
+}
+
+func find(ctx context.Context, reader client.Reader, key client.ObjectKey, into client.Object) (bool, error) {
+	err := reader.Get(ctx, key, into)
+	if apierrors.IsNotFound(err) {
+		return false, nil
+	}
+	if err != nil {
+		return false, fmt.Errorf("reading %s %s: %w", kindOf(into), key.Name, err)
+	}
+	return true, nil
+}
+
+func conflict(object client.Object) error {
+	return Stall("Conflict", "%s already exists and is not ours to change: remove it, or use another name", describe(object))
+}
+
+func describe(object client.Object) string { return kindOf(object) + " " + object.GetName() }
+
+func kindOf(object client.Object) string { return reflect.TypeOf(object).Elem().Name() }
+
+// blank returns an empty object of the same type as its argument, which may be a nil pointer.
+func blank[T client.Object](like T) T {
+	return reflect.New(reflect.TypeOf(like).Elem()).Interface().(T)
+}

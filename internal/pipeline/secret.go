@@ -1,0 +1,131 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenon.dev/tenon/api/v1alpha1"
+)
+
+// Data is the content of a Secret.
+type Data = map[string][]byte
+
+// Secret is a stored Credential or Root, as its dependents see it.
+type Secret struct {
+	Name string
+	Data Data
+}
+
+// Reason is why keys were made.
+type Reason string
+
+// The reasons, in the order in which they are checked.
+const (
+	Missing           Reason = "Missing"
+	RotationRequested Reason = "RotationRequested"
+	Corrupt           Reason = "Corrupt"
+	SignerChanged     Reason = "SignerChanged"
+	InputsChanged     Reason = "InputsChanged"
+	Expiring          Reason = "Expiring"
+)
+
+// format is the version of the layout of what the engine stores.
+const format = "1"
+
+// CheckFormat refuses an object that a later release wrote in a layout which this one would misread.
+func CheckFormat(object client.Object) error {
+	if found, set := object.GetAnnotations()[v1alpha1.AnnotationFormat]; set && found != format {
+		return Stall("UnknownFormat", "%s has format %.16q, and this operator reads format %s: upgrade the operator", describe(object), found, format)
+	}
+	return nil
+}
+
+// Stored starts the metadata of an object that holds the running handler's state. It has no owner reference:
+// a foreground deletion would collect it before the finalizer has decided whether to keep it.
+func (p *Pass[O]) Stored(suffix string) metav1.ObjectMeta {
+	key := p.Key(suffix)
+	return metav1.ObjectMeta{
+		Namespace:   key.Namespace,
+		Name:        key.Name,
+		Labels:      p.Labels(),
+		Annotations: map[string]string{v1alpha1.AnnotationFormat: format},
+	}
+}
+
+// storeSecret puts data and our metadata into the running handler's Secret, which may be new, and writes it on a
+// difference. With a reason the data is new keys, and the same write answers any request for them.
+func (p *Pass[O]) storeSecret(ctx context.Context, secret *corev1.Secret, class string, data Data, reason Reason, annotations labels.Set) error {
+	before := secret.DeepCopy()
+	ours := p.Stored(p.pipeline.running.name)
+	ours.Labels[v1alpha1.LabelSecret] = class
+
+	secret.Namespace, secret.Name = ours.Namespace, ours.Name
+	secret.Labels = labels.Merge(secret.Labels, ours.Labels)
+	secret.Annotations = labels.Merge(labels.Merge(secret.Annotations, ours.Annotations), annotations)
+	if secret.Data == nil {
+		secret.Data = Data{}
+	}
+	maps.Copy(secret.Data, data)
+	if reason != "" {
+		secret.Annotations[v1alpha1.AnnotationReason] = string(reason)
+		secret.Annotations[v1alpha1.AnnotationRotatedAt] = p.Now.UTC().Format(time.RFC3339)
+		delete(secret.Annotations, v1alpha1.AnnotationRotate)
+		delete(secret.Annotations, v1alpha1.AnnotationKamajiRotate)
+	}
+	if equality.Semantic.DeepEqual(before, secret) {
+		return nil
+	}
+	if err := p.Save(ctx, secret); err != nil {
+		return err
+	}
+	if reason != "" {
+		p.regenerated = append(p.regenerated, regeneration{p.pipeline.running.name, reason})
+	}
+	return nil
+}
+
+// removeSecret deletes the running handler's Secret, unless it is to outlive its owner.
+func (p *Pass[O]) removeSecret(ctx context.Context) error {
+	if p.Deleting() && p.engine.Kind.KeepsSecrets(p.Owner) {
+		return nil
+	}
+	return p.remove(ctx, p.Key(p.pipeline.running.name), &corev1.Secret{})
+}
+
+// rotationRequest reads a Secret's annotations. The complaint is for a value that asks for nothing.
+func rotationRequest(secret *corev1.Secret) (requested bool, complaint string) {
+	for _, annotation := range []string{v1alpha1.AnnotationRotate, v1alpha1.AnnotationKamajiRotate} {
+		value, set := secret.Annotations[annotation]
+		switch {
+		case !set:
+		case value == "", value == "true" && annotation == v1alpha1.AnnotationRotate:
+			return true, ""
+		case annotation == v1alpha1.AnnotationRotate:
+			// Kamaji leaves a timestamp in its annotation, which is no mistake of the user's.
+			complaint = fmt.Sprintf("Secret %s has %s=%.32q, which does nothing: to rotate it, leave the value empty or set it to true",
+				secret.Name, annotation, value)
+		}
+	}
+	return false, complaint
+}
+
+// secretRow is a ready Secret's row. A message on a ready row is a warning.
+func secretRow(secret *corev1.Secret, notAfter time.Time, warning string) v1alpha1.ResourceStatus {
+	row := v1alpha1.ResourceStatus{
+		Reason:   secret.Annotations[v1alpha1.AnnotationReason],
+		Checksum: secret.Annotations[v1alpha1.AnnotationChecksum],
+		Message:  warning,
+	}
+	if !notAfter.IsZero() {
+		row.NotAfter = &metav1.Time{Time: notAfter}
+	}
+	return row
+}
