@@ -1,0 +1,74 @@
+// Package kubeadm is the only importer of k8s.io/kubernetes. It takes certificate profiles, kubeconfigs and phases
+// from kubeadm, and keeps every key in memory.
+package kubeadm
+
+import (
+	"fmt"
+	"net"
+	"strconv"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	kubeadmapi "k8s.io/kubernetes/cmd/kubeadm/app/apis/kubeadm"
+	"k8s.io/kubernetes/cmd/kubeadm/app/apis/kubeadm/scheme"
+	"k8s.io/kubernetes/cmd/kubeadm/app/apis/kubeadm/v1beta4"
+	"k8s.io/kubernetes/cmd/kubeadm/app/constants"
+	configutil "k8s.io/kubernetes/cmd/kubeadm/app/util/config"
+)
+
+// Config is what kubeadm needs to know of a cluster.
+type Config struct {
+	ClusterName string
+	// Version is the cluster's own, never that of the linked kubeadm.
+	Version string
+	// Address is the API server's IP address.
+	Address string
+	Port    int32
+	// SANs are the API server's names, beside those that kubeadm gives it.
+	SANs          []string
+	ClusterDomain string
+	ServiceCIDR   string
+	PodCIDR       string
+	// Validity is the lifetime of a certificate that is not a CA.
+	Validity time.Duration
+}
+
+// ConfigKey is where a ConfigMap holds the result of Config.YAML.
+const ConfigKey = constants.ClusterConfigurationConfigMapKey
+
+// Endpoint is the API server's host and port.
+func (c Config) Endpoint() string { return net.JoinHostPort(c.Address, strconv.Itoa(int(c.Port))) }
+
+// URL is the API server's, with the given host.
+func (c Config) URL(host string) string {
+	return "https://" + net.JoinHostPort(host, strconv.Itoa(int(c.Port)))
+}
+
+// YAML is the ClusterConfiguration, in v1beta4, which the kubeadm of every supported version reads.
+func (c Config) YAML() (string, error) {
+	configuration, err := c.internal()
+	if err != nil {
+		return "", err
+	}
+	encoded, err := configutil.MarshalKubeadmConfigObject(&configuration.ClusterConfiguration, v1beta4.SchemeGroupVersion)
+	return string(encoded), err
+}
+
+// internal applies only kubeadm's static defaults. Its dynamic ones would describe the operator's own host.
+func (c Config) internal() (*kubeadmapi.InitConfiguration, error) {
+	versioned := &v1beta4.ClusterConfiguration{
+		ClusterName:               c.ClusterName,
+		KubernetesVersion:         c.Version,
+		ControlPlaneEndpoint:      c.Endpoint(),
+		APIServer:                 v1beta4.APIServer{CertSANs: c.SANs},
+		Networking:                v1beta4.Networking{DNSDomain: c.ClusterDomain, ServiceSubnet: c.ServiceCIDR, PodSubnet: c.PodCIDR},
+		EncryptionAlgorithm:       v1beta4.EncryptionAlgorithmType(keyAlgorithm),
+		CertificateValidityPeriod: &metav1.Duration{Duration: c.Validity},
+	}
+	scheme.Scheme.Default(versioned)
+	configuration := &kubeadmapi.InitConfiguration{LocalAPIEndpoint: kubeadmapi.APIEndpoint{AdvertiseAddress: c.Address, BindPort: c.Port}}
+	if err := scheme.Scheme.Convert(versioned, &configuration.ClusterConfiguration, nil); err != nil {
+		return nil, fmt.Errorf("converting the kubeadm configuration: %w", err)
+	}
+	return configuration, nil
+}

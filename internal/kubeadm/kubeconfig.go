@@ -1,0 +1,27 @@
+package kubeadm
+
+import (
+	"errors"
+
+	"k8s.io/client-go/tools/clientcmd"
+	kubeconfigutil "k8s.io/kubernetes/cmd/kubeadm/app/util/kubeconfig"
+)
+
+// Kubeconfig writes a kubeconfig that holds all that it needs.
+func (c Config) Kubeconfig(host, user string, ca CA, client PEM) ([]byte, error) {
+	return clientcmd.Write(*kubeconfigutil.CreateWithCerts(c.URL(host), c.ClusterName, user, ca.Bundle, client.Key, client.Certificate))
+}
+
+// KubeconfigClient returns the client certificate in a kubeconfig. It only parses: no file is opened, and no program run.
+func KubeconfigClient(kubeconfig []byte) (PEM, error) {
+	parsed, err := clientcmd.Load(kubeconfig)
+	if err != nil {
+		return PEM{}, err
+	}
+	context := parsed.Contexts[parsed.CurrentContext]
+	if context == nil || parsed.AuthInfos[context.AuthInfo] == nil {
+		return PEM{}, errors.New("the kubeconfig has no current user")
+	}
+	user := parsed.AuthInfos[context.AuthInfo]
+	return PEM{user.ClientCertificateData, user.ClientKeyData}, nil
+}

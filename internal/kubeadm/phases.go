@@ -1,0 +1,79 @@
+package kubeadm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/kubernetes/fake"
+	clienttesting "k8s.io/client-go/testing"
+	"k8s.io/kubernetes/cmd/kubeadm/app/phases/bootstraptoken/clusterinfo"
+	"k8s.io/kubernetes/cmd/kubeadm/app/phases/bootstraptoken/node"
+	"k8s.io/kubernetes/cmd/kubeadm/app/phases/kubeconfig"
+	"k8s.io/kubernetes/cmd/kubeadm/app/phases/uploadconfig"
+	kubeconfigutil "k8s.io/kubernetes/cmd/kubeadm/app/util/kubeconfig"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// AdminRBAC renders the binding that gives admin.conf its rights.
+func AdminRBAC(ctx context.Context) ([]client.Object, error) {
+	return render(func(cluster kubernetes.Interface) error {
+		_, err := kubeconfig.EnsureAdminClusterRoleBindingImpl(ctx, cluster, nil, time.Millisecond, time.Minute)
+		return err
+	})
+}
+
+// UploadConfiguration renders the configuration that kubeadm join reads, and the right to read it.
+func (c Config) UploadConfiguration() ([]client.Object, error) {
+	configuration, err := c.internal()
+	if err != nil {
+		return nil, err
+	}
+	return render(func(cluster kubernetes.Interface) error { return uploadconfig.UploadConfiguration(configuration, cluster) })
+}
+
+// ClusterInfo renders the public ConfigMap in which a joining node finds the endpoint and the CA.
+func (c Config) ClusterInfo(ca CA) ([]client.Object, error) {
+	return render(func(cluster kubernetes.Interface) error {
+		return clusterinfo.CreateBootstrapConfigMapIfNotExists(cluster, kubeconfigutil.CreateBasic(c.URL(c.Address), c.ClusterName, "", ca.Bundle))
+	}, clusterinfo.CreateClusterInfoRBACRules)
+}
+
+// BootstrapTokenRBAC renders what lets a node join with a token, renew its certificate and be reached by the API server.
+func BootstrapTokenRBAC() ([]client.Object, error) {
+	return render(
+		node.AllowBootstrapTokensToGetNodes,
+		node.AllowBootstrapTokensToPostCSRs,
+		node.AutoApproveNodeBootstrapTokens,
+		node.AutoApproveNodeCertificateRotation,
+		node.AllowAPIServerToAccessKubeletAPI,
+	)
+}
+
+// render returns what the phases would create in an empty cluster.
+// Against a real one they would block and retry with no context, and overwrite what is not theirs.
+func render(phases ...func(kubernetes.Interface) error) ([]client.Object, error) {
+	var objects []client.Object
+	cluster := &fake.Clientset{}
+	cluster.AddReactor("*", "*", func(action clienttesting.Action) (bool, runtime.Object, error) {
+		create, ok := action.(clienttesting.CreateAction)
+		if !ok {
+			return true, nil, apierrors.NewNotFound(action.GetResource().GroupResource(), "")
+		}
+		objects = append(objects, create.GetObject().(client.Object))
+		return true, create.GetObject(), nil
+	})
+	for _, phase := range phases {
+		if err := phase(cluster); err != nil {
+			return nil, fmt.Errorf("rendering a kubeadm phase: %w", err)
+		}
+	}
+	if len(objects) == 0 {
+		return nil, errors.New("a kubeadm phase rendered nothing")
+	}
+	return objects, nil
+}

@@ -1,0 +1,83 @@
+package kubeadm
+
+import (
+	"crypto/x509"
+	"slices"
+	"strconv"
+	"time"
+
+	certutil "k8s.io/client-go/util/cert"
+	"k8s.io/kubernetes/cmd/kubeadm/app/constants"
+	"k8s.io/kubernetes/cmd/kubeadm/app/phases/certs"
+
+	"tenon.dev/tenon/internal/utilities"
+)
+
+// Profile is all that a certificate says, but its key and dates.
+type Profile struct {
+	certutil.Config
+	Validity time.Duration
+}
+
+// Checksum changes exactly when a certificate must be issued again. The order of names doesn't count.
+func (p Profile) Checksum() string {
+	var addresses, usages []string
+	for _, address := range p.AltNames.IPs {
+		addresses = append(addresses, address.String())
+	}
+	for _, usage := range p.Usages {
+		usages = append(usages, strconv.Itoa(int(usage)))
+	}
+	set := func(values []string) string {
+		return utilities.Checksum(slices.Compact(slices.Sorted(slices.Values(values)))...)
+	}
+	return utilities.Checksum(p.CommonName, set(p.Organization), set(p.AltNames.DNSNames), set(addresses), set(usages),
+		p.Validity.String(), string(keyAlgorithm))
+}
+
+// Client is the profile of a user's client certificate.
+func Client(validity time.Duration, user string, groups ...string) Profile {
+	return Profile{certutil.Config{CommonName: user, Organization: groups, Usages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}, validity}
+}
+
+// APIServer is the profile of the API server's serving certificate.
+func (c Config) APIServer() (Profile, error) { return c.profile(certs.KubeadmCertAPIServer()) }
+
+// KubeletClient is the profile of the certificate that the API server shows to kubelets.
+func (c Config) KubeletClient() (Profile, error) { return c.profile(certs.KubeadmCertKubeletClient()) }
+
+// FrontProxyClient is the profile of the certificate that the API server shows to extension servers.
+func (c Config) FrontProxyClient() (Profile, error) {
+	return c.profile(certs.KubeadmCertFrontProxyClient())
+}
+
+// Admin is the profile of the administrator whose rights come from RBAC, and so can be taken away.
+func (c Config) Admin() Profile {
+	return Client(c.Validity, "kubernetes-admin", constants.ClusterAdminsGroupAndClusterRoleBinding)
+}
+
+// SuperAdmin is the profile of the administrator who bypasses RBAC.
+func (c Config) SuperAdmin() Profile {
+	return Client(c.Validity, "kubernetes-super-admin", constants.SystemPrivilegedGroup)
+}
+
+// ControllerManager is the profile of the controller manager's client certificate.
+func (c Config) ControllerManager() Profile { return Client(c.Validity, constants.ControllerManagerUser) }
+
+// Scheduler is the profile of the scheduler's client certificate.
+func (c Config) Scheduler() Profile { return Client(c.Validity, constants.SchedulerUser) }
+
+// Operator is the profile of the certificate that the operator mints for one pass. It must work before RBAC does.
+func Operator() Profile { return Client(10*time.Minute, "tenon", constants.SystemPrivilegedGroup) }
+
+func (c Config) profile(certificate *certs.KubeadmCert) (Profile, error) {
+	configuration, err := c.internal()
+	if err != nil {
+		return Profile{}, err
+	}
+	config, err := certificate.GetConfig(configuration)
+	if err != nil {
+		return Profile{}, err
+	}
+	return Profile{config.Config, c.Validity}, nil
+}

@@ -1,0 +1,90 @@
+package pki
+
+import (
+	"crypto/x509"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"tenon.dev/tenon/internal/kubeadm"
+	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/utilities"
+)
+
+// Certificate is the recipe for one certificate and its key.
+func Certificate(ca kubeadm.CA, profile kubeadm.Profile, files Files, now time.Time) pipeline.Recipe {
+	return pipeline.Recipe{
+		Keys:   []string{files.Certificate, files.Key},
+		Inputs: profile.Checksum(),
+		Generate: func() (pipeline.Data, error) {
+			issued, err := ca.Issue(profile, now)
+			return pipeline.Data{files.Certificate: issued.Certificate, files.Key: issued.Key}, err
+		},
+		Inspect: func(data pipeline.Data) (pipeline.Lifetime, error) {
+			_, lifetime, err := Inspect(ca, files.In(data), now)
+			return lifetime, err
+		},
+	}
+}
+
+// Identity is one user, and the kubeconfigs that share that user's certificate.
+type Identity struct {
+	Profile kubeadm.Profile
+	// Hosts gives each of the Secret's keys the host that its kubeconfig points to.
+	Hosts map[string]string
+}
+
+// Kubeconfigs is the recipe for the kubeconfigs of some identities.
+func Kubeconfigs(ca kubeadm.CA, config kubeadm.Config, now time.Time, identities ...Identity) pipeline.Recipe {
+	var keys []string
+	inputs := []string{config.ClusterName, string(ca.Bundle)}
+	for _, identity := range identities {
+		inputs = append(inputs, identity.Profile.Checksum())
+		for _, key := range slices.Sorted(maps.Keys(identity.Hosts)) {
+			keys, inputs = append(keys, key), append(inputs, key, config.URL(identity.Hosts[key]))
+		}
+	}
+	return pipeline.Recipe{
+		Keys:   keys,
+		Inputs: utilities.Checksum(inputs...),
+		Generate: func() (pipeline.Data, error) {
+			data := pipeline.Data{}
+			for _, identity := range identities {
+				issued, err := ca.Issue(identity.Profile, now)
+				if err != nil {
+					return nil, err
+				}
+				for key, host := range identity.Hosts {
+					if data[key], err = config.Kubeconfig(host, identity.Profile.CommonName, ca, issued); err != nil {
+						return nil, err
+					}
+				}
+			}
+			return data, nil
+		},
+		// One speaks for all: they are issued together, and the content checksum shows a change to any.
+		Inspect: func(data pipeline.Data) (pipeline.Lifetime, error) {
+			client, err := kubeadm.KubeconfigClient(data[keys[0]])
+			if err != nil {
+				return pipeline.Lifetime{}, err
+			}
+			_, lifetime, err := Inspect(ca, client, now)
+			return lifetime, err
+		},
+	}
+}
+
+// Inspect checks a stored certificate against its key, the clock and the CA that should have signed it.
+func Inspect(ca kubeadm.CA, stored kubeadm.PEM, now time.Time) (*x509.Certificate, pipeline.Lifetime, error) {
+	pair, err := stored.Parse()
+	switch {
+	case err != nil:
+		return nil, pipeline.Lifetime{}, err
+	case now.Before(pair.Certificate.NotBefore):
+		return nil, pipeline.Lifetime{}, errors.New("the certificate is not valid yet")
+	case !ca.Signed(pair.Certificate):
+		return nil, pipeline.Lifetime{}, pipeline.ErrSignerChanged
+	}
+	return pair.Certificate, pipeline.Lifetime{Issued: pair.Certificate.NotBefore.Add(kubeadm.Backdate), NotAfter: pair.Certificate.NotAfter}, nil
+}
