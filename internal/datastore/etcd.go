@@ -1,0 +1,98 @@
+package datastore
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	"go.etcd.io/etcd/api/v3/etcdserverpb"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+)
+
+// Etcd is a Store. A schema is the keys under /<schema>/, and a login is a user with that schema's role.
+type Etcd struct {
+	client   *clientv3.Client
+	settings Settings
+	dial     Dialer
+}
+
+var _ Store = (*Etcd)(nil)
+
+// OpenEtcd prepares a connection, and doesn't wait for the network.
+func OpenEtcd(settings Settings, dial Dialer) (*Etcd, error) {
+	trusted := x509.NewCertPool()
+	if !trusted.AppendCertsFromPEM(settings.CA) {
+		return nil, errors.New("the CA holds no valid certificate")
+	}
+	certificate, err := tls.X509KeyPair(settings.Admin.Certificate, settings.Admin.Key)
+	if err != nil {
+		return nil, fmt.Errorf("reading the client certificate: %w", err)
+	}
+	client, err := clientv3.New(clientv3.Config{
+		Endpoints:            settings.URLs(),
+		TLS:                  &tls.Config{RootCAs: trusted, Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12},
+		DialKeepAliveTime:    10 * time.Second,
+		DialKeepAliveTimeout: 5 * time.Second,
+		Logger:               zap.NewNop(),
+		DialOptions: []grpc.DialOption{
+			grpc.WithContextDialer(func(ctx context.Context, address string) (net.Conn, error) { return dial(ctx, "tcp", address) }),
+			// By default gRPC would notice a database's return up to two minutes late.
+			grpc.WithConnectParams(grpc.ConnectParams{
+				Backoff:           backoff.Config{BaseDelay: 100 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: 2 * time.Second},
+				MinConnectTimeout: 3 * time.Second,
+			}),
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &Etcd{client, settings, dial}, nil
+}
+
+// URLs are the endpoints as etcd's clients take them.
+func (s Settings) URLs() []string {
+	urls := make([]string, len(s.Endpoints))
+	for i, endpoint := range s.Endpoints {
+		urls[i] = "https://" + endpoint
+	}
+	return urls
+}
+
+// Close ends the connection.
+func (e *Etcd) Close() {
+	_ = e.client.Close() // It reports only that the client is now closed.
+}
+
+// Ping implements Store. Every other call would wait for a connection until its deadline, and then hide the cause.
+func (e *Etcd) Ping(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(clientv3.WithRequireLeader(ctx), 5*time.Second)
+	defer cancel()
+	request := &etcdserverpb.RangeRequest{Key: []byte(recordPrefix), Serializable: true}
+	_, err := etcdserverpb.NewKVClient(e.client.ActiveConnection()).Range(ctx, request, grpc.WaitForReady(false))
+	switch answer := status.Convert(err); answer.Code() {
+	case codes.OK, codes.PermissionDenied, codes.InvalidArgument:
+		// A refusal, too, comes from a server that is there.
+		return nil
+	default:
+		return errors.New(answer.Message())
+	}
+}
+
+// ignoring drops the errors that only say that a change was already made.
+func ignoring(err error, harmless ...error) error {
+	for _, candidate := range harmless {
+		if errors.Is(err, candidate) {
+			return nil
+		}
+	}
+	return err
+}

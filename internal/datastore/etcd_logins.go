@@ -1,0 +1,143 @@
+package datastore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	clientv3 "go.etcd.io/etcd/client/v3"
+)
+
+// RootUser is etcd's administrator, and also the name of the role that makes one.
+const RootUser = "root"
+
+func roleOf(schema string) string { return "tenon:" + schema }
+
+// CheckConfinement implements Store.
+func (e *Etcd) CheckConfinement(ctx context.Context) error {
+	auth, err := e.client.AuthStatus(ctx)
+	if err != nil {
+		return fmt.Errorf("asking whether authentication is on: %w", err)
+	}
+	if !auth.Enabled {
+		return ErrUnconfined
+	}
+	return nil
+}
+
+// CheckAdmin returns ErrDenied unless the connection's user has the root role.
+func (e *Etcd) CheckAdmin(ctx context.Context) error {
+	_, err := e.client.RoleGet(ctx, roleOf(""))
+	if denied(err) {
+		return ErrDenied
+	}
+	return ignoring(err, rpctypes.ErrRoleNotFound)
+}
+
+// Confine turns authentication on, with RootUser as the administrator.
+func (e *Etcd) Confine(ctx context.Context) error {
+	if err := e.addUser(ctx, RootUser, RootUser); err != nil {
+		return err
+	}
+	if _, err := e.client.AuthEnable(ctx); err != nil {
+		return fmt.Errorf("turning authentication on: %w", err)
+	}
+	return nil
+}
+
+// HasUser implements Store.
+func (e *Etcd) HasUser(ctx context.Context, name string) (bool, error) {
+	_, err := e.client.UserGet(ctx, name)
+	if ignoring(err, rpctypes.ErrUserNotFound) != nil {
+		return false, fmt.Errorf("looking for user %s: %w", name, err)
+	}
+	return err == nil, nil
+}
+
+// Grant implements Store.
+func (e *Etcd) Grant(ctx context.Context, record *Record, login string) error {
+	if !slices.Contains(record.Logins, login) {
+		record.Logins = append(record.Logins, login)
+		if err := e.SaveRecord(ctx, record); err != nil {
+			return err
+		}
+	}
+	role, keys := roleOf(record.Schema), keysOf(record.Schema)
+	_, err := e.client.RoleAdd(ctx, role)
+	if err = ignoring(err, rpctypes.ErrRoleAlreadyExist); err == nil {
+		_, err = e.client.RoleGrantPermission(ctx, role, keys, clientv3.GetPrefixRangeEnd(keys), clientv3.PermissionType(clientv3.PermReadWrite))
+	}
+	if err != nil {
+		return fmt.Errorf("making the role of schema %s: %w", record.Schema, err)
+	}
+	return e.addUser(ctx, login, role)
+}
+
+func (e *Etcd) addUser(ctx context.Context, user, role string) error {
+	_, err := e.client.UserAddWithOptions(ctx, user, "", &clientv3.UserAddOptions{NoPassword: true})
+	if err = ignoring(err, rpctypes.ErrUserAlreadyExist); err == nil {
+		_, err = e.client.UserGrantRole(ctx, user, role)
+	}
+	if err != nil {
+		return fmt.Errorf("making user %s: %w", user, err)
+	}
+	return nil
+}
+
+// TryLogin implements Store.
+func (e *Etcd) TryLogin(ctx context.Context, schema string, credential Credential) error {
+	settings := e.settings
+	settings.Admin = credential
+	tenant, err := OpenEtcd(settings, e.dial)
+	if err != nil {
+		return err
+	}
+	defer tenant.Close()
+	if err := tenant.Ping(ctx); err != nil {
+		return fmt.Errorf("connecting with the tenant's certificate: %w", err)
+	}
+	if _, err := tenant.client.Get(ctx, keysOf(schema), clientv3.WithSerializable()); denied(err) {
+		return ErrDenied
+	} else if err != nil {
+		return fmt.Errorf("reading with the tenant's certificate: %w", err)
+	}
+	switch _, err = tenant.client.Get(ctx, recordPrefix+schema, clientv3.WithSerializable()); {
+	case err == nil:
+		return ErrUnconfined
+	case denied(err):
+		return nil
+	}
+	return fmt.Errorf("testing the login's confinement: %w", err)
+}
+
+func denied(err error) bool {
+	return errors.Is(err, rpctypes.ErrPermissionDenied) || errors.Is(err, rpctypes.ErrUserNotFound) || errors.Is(err, rpctypes.ErrUserEmpty)
+}
+
+// Revoke implements Store.
+func (e *Etcd) Revoke(ctx context.Context, record *Record, keep ...string) error {
+	var kept, revoked []string
+	for _, login := range record.Logins {
+		if slices.Contains(keep, login) {
+			kept = append(kept, login)
+		} else {
+			revoked = append(revoked, login)
+		}
+	}
+	if err := e.dropUsers(ctx, revoked); err != nil {
+		return err
+	}
+	record.Logins = kept
+	return e.SaveRecord(ctx, record)
+}
+
+func (e *Etcd) dropUsers(ctx context.Context, users []string) error {
+	for _, user := range users {
+		if _, err := e.client.UserDelete(ctx, user); ignoring(err, rpctypes.ErrUserNotFound) != nil {
+			return fmt.Errorf("deleting user %s: %w", user, err)
+		}
+	}
+	return nil
+}

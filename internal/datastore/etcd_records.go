@@ -1,0 +1,113 @@
+package datastore
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	clientv3 "go.etcd.io/etcd/client/v3"
+)
+
+// Our own keys don't start with a slash, so they are in no schema.
+const (
+	recordPrefix   = "tenon.dev/schemas/"
+	usernamePrefix = "tenon.dev/usernames/"
+)
+
+// Prefix is a schema as the API server's --etcd-prefix takes it.
+func Prefix(schema string) string { return "/" + schema }
+
+// keysOf ends in a slash, which is what keeps schema t1 out of t10.
+func keysOf(schema string) string { return Prefix(schema) + "/" }
+
+// Record implements Store.
+func (e *Etcd) Record(ctx context.Context, schema string) (*Record, error) {
+	found, err := e.client.Get(ctx, recordPrefix+schema)
+	if err != nil {
+		return nil, fmt.Errorf("reading the ownership record of schema %s: %w", schema, err)
+	}
+	if len(found.Kvs) == 0 {
+		return nil, nil
+	}
+	record, err := parseRecord(schema, found.Kvs[0].Value)
+	if err != nil {
+		return nil, err
+	}
+	record.revision, record.reserved = found.Kvs[0].ModRevision, record.Username
+	return record, nil
+}
+
+// SaveRecord implements Store.
+func (e *Etcd) SaveRecord(ctx context.Context, record *Record) error {
+	record.Version = recordVersion
+	encoded, err := json.Marshal(record)
+	if err != nil {
+		return err
+	}
+	username := usernamePrefix + record.Username
+	conditions := []clientv3.Cmp{unchanged(record)}
+	writes := []clientv3.Op{clientv3.OpPut(recordPrefix+record.Schema, string(encoded))}
+	if record.Username != record.reserved {
+		conditions = append(conditions, clientv3.Compare(clientv3.CreateRevision(username), "=", 0))
+		writes = append(writes, clientv3.OpPut(username, record.Schema), clientv3.OpDelete(usernamePrefix+record.reserved))
+	}
+	answer, err := e.client.Txn(ctx).If(conditions...).Then(writes...).Else(clientv3.OpGet(username)).Commit()
+	if err != nil {
+		return fmt.Errorf("writing the ownership record of schema %s: %w", record.Schema, err)
+	}
+	if !answer.Succeeded {
+		if holder := answer.Responses[0].GetResponseRange().Kvs; len(holder) > 0 && string(holder[0].Value) != record.Schema {
+			return ErrUsernameTaken
+		}
+		return ErrRaced
+	}
+	record.revision, record.reserved = answer.Header.Revision, record.Username
+	return nil
+}
+
+func unchanged(record *Record) clientv3.Cmp {
+	return clientv3.Compare(clientv3.ModRevision(recordPrefix+record.Schema), "=", record.revision)
+}
+
+// HasData implements Store.
+func (e *Etcd) HasData(ctx context.Context, schema string) (bool, error) {
+	found, err := e.client.Get(ctx, keysOf(schema), clientv3.WithPrefix(), clientv3.WithKeysOnly(), clientv3.WithLimit(1))
+	if err != nil {
+		return false, fmt.Errorf("looking for data in schema %s: %w", schema, err)
+	}
+	return len(found.Kvs) > 0, nil
+}
+
+// Erase implements Store.
+func (e *Etcd) Erase(ctx context.Context, record *Record) error {
+	if err := e.dropUsers(ctx, record.Logins); err != nil {
+		return err
+	}
+	if _, err := e.client.RoleDelete(ctx, roleOf(record.Schema)); ignoring(err, rpctypes.ErrRoleNotFound) != nil {
+		return fmt.Errorf("deleting the role of schema %s: %w", record.Schema, err)
+	}
+	if err := e.deleteIfUnchanged(ctx, record, clientv3.OpDelete(keysOf(record.Schema), clientv3.WithPrefix())); err != nil {
+		return err
+	}
+	remains, err := e.HasData(ctx, record.Schema)
+	if err != nil {
+		return err
+	}
+	if remains {
+		return fmt.Errorf("schema %s has data again just after its deletion: something else writes to it", record.Schema)
+	}
+	return e.deleteIfUnchanged(ctx, record, clientv3.OpDelete(recordPrefix+record.Schema), clientv3.OpDelete(usernamePrefix+record.reserved))
+}
+
+// deleteIfUnchanged can't hit a schema that someone has adopted since the record was read.
+func (e *Etcd) deleteIfUnchanged(ctx context.Context, record *Record, deletions ...clientv3.Op) error {
+	answer, err := e.client.Txn(ctx).If(unchanged(record)).Then(deletions...).Commit()
+	if err != nil {
+		return fmt.Errorf("erasing schema %s: %w", record.Schema, err)
+	}
+	if !answer.Succeeded {
+		return ErrRaced
+	}
+	return nil
+}
