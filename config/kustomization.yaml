@@ -8,8 +8,8 @@ resources:
   - manager/namespace.yaml
   - crd/tenon.dev_datastores.yaml
   - crd/tenon.dev_tenantcontrolplanes.yaml
+  - rbac/service-account.yaml
   - rbac/role.yaml
   - rbac/role-binding.yaml
-  - rbac/service-account.yaml
   - manager/service.yaml
   - manager/deployment.yaml

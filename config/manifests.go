@@ -22,7 +22,9 @@ var files embed.FS
 var applyOrder = []string{
 	"manager/namespace.yaml",
 	"crd/*.yaml",
-	"rbac/*.yaml",
+	"rbac/service-account.yaml",
+	"rbac/role.yaml",
+	"rbac/role-binding.yaml",
 	"manager/service.yaml",
 	"manager/deployment.yaml",
 }

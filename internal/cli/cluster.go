@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/utilities"
 )
 
 // clusterFlags are kubectl's flags for choosing a cluster, a user and a namespace.
@@ -118,11 +119,7 @@ func (c *cluster) tenant(ctx context.Context, name string) (*v1alpha1.TenantCont
 
 // labelsOf are on every object that belongs to the tenant.
 func labelsOf(tenant string) labels.Set {
-	return labels.Set{
-		v1alpha1.LabelManagedBy: v1alpha1.ManagedBy,
-		v1alpha1.LabelKind:      "TenantControlPlane",
-		v1alpha1.LabelName:      tenant,
-	}
+	return utilities.OwnerLabels("TenantControlPlane", tenant)
 }
 
 // belongsTo goes by labels, as names are ambiguous: a-front-proxy-ca-certificate

@@ -87,6 +87,7 @@ func (s *Sandbox) environment(caller []string) []string {
 		EnvName + "=" + s.name,
 		EnvAuditLog + "=" + s.auditLog(),
 		"KUBECONFIG=" + s.kubeconfig(),
+		"KUBECACHEDIR=" + s.path("kubectl-cache"),
 		"PATH=" + s.bin("") + ":" + os.Getenv("PATH"),
 		// No proxy of the host can be reached from inside.
 		"NO_PROXY=*", "no_proxy=*",

@@ -28,6 +28,9 @@ type cgroup struct {
 	Dir         string
 }
 
+// unified is false for a v2 hierarchy beside v1 ones, which then have the controllers.
+func (c cgroup) unified() bool { return c.Type == "cgroup2" && c.MountPoint == cgroupRoot }
+
 func planCgroups(name string) ([]cgroup, error) {
 	mounts, err := procfs.GetMounts()
 	if err != nil {
@@ -81,6 +84,11 @@ func carries(mount *procfs.MountInfo, hierarchy procfs.Cgroup) bool {
 // level down: v2 demands it, and in v1 each of their threads would outweigh a whole pod.
 func enterCgroups(cgroups []cgroup) error {
 	for _, c := range cgroups {
+		if c.unified() {
+			if err := delegate(c.MountPoint); err != nil {
+				return err
+			}
+		}
 		if err := c.join(c.Dir); err != nil {
 			return err
 		}
@@ -91,6 +99,11 @@ func enterCgroups(cgroups []cgroup) error {
 	for _, c := range cgroups {
 		if err := c.join(filepath.Join(c.Dir, "daemons")); err != nil {
 			return err
+		}
+		if c.unified() {
+			if err := delegate(c.Dir); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -115,23 +128,14 @@ func (c cgroup) join(dir string) error {
 	return os.WriteFile(filepath.Join(dir, "cgroup.procs"), []byte("0"), 0o644)
 }
 
-// delegate hands every v2 controller down from the node's root, as systemd would.
-func delegate(cgroups []cgroup) error {
-	for _, c := range cgroups {
-		if c.Type != "cgroup2" {
-			continue
-		}
-		controllers, err := os.ReadFile(filepath.Join(c.MountPoint, "cgroup.controllers"))
-		if err != nil {
-			return err
-		}
-		for name := range strings.FieldsSeq(string(controllers)) {
-			if err := os.WriteFile(filepath.Join(c.MountPoint, "cgroup.subtree_control"), []byte("+"+name), 0o644); err != nil {
-				return err
-			}
-		}
+// delegate enables the v2 controllers that pods need, in the cgroups below dir.
+// systemd itself enables only those that one of its units has asked for.
+func delegate(dir string) error {
+	err := os.WriteFile(filepath.Join(dir, "cgroup.subtree_control"), []byte("+cpu +cpuset +memory +pids"), 0o644)
+	if errors.Is(err, unix.EBUSY) {
+		return fmt.Errorf("%w: in a container, first move its processes to a cgroup below %s", err, dir)
 	}
-	return nil
+	return err
 }
 
 // remove succeeds only once the last process has gone, so it is also how Stop waits.

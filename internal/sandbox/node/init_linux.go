@@ -32,9 +32,6 @@ func (n Node) Init() error {
 	if err := n.mountFilesystems(r); err != nil {
 		return fmt.Errorf("mounting the node's filesystems: %w", err)
 	}
-	if err := delegate(r.Cgroups); err != nil {
-		return fmt.Errorf("enabling cgroup controllers: %w", err)
-	}
 	if err := writeEtc(r.Spec.Etc); err != nil {
 		return err
 	}

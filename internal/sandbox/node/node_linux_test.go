@@ -1,0 +1,72 @@
+package node
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	"github.com/prometheus/procfs"
+)
+
+func TestCgroupsUnderV2GoAtTheTop(t *testing.T) {
+	cgroups := placeCgroups("n",
+		[]*procfs.MountInfo{{FSType: "ext4", MountPoint: "/"}, {FSType: "cgroup2", MountPoint: "/sys/fs/cgroup", Root: "/"}},
+		[]procfs.Cgroup{{Path: "/user.slice/a.scope"}})
+	NewWithT(t).Expect(cgroups).To(ConsistOf(cgroup{Type: "cgroup2", MountPoint: "/sys/fs/cgroup", Dir: "/sys/fs/cgroup/n"}))
+}
+
+func TestCgroupsUnderV1NestInTheCallers(t *testing.T) {
+	cgroups := placeCgroups("n",
+		[]*procfs.MountInfo{
+			{FSType: "tmpfs", MountPoint: "/sys/fs/cgroup"},
+			{FSType: "cgroup", MountPoint: "/sys/fs/cgroup/cpu,cpuacct", Root: "/", SuperOptions: map[string]string{"cpu": "", "cpuacct": ""}},
+			{FSType: "cgroup", MountPoint: "/sys/fs/cgroup/systemd", Root: "/docker/1", SuperOptions: map[string]string{"name": "systemd"}},
+		},
+		[]procfs.Cgroup{
+			{Controllers: []string{"cpu", "cpuacct"}, Path: "/job"},
+			{Controllers: []string{"name=systemd"}, Path: "/docker/1"},
+			{Controllers: []string{"name=other"}, Path: "/"},
+			{Path: "/"},
+		})
+	NewWithT(t).Expect(cgroups).To(HaveExactElements(
+		HaveField("Dir", "/sys/fs/cgroup/cpu,cpuacct/job/n"),
+		HaveField("Dir", "/sys/fs/cgroup/systemd/n"),
+	))
+}
+
+func TestStrangerWithTheRecordedPIDIsLeftAlone(t *testing.T) {
+	g := NewWithT(t)
+	n := Node{Dir: t.TempDir()}
+	// It even has the node's folder as its last argument.
+	stranger := exec.Command("sh", "-c", "read line", n.Dir)
+	stdin, err := stranger.StdinPipe()
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(stranger.Start()).To(Succeed())
+	g.Expect(os.WriteFile(n.pidFile(), []byte(strconv.Itoa(stranger.Process.Pid)), 0o600)).To(Succeed())
+
+	g.Expect(n.Running()).To(BeFalse())
+	g.Expect(n.Stop(t.Context())).To(Succeed())
+
+	g.Expect(stdin.Write([]byte("\n"))).To(Equal(1))
+	g.Expect(stranger.Wait()).To(Succeed())
+}
+
+func TestNodeThatIsDownCannotBeEntered(t *testing.T) {
+	NewWithT(t).Expect(Node{Dir: t.TempDir()}.Spawn(exec.Command("true"))).To(MatchError(ErrNotRunning))
+}
+
+func TestSetUpIsRefusedOutsideANode(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect(Node{Dir: t.TempDir()}.Init()).To(MatchError(HavePrefix("refusing")))
+}
+
+func TestDaemonWaitsForItsFile(t *testing.T) {
+	g := NewWithT(t)
+	d := supervised{Daemon: Daemon{After: filepath.Join(t.TempDir(), "config")}}
+	g.Expect(d.due()).To(BeFalse())
+	g.Expect(os.WriteFile(d.After, nil, 0o600)).To(Succeed())
+	g.Expect(d.due()).To(BeTrue())
+}
