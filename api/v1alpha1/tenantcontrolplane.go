@@ -2,6 +2,7 @@ package v1alpha1
 
 import (
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,6 +13,7 @@ import (
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:shortName=tcp;tenant,categories=tenon
 // +kubebuilder:subresource:status
+// +kubebuilder:selectablefield:JSONPath=.spec.dataStore
 // +kubebuilder:subresource:scale:specpath=.spec.controlPlane.deployment.replicas,statuspath=.status.replicas,selectorpath=.status.selector
 // +kubebuilder:printcolumn:name=Version,type=string,JSONPath=.spec.kubernetes.version
 // +kubebuilder:printcolumn:name=Phase,type=string,JSONPath=.status.phase
@@ -153,6 +155,8 @@ type ComponentResources struct {
 }
 
 // NetworkProfile holds the tenant's names and address ranges.
+//
+// +kubebuilder:validation:XValidation:rule="!isCIDR(self.serviceCidr) || !isCIDR(self.podCidr) || !(cidr(self.serviceCidr).containsCIDR(self.podCidr) || cidr(self.podCidr).containsCIDR(self.serviceCidr))",message="overlaps serviceCidr",fieldPath=.podCidr
 type NetworkProfile struct {
 	// CertSANs are further DNS names and IP addresses for the API server's certificate.
 	// +kubebuilder:validation:MaxItems=64
@@ -265,4 +269,12 @@ func (t *TenantControlPlane) Replicas() int32 {
 		return *replicas
 	}
 	return 2
+}
+
+// Validity is the lifetime that the spec asks for each certificate but the CAs.
+func (t *TenantControlPlane) Validity() time.Duration {
+	if validity := t.Spec.Certificates.Validity; validity != nil {
+		return validity.Duration
+	}
+	return 365 * 24 * time.Hour
 }

@@ -397,6 +397,11 @@ spec:
                     - message: 'can''t change: Services have addresses from it'
                       rule: self == oldSelf
                 type: object
+                x-kubernetes-validations:
+                - fieldPath: .podCidr
+                  message: overlaps serviceCidr
+                  rule: '!isCIDR(self.serviceCidr) || !isCIDR(self.podCidr) || !(cidr(self.serviceCidr).containsCIDR(self.podCidr)
+                    || cidr(self.podCidr).containsCIDR(self.serviceCidr))'
             required:
             - kubernetes
             type: object
@@ -576,6 +581,8 @@ spec:
         - message: 'metadata.name also names a Service: use at most 63 lower-case
             letters, digits and hyphens, and start with a letter'
           rule: self.metadata.name.matches('^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$')
+    selectableFields:
+    - jsonPath: .spec.dataStore
     served: true
     storage: true
     subresources:

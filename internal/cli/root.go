@@ -42,6 +42,7 @@ func newRootCommand() *cobra.Command {
 		newCreateCommand(),
 		newKubeconfigCommand(),
 		newRotateCommand(),
+		newManagerCommand(),
 		newSandboxCommand(),
 		newVersionCommand(),
 	)

@@ -37,29 +37,29 @@ func (e *Etcd) Members(ctx context.Context) ([]Member, error) {
 }
 
 // AddLearner admits a member without a vote, so that the quorum doesn't depend on one that may never start.
-// It reports false while etcd finds the cluster too unsettled for a change.
-func (e *Etcd) AddLearner(ctx context.Context, peerURL string) (bool, error) {
+// It does nothing while etcd finds the cluster too unsettled for a change.
+func (e *Etcd) AddLearner(ctx context.Context, peerURL string) error {
 	_, err := e.client.MemberAddAsLearner(ctx, []string{peerURL})
-	return accepted("adding", peerURL, err)
+	return unlessTooSoon("adding", peerURL, err)
 }
 
-// Promote gives a learner its vote. It reports false until the learner has caught up.
-func (e *Etcd) Promote(ctx context.Context, member Member) (bool, error) {
+// Promote gives a learner its vote. It does nothing until the learner has caught up.
+func (e *Etcd) Promote(ctx context.Context, member Member) error {
 	_, err := e.client.MemberPromote(ctx, member.ID)
-	return accepted("promoting", member.PeerURL, err)
+	return unlessTooSoon("promoting", member.PeerURL, err)
 }
 
-// Remove takes a member out of the cluster. It reports false while that would cost the quorum.
-func (e *Etcd) Remove(ctx context.Context, member Member) (bool, error) {
+// Remove takes a member out of the cluster. It does nothing while that would cost the quorum.
+func (e *Etcd) Remove(ctx context.Context, member Member) error {
 	_, err := e.client.MemberRemove(ctx, member.ID)
-	return accepted("removing", member.PeerURL, err)
+	return unlessTooSoon("removing", member.PeerURL, err)
 }
 
-func accepted(action, peerURL string, err error) (bool, error) {
+func unlessTooSoon(action, peerURL string, err error) error {
 	if ignoring(err, rpctypes.ErrUnhealthy, rpctypes.ErrMemberLearnerNotReady, rpctypes.ErrMemberNotEnoughStarted) != nil {
-		return false, fmt.Errorf("%s member %s: %w", action, peerURL, err)
+		return fmt.Errorf("%s member %s: %w", action, peerURL, err)
 	}
-	return err == nil, nil
+	return nil
 }
 
 // Usage is the size of a member's database file, and how much of that holds data.

@@ -39,9 +39,12 @@ const ConfigKey = constants.ClusterConfigurationConfigMapKey
 // Endpoint is the API server's host and port.
 func (c Config) Endpoint() string { return net.JoinHostPort(c.Address, strconv.Itoa(int(c.Port))) }
 
-// URL is the API server's, with the given host.
-func (c Config) URL(host string) string {
-	return "https://" + net.JoinHostPort(host, strconv.Itoa(int(c.Port)))
+// URL is the API server's.
+func (c Config) URL() string { return URL(c.Address, c.Port) }
+
+// URL is that of an API server at any host, which may be an IPv6 address.
+func URL(host string, port int32) string {
+	return "https://" + net.JoinHostPort(host, strconv.Itoa(int(port)))
 }
 
 // YAML is the ClusterConfiguration, in v1beta4, which the kubeadm of every supported version reads.

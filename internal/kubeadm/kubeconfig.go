@@ -8,8 +8,8 @@ import (
 )
 
 // Kubeconfig writes a kubeconfig that holds all that it needs.
-func (c Config) Kubeconfig(host, user string, ca CA, client PEM) ([]byte, error) {
-	return clientcmd.Write(*kubeconfigutil.CreateWithCerts(c.URL(host), c.ClusterName, user, ca.Bundle, client.Key, client.Certificate))
+func Kubeconfig(server, cluster, user string, ca CA, client PEM) ([]byte, error) {
+	return clientcmd.Write(*kubeconfigutil.CreateWithCerts(server, cluster, user, ca.Bundle, client.Key, client.Certificate))
 }
 
 // KubeconfigClient returns the client certificate in a kubeconfig. It only parses: no file is opened, and no program run.

@@ -20,9 +20,9 @@ import (
 )
 
 // AdminRBAC renders the binding that gives admin.conf its rights.
-func AdminRBAC(ctx context.Context) ([]client.Object, error) {
+func AdminRBAC() ([]client.Object, error) {
 	return render(func(cluster kubernetes.Interface) error {
-		_, err := kubeconfig.EnsureAdminClusterRoleBindingImpl(ctx, cluster, nil, time.Millisecond, time.Minute)
+		_, err := kubeconfig.EnsureAdminClusterRoleBindingImpl(context.Background(), cluster, nil, time.Millisecond, time.Minute)
 		return err
 	})
 }
@@ -33,13 +33,15 @@ func (c Config) UploadConfiguration() ([]client.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	return render(func(cluster kubernetes.Interface) error { return uploadconfig.UploadConfiguration(configuration, cluster) })
+	return render(func(cluster kubernetes.Interface) error {
+		return uploadconfig.UploadConfiguration(configuration, cluster)
+	})
 }
 
 // ClusterInfo renders the public ConfigMap in which a joining node finds the endpoint and the CA.
 func (c Config) ClusterInfo(ca CA) ([]client.Object, error) {
 	return render(func(cluster kubernetes.Interface) error {
-		return clusterinfo.CreateBootstrapConfigMapIfNotExists(cluster, kubeconfigutil.CreateBasic(c.URL(c.Address), c.ClusterName, "", ca.Bundle))
+		return clusterinfo.CreateBootstrapConfigMapIfNotExists(cluster, kubeconfigutil.CreateBasic(c.URL(), c.ClusterName, "", ca.Bundle))
 	}, clusterinfo.CreateClusterInfoRBACRules)
 }
 

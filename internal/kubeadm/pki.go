@@ -103,10 +103,14 @@ func IsPublicKeyOf(key crypto.Signer, public crypto.PublicKey) bool {
 func WithoutBOM(encoded []byte) []byte { return bytes.TrimPrefix(encoded, []byte("\ufeff")) }
 
 // EncodeCertificate writes one certificate as PEM.
-func EncodeCertificate(certificate *x509.Certificate) []byte { return pkiutil.EncodeCertPEM(certificate) }
+func EncodeCertificate(certificate *x509.Certificate) []byte {
+	return pkiutil.EncodeCertPEM(certificate)
+}
 
 // EncodePublicKey writes a key's public half as PEM.
-func EncodePublicKey(key crypto.Signer) ([]byte, error) { return pkiutil.EncodePublicKeyPEM(key.Public()) }
+func EncodePublicKey(key crypto.Signer) ([]byte, error) {
+	return pkiutil.EncodePublicKeyPEM(key.Public())
+}
 
 // NewCA makes a CA with a subject of its own, so that a verifier can tell it from every other.
 func NewCA(commonName string, now time.Time) (PEM, error) {

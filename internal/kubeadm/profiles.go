@@ -40,6 +40,19 @@ func Client(validity time.Duration, user string, groups ...string) Profile {
 	return Profile{certutil.Config{CommonName: user, Organization: groups, Usages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}, validity}
 }
 
+// Server is the profile of a serving certificate.
+func Server(validity time.Duration, name string, hosts ...string) Profile {
+	usages := []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
+	return Profile{certutil.Config{CommonName: name, AltNames: certutil.AltNames{DNSNames: hosts}, Usages: usages}, validity}
+}
+
+// Peer is the profile of a server that is also its peers' client.
+func Peer(validity time.Duration, name string, hosts ...string) Profile {
+	profile := Server(validity, name, hosts...)
+	profile.Usages = append(profile.Usages, x509.ExtKeyUsageClientAuth)
+	return profile
+}
+
 // APIServer is the profile of the API server's serving certificate.
 func (c Config) APIServer() (Profile, error) { return c.profile(certs.KubeadmCertAPIServer()) }
 
@@ -62,7 +75,9 @@ func (c Config) SuperAdmin() Profile {
 }
 
 // ControllerManager is the profile of the controller manager's client certificate.
-func (c Config) ControllerManager() Profile { return Client(c.Validity, constants.ControllerManagerUser) }
+func (c Config) ControllerManager() Profile {
+	return Client(c.Validity, constants.ControllerManagerUser)
+}
 
 // Scheduler is the profile of the scheduler's client certificate.
 func (c Config) Scheduler() Profile { return Client(c.Validity, constants.SchedulerUser) }

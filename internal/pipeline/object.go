@@ -70,7 +70,7 @@ func (o *Object[O, T, V]) CreateOrUpdate(ctx context.Context, pass *Pass[O]) (va
 
 // CleanUp implements Resource.
 func (o *Object[O, T, V]) CleanUp(ctx context.Context, pass *Pass[O]) error {
-	if err := pass.remove(ctx, pass.Key(o.Suffix), blank(o.desired)); err != nil || o.Gone == nil {
+	if err := pass.Remove(ctx, pass.Key(o.Suffix), blank(o.desired)); err != nil || o.Gone == nil {
 		return err
 	}
 	return o.Gone(ctx, pass)

@@ -36,6 +36,7 @@ type Pass[O Owner] struct {
 	written     []client.Object
 	regenerated []regeneration
 	deferred    []func()
+	reported    []func()
 }
 
 // Key names one of the owner's objects: by the owner alone, or with a suffix.
@@ -125,8 +126,8 @@ func (p *Pass[O]) Owns(handler string, object client.Object) bool {
 
 func (p *Pass[O]) owns(object client.Object) bool { return p.Owns(p.pipeline.running.name, object) }
 
-// remove deletes the running handler's object, and leaves alone any other of that name.
-func (p *Pass[O]) remove(ctx context.Context, key client.ObjectKey, object client.Object) error {
+// Remove deletes the running handler's object, and leaves alone any other of that name.
+func (p *Pass[O]) Remove(ctx context.Context, key client.ObjectKey, object client.Object) error {
 	found, err := p.Find(ctx, key, object)
 	if err != nil || !found || !p.owns(object) || object.GetDeletionTimestamp() != nil {
 		return err
@@ -149,6 +150,9 @@ func (p *Pass[O]) WakeAt(when time.Time) {
 
 // Defer releases something when the pass ends.
 func (p *Pass[O]) Defer(release func()) { p.deferred = append(p.deferred, release) }
+
+// OnceReported does something after status is stored, and not at all if it can't be. It is for a Summary.
+func (p *Pass[O]) OnceReported(do func()) { p.reported = append(p.reported, do) }
 
 // jitter shortens a period by up to 5%. The share depends on the owner alone, so owners drift apart
 // while the renewals of one owner stay together and cause one rollout.

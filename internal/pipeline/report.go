@@ -32,6 +32,9 @@ func (e *Engine[O]) report(ctx context.Context, pass *Pass[O], summary Summary[O
 		return err
 	}
 	e.announceChanges(ctx, pass, before.Report())
+	for _, do := range pass.reported {
+		do()
+	}
 
 	var failures []error
 	for _, row := range report.Resources {

@@ -38,6 +38,9 @@ type Resource[O Owner, V any] interface {
 	ShouldStatusBeUpdated(recorded, seen v1alpha1.ResourceStatus) bool
 }
 
+// None is the value of a handler that has nothing to hand on.
+type None struct{}
+
 // Base is the part of a Resource that every shape shares.
 type Base struct {
 	name  string

@@ -97,7 +97,7 @@ func (p *Pass[O]) removeSecret(ctx context.Context) error {
 	if p.Deleting() && p.engine.Kind.KeepsSecrets(p.Owner) {
 		return nil
 	}
-	return p.remove(ctx, p.Key(p.pipeline.running.name), &corev1.Secret{})
+	return p.Remove(ctx, p.Key(p.pipeline.running.name), &corev1.Secret{})
 }
 
 // rotationRequest reads a Secret's annotations. The complaint is for a value that asks for nothing.

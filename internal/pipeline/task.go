@@ -13,7 +13,7 @@ type Task[O Owner, V any] struct {
 	// Wanted, if set, says whether the task applies to the owner.
 	Wanted func(*Pass[O]) bool
 	// Inputs returns a checksum of all that Run depends on. Without it, Run is called on every pass.
-	Inputs func(*Pass[O]) string
+	Inputs func(*Pass[O]) (string, error)
 	// Every, if set, replaces the resync period.
 	Every time.Duration
 	// Timeout, if set, replaces the few seconds that a peer which never answers may cost.
@@ -28,17 +28,18 @@ type Task[O Owner, V any] struct {
 	inputs string
 }
 
-const defaultTimeout = 10 * time.Second
+// DefaultTimeout is what a peer that never answers may cost a handler.
+const DefaultTimeout = 10 * time.Second
 
 // Define implements Resource.
-func (t *Task[O, V]) Define(_ context.Context, pass *Pass[O]) (bool, error) {
+func (t *Task[O, V]) Define(_ context.Context, pass *Pass[O]) (_ bool, err error) {
 	if !wanted(t.Wanted, pass) {
 		return false, nil
 	}
 	if t.Inputs != nil {
-		t.inputs = t.Inputs(pass)
+		t.inputs, err = t.Inputs(pass)
 	}
-	return true, nil
+	return true, err
 }
 
 // CreateOrUpdate implements Resource.
@@ -46,7 +47,7 @@ func (t *Task[O, V]) CreateOrUpdate(ctx context.Context, pass *Pass[O]) (V, erro
 	last, known := pass.memory.tasks[t.name]
 	if !known || last.inputs != t.inputs || !pass.Now.Before(last.due) {
 		delete(pass.memory.tasks, t.name)
-		ctx, cancel := context.WithTimeout(ctx, cmp.Or(t.Timeout, defaultTimeout))
+		ctx, cancel := context.WithTimeout(ctx, cmp.Or(t.Timeout, DefaultTimeout))
 		defer cancel()
 		value, err := t.Run(ctx, pass)
 		if err != nil {
@@ -72,7 +73,7 @@ func (t *Task[O, V]) CleanUp(ctx context.Context, pass *Pass[O]) error {
 	if t.Remove == nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, cmp.Or(t.Timeout, defaultTimeout))
+	ctx, cancel := context.WithTimeout(ctx, cmp.Or(t.Timeout, DefaultTimeout))
 	defer cancel()
 	return t.Remove(ctx, pass)
 }

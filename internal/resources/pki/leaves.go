@@ -31,18 +31,18 @@ func Certificate(ca kubeadm.CA, profile kubeadm.Profile, files Files, now time.T
 // Identity is one user, and the kubeconfigs that share that user's certificate.
 type Identity struct {
 	Profile kubeadm.Profile
-	// Hosts gives each of the Secret's keys the host that its kubeconfig points to.
-	Hosts map[string]string
+	// Servers gives each of the Secret's keys the URL that its kubeconfig points to.
+	Servers map[string]string
 }
 
 // Kubeconfigs is the recipe for the kubeconfigs of some identities.
-func Kubeconfigs(ca kubeadm.CA, config kubeadm.Config, now time.Time, identities ...Identity) pipeline.Recipe {
+func Kubeconfigs(ca kubeadm.CA, cluster string, now time.Time, identities ...Identity) pipeline.Recipe {
 	var keys []string
-	inputs := []string{config.ClusterName, string(ca.Bundle)}
+	inputs := []string{cluster, string(ca.Bundle)}
 	for _, identity := range identities {
 		inputs = append(inputs, identity.Profile.Checksum())
-		for _, key := range slices.Sorted(maps.Keys(identity.Hosts)) {
-			keys, inputs = append(keys, key), append(inputs, key, config.URL(identity.Hosts[key]))
+		for _, key := range slices.Sorted(maps.Keys(identity.Servers)) {
+			keys, inputs = append(keys, key), append(inputs, key, identity.Servers[key])
 		}
 	}
 	return pipeline.Recipe{
@@ -55,8 +55,8 @@ func Kubeconfigs(ca kubeadm.CA, config kubeadm.Config, now time.Time, identities
 				if err != nil {
 					return nil, err
 				}
-				for key, host := range identity.Hosts {
-					if data[key], err = config.Kubeconfig(host, identity.Profile.CommonName, ca, issued); err != nil {
+				for key, server := range identity.Servers {
+					if data[key], err = kubeadm.Kubeconfig(server, cluster, identity.Profile.CommonName, ca, issued); err != nil {
 						return nil, err
 					}
 				}

@@ -1,0 +1,57 @@
+package controllers
+
+import (
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/pipeline"
+)
+
+// mainCache holds our own kinds, namespaces, and of all else only what has our label.
+func mainCache(namespace string) cache.Options {
+	everything := cache.ByObject{Label: labels.Everything()}
+	atHome := cache.ByObject{Namespaces: map[string]cache.Config{namespace: {}}}
+	return cache.Options{
+		DefaultLabelSelector: labels.SelectorFromSet(labels.Set{v1alpha1.LabelManagedBy: v1alpha1.ManagedBy}),
+		DefaultTransform:     slim,
+		ByObject: map[client.Object]cache.ByObject{
+			&v1alpha1.TenantControlPlane{}:  everything,
+			&v1alpha1.DataStore{}:           everything,
+			&corev1.Namespace{}:             everything,
+			&appsv1.StatefulSet{}:           atHome,
+			&corev1.PersistentVolumeClaim{}: atHome,
+		},
+	}
+}
+
+// slim drops what no handler reads.
+func slim(item any) (any, error) {
+	if object, ok := item.(client.Object); ok {
+		object.SetManagedFields(pipeline.AppliedFields(object.GetManagedFields()))
+	}
+	if pod, ok := item.(*corev1.Pod); ok {
+		pod.Spec = corev1.PodSpec{}
+	}
+	return item, nil
+}
+
+// newMetadataCache knows of users' objects only that they exist, and at which version.
+func newMetadataCache(mgr manager.Manager) (cache.Cache, error) {
+	return cache.New(mgr.GetConfig(), cache.Options{
+		HTTPClient: mgr.GetHTTPClient(),
+		Scheme:     mgr.GetScheme(),
+		Mapper:     mgr.GetRESTMapper(),
+		DefaultTransform: func(item any) (any, error) {
+			if object, ok := item.(*metav1.PartialObjectMetadata); ok {
+				object.ObjectMeta = metav1.ObjectMeta{Namespace: object.Namespace, Name: object.Name, ResourceVersion: object.ResourceVersion}
+			}
+			return item, nil
+		},
+	})
+}

@@ -1,0 +1,144 @@
+package controllers
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/resources/stores"
+)
+
+// +kubebuilder:rbac:groups=tenon.dev,resources=datastores,verbs=get;list;watch;create;patch
+// +kubebuilder:rbac:groups=tenon.dev,resources=datastores/status,verbs=update
+// +kubebuilder:rbac:namespace=tenon-system,groups="",resources=configmaps,verbs=update
+// +kubebuilder:rbac:namespace=tenon-system,groups="",resources=persistentvolumeclaims,verbs=get;list;watch
+// +kubebuilder:rbac:namespace=tenon-system,groups=apps,resources=statefulsets,verbs=get;list;watch;create;patch;delete
+
+type dataStore = *v1alpha1.DataStore
+
+const (
+	// bySecret indexes DataStores by the Secrets that they point to.
+	bySecret         = "secret"
+	dataStoreWorkers = 8
+)
+
+// DataStore is the kind, as the engine sees it.
+func (o *Operator) DataStore() pipeline.Kind[dataStore] {
+	return pipeline.Kind[dataStore]{
+		Name:  stores.Kind,
+		Home:  o.stores.Home,
+		Build: o.dataStorePipeline,
+		// The volumes stay, and are of no use without the keys.
+		KeepsSecrets: func(dataStore) bool { return true },
+		Hold:         holdWhileInUse,
+	}
+}
+
+// dataStorePipeline skips all but settings and connection for a database that Tenon doesn't run.
+func (o *Operator) dataStorePipeline(p *pipeline.Pipeline[dataStore]) pipeline.Summary[dataStore] {
+	pipeline.Add(p, stores.ClientService())
+	pipeline.Add(p, stores.PeerService())
+
+	ca := pipeline.Add(p, stores.CA())
+	peerCA := pipeline.Add(p, stores.PeerCA())
+	server := pipeline.Add(p, stores.ServerCertificate(ca))
+	peer := pipeline.Add(p, stores.PeerCertificate(peerCA))
+	pipeline.Add(p, stores.AdminCertificate(ca))
+
+	roster := pipeline.Add(p, stores.KeepRoster())
+	members := pipeline.Add(p, stores.Members(roster, stores.Keys{CA: ca, PeerCA: peerCA, Server: server, Peer: peer}))
+	pipeline.Add(p, stores.DisruptionBudget())
+
+	settings := pipeline.Add(p, stores.Settings(o.stores))
+	connection := pipeline.Add(p, stores.Connection(settings, members))
+	pipeline.Add(p, stores.Membership(roster, connection))
+	pipeline.Add(p, stores.Space(connection))
+
+	return func(_ context.Context, pass *pipeline.Pass[dataStore]) error {
+		if _, err := connection.Get(); err != nil {
+			pass.SetCondition(v1alpha1.ConditionAvailable, false, "NotConnected", "the operator is not connected to the database")
+		} else {
+			pass.SetCondition(v1alpha1.ConditionAvailable, true, "Connected", "the operator is connected to the database")
+		}
+		return nil
+	}
+}
+
+func available(store dataStore) bool {
+	return meta.IsStatusConditionTrue(store.Status.Conditions, v1alpha1.ConditionAvailable)
+}
+
+// holdWhileInUse keeps a DataStore for its tenants. Deleting starts only after a live pass has found none.
+func holdWhileInUse(ctx context.Context, pass *pipeline.Pass[dataStore]) error {
+	var users v1alpha1.TenantControlPlaneList
+	if err := pass.List(ctx, &users, client.MatchingFields{byDataStore: pass.Owner.Name}); err != nil {
+		return fmt.Errorf("listing the tenants: %w", err)
+	}
+	if len(users.Items) == 0 {
+		return nil
+	}
+	var names []string
+	for _, user := range users.Items {
+		names = append(names, client.ObjectKeyFromObject(&user).String())
+	}
+	return pipeline.Progress("InUse", "the DataStore is deleted once no tenant names it; %d do, such as %s", len(names), slices.Min(names))
+}
+
+func (w watcher) dataStores(ctx context.Context, engine *pipeline.Engine[dataStore]) error {
+	err := w.GetFieldIndexer().IndexField(ctx, &v1alpha1.DataStore{}, bySecret, func(object client.Object) (keys []string) {
+		for _, key := range stores.References(object.(dataStore)) {
+			keys = append(keys, key.String())
+		}
+		return keys
+	})
+	if err != nil {
+		return err
+	}
+	pointingTo := func(ctx context.Context, secret *metav1.PartialObjectMetadata) []reconcile.Request {
+		return w.requests(ctx, &v1alpha1.DataStoreList{}, client.MatchingFields{bySecret: client.ObjectKeyFromObject(secret).String()})
+	}
+	usedBy := func(_ context.Context, object client.Object) []reconcile.Request {
+		return []reconcile.Request{{NamespacedName: client.ObjectKey{Name: object.(tenant).Spec.DataStore}}}
+	}
+	return w.controller(&v1alpha1.DataStore{}, dataStoreWorkers, clusterOwner(stores.Kind),
+		&corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Service{}, &corev1.Pod{}, &corev1.PersistentVolumeClaim{},
+		&appsv1.StatefulSet{}, &policyv1.PodDisruptionBudget{}).
+		Watches(&v1alpha1.TenantControlPlane{}, handler.EnqueueRequestsFromMapFunc(usedBy), builder.WithPredicates(onlyDeletions)).
+		WatchesRawSource(source.Kind(w.metadata, pipeline.SecretMetadata(), handler.TypedEnqueueRequestsFromMapFunc(pointingTo))).
+		Complete(engine)
+}
+
+// createDefaultDataStore makes installing one apply. It runs once for each start of the operator.
+func (w watcher) createDefaultDataStore(ctx context.Context) error {
+	_ = wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
+		store := &v1alpha1.DataStore{
+			ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.DefaultDataStore},
+			Spec:       v1alpha1.DataStoreSpec{Managed: &v1alpha1.ManagedEtcd{}},
+		}
+		if w.GetClient().Get(ctx, client.ObjectKeyFromObject(store), &v1alpha1.DataStore{}) == nil {
+			return true, nil
+		}
+		err := client.IgnoreAlreadyExists(w.GetClient().Create(ctx, store))
+		if err != nil {
+			log.FromContext(ctx).Error(err, "creating the default DataStore")
+		}
+		return err == nil, nil
+	}) // It fails only when the operator stops.
+	return nil
+}

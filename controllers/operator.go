@@ -1,0 +1,117 @@
+// Package controllers gives each kind its ordered list of handlers, and says which changes wake it.
+package controllers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/datastore"
+	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/resources/stores"
+)
+
+// +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
+// +kubebuilder:rbac:namespace=tenon-system,groups="",resources=events,verbs=create;patch
+// +kubebuilder:rbac:namespace=tenon-system,groups=coordination.k8s.io,resources=leases,verbs=get;create;update
+
+// Options are all that the operator takes from its surroundings.
+type Options struct {
+	// Namespace is the operator's own, where managed etcd runs.
+	Namespace string
+	// Resync is how often drift inside a tenant is repaired.
+	Resync time.Duration
+	// Workers is how many tenants are reconciled at once.
+	Workers int
+	// DefaultDataStore has the operator create the DataStore of that name.
+	DefaultDataStore bool
+
+	Clock clock.PassiveClock
+	// Dial opens every connection to a tenant or a datastore.
+	Dial     datastore.Dialer
+	Registry prometheus.Registerer
+}
+
+// Operator holds what the kinds share.
+type Operator struct {
+	options      Options
+	stores       stores.Directory
+	metrics      *pipeline.Metrics
+	provisioning prometheus.Histogram
+}
+
+// New registers the operator's metrics, and connects to nothing yet.
+func New(options Options) *Operator {
+	return &Operator{
+		options: options,
+		stores:  stores.Directory{Namespace: options.Namespace, Pool: &datastore.Pool{Dial: options.Dial}},
+		metrics: pipeline.NewMetrics(options.Registry),
+		provisioning: promauto.With(options.Registry).NewHistogram(prometheus.HistogramOpts{
+			Name:    "tenon_provisioning_duration_seconds",
+			Help:    "Time from a tenant's creation until it is first Ready.",
+			Buckets: []float64{2, 3, 4, 5, 6, 8, 10, 15, 20, 30, 60, 120, 300, 600},
+		}),
+	}
+}
+
+// Close ends the connections to datastores.
+func (o *Operator) Close() { o.stores.Pool.Close() }
+
+// Scheme has every kind that the operator reads or writes.
+func Scheme() *runtime.Scheme {
+	scheme := runtime.NewScheme()
+	utilruntime.Must(errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)))
+	return scheme
+}
+
+// Manager returns a manager that runs every kind. It sets the options' scheme, cache and field owner.
+func (o *Operator) Manager(ctx context.Context, config *rest.Config, options manager.Options) (manager.Manager, error) {
+	options.Scheme, options.Cache = Scheme(), mainCache(o.options.Namespace)
+	options.Client.FieldOwner = v1alpha1.FieldManager
+	mgr, err := manager.New(config, options)
+	if err != nil {
+		return nil, fmt.Errorf("connecting to the cluster, which needs Tenon's CRDs: %w", err)
+	}
+	metadata, err := newMetadataCache(mgr)
+	if err != nil {
+		return nil, err
+	}
+
+	shared := o.Runtime(mgr.GetClient(), mgr.GetAPIReader(), metadata, mgr.GetEventRecorder(v1alpha1.FieldManager))
+	w := watcher{mgr, metadata, o.options.Workers}
+	err = errors.Join(
+		mgr.Add(metadata),
+		w.tenants(ctx, pipeline.NewEngine(shared, o.TenantControlPlane())),
+		w.dataStores(ctx, pipeline.NewEngine(shared, o.DataStore())),
+	)
+	if err == nil && o.options.DefaultDataStore {
+		err = mgr.Add(manager.RunnableFunc(w.createDefaultDataStore))
+	}
+	return mgr, err
+}
+
+// Runtime is what an engine needs, on the given clients.
+func (o *Operator) Runtime(cached client.Client, live, metadata client.Reader, recorder events.EventRecorder) pipeline.Runtime {
+	return pipeline.Runtime{
+		Client:     cached,
+		Live:       live,
+		References: &pipeline.References{Metadata: metadata},
+		Clock:      o.options.Clock,
+		Events:     recorder,
+		Metrics:    o.metrics,
+		Resync:     o.options.Resync,
+	}
+}

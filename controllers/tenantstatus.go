@@ -1,0 +1,80 @@
+package controllers
+
+import (
+	"cmp"
+	"context"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/kubeadm"
+	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/resources"
+	"tenon.dev/tenon/internal/resources/controlplane"
+)
+
+// tenantSummary looks at the pods itself: a stalled tenant, whose Deployment's handler can't run, may well be serving.
+func (o *Operator) tenantSummary(config *pipeline.Handle[kubeadm.Config]) pipeline.Summary[tenant] {
+	return func(ctx context.Context, pass *pipeline.Pass[tenant]) error {
+		pods, err := controlplane.Observe(ctx, pass)
+		if err != nil {
+			return err
+		}
+		status := &pass.Owner.Status
+		status.Replicas = pods.Count()
+		status.Selector = labels.Set(pass.LabelsOf(resources.ResourceDeployment)).String()
+		status.Version = cmp.Or(pods.Version(), status.Version)
+		if config, err := config.Get(); err == nil {
+			status.ControlPlaneEndpoint = config.Endpoint()
+		}
+		nameKubeconfigs(pass)
+
+		switch {
+		case pods.Serving():
+			pass.SetCondition(v1alpha1.ConditionAvailable, true, "Serving", "the API is being served")
+		case pass.Owner.Replicas() == 0:
+			pass.SetCondition(v1alpha1.ConditionAvailable, false, "Sleeping", "the tenant has zero replicas")
+		default:
+			pass.SetCondition(v1alpha1.ConditionAvailable, false, "NoPodReady", "no API server is ready")
+		}
+
+		before := status.Phase
+		if status.Phase = phaseOf(pass, pods); before == v1alpha1.PhaseProvisioning && status.Phase == v1alpha1.PhaseReady {
+			took := pass.Now.Sub(pass.Owner.CreationTimestamp.Time)
+			pass.OnceReported(func() { o.provisioning.Observe(took.Seconds()) })
+		}
+		return nil
+	}
+}
+
+func nameKubeconfigs(pass *pipeline.Pass[tenant]) {
+	status := &pass.Owner.Status
+	for handler, kubeconfig := range map[string]*v1alpha1.KubeconfigStatus{
+		v1alpha1.ResourceAdminKubeconfig:             &status.Kubeconfig.Admin,
+		v1alpha1.ResourceControllerManagerKubeconfig: &status.Kubeconfig.ControllerManager,
+		v1alpha1.ResourceSchedulerKubeconfig:         &status.Kubeconfig.Scheduler,
+	} {
+		if status.Resource(handler).State == v1alpha1.StateReady {
+			kubeconfig.SecretName = pass.Key(handler).Name
+		}
+	}
+}
+
+func phaseOf(pass *pipeline.Pass[tenant], pods controlplane.Pods) v1alpha1.Phase {
+	tenant := pass.Owner
+	ready := meta.IsStatusConditionTrue(tenant.Status.Conditions, v1alpha1.ConditionReady)
+	switch {
+	case pass.Deleting():
+		return v1alpha1.PhaseDeleting
+	case ready && tenant.Replicas() == 0:
+		return v1alpha1.PhaseSleeping
+	case ready:
+		return v1alpha1.PhaseReady
+	case tenant.Status.Phase == "", tenant.Status.Phase == v1alpha1.PhaseProvisioning:
+		return v1alpha1.PhaseProvisioning
+	case pods.Upgrading():
+		return v1alpha1.PhaseUpgrading
+	}
+	return v1alpha1.PhaseNotReady
+}

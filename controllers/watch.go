@@ -1,0 +1,97 @@
+package controllers
+
+import (
+	"context"
+	"maps"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/pipeline"
+)
+
+// watcher decides which changes wake which owners.
+type watcher struct {
+	manager.Manager
+	// metadata is the cache of users' objects.
+	metadata cache.Cache
+	workers  int
+}
+
+// controller starts one that wakes an owner when it changes, or one of its children does.
+func (w watcher) controller(owner pipeline.Owner, workers int, ownerOf handler.MapFunc, children ...client.Object) *builder.Builder {
+	b := builder.ControllerManagedBy(w).
+		For(owner, builder.WithPredicates(updated(ownerChanged))).
+		WithOptions(controller.Options{
+			MaxConcurrentReconciles: workers,
+			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, time.Minute),
+		})
+	for _, child := range children {
+		b = b.Watches(child, handler.EnqueueRequestsFromMapFunc(ownerOf))
+	}
+	return b
+}
+
+// ownerChanged ignores our own status writes, but not a status that was lost.
+func ownerChanged(before, after pipeline.Owner) bool {
+	return before.GetGeneration() != after.GetGeneration() || before.GetUID() != after.GetUID() ||
+		!maps.Equal(before.GetAnnotations(), after.GetAnnotations()) ||
+		len(after.Report().Resources) < len(before.Report().Resources) || len(after.GetFinalizers()) < len(before.GetFinalizers())
+}
+
+func updated[T client.Object](changed func(before, after T) bool) predicate.Predicate {
+	return predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool { return changed(e.ObjectOld.(T), e.ObjectNew.(T)) }}
+}
+
+var onlyDeletions = predicate.Funcs{
+	CreateFunc: func(event.CreateEvent) bool { return false },
+	UpdateFunc: func(event.UpdateEvent) bool { return false },
+}
+
+// namespacedOwner goes by labels, since owner references are lost in a restore.
+func namespacedOwner(kind string) handler.MapFunc {
+	return func(_ context.Context, child client.Object) []reconcile.Request {
+		if child.GetLabels()[v1alpha1.LabelKind] != kind {
+			return nil
+		}
+		return []reconcile.Request{{NamespacedName: client.ObjectKey{Namespace: child.GetNamespace(), Name: child.GetLabels()[v1alpha1.LabelName]}}}
+	}
+}
+
+func clusterOwner(kind string) handler.MapFunc {
+	return func(ctx context.Context, child client.Object) []reconcile.Request {
+		requests := namespacedOwner(kind)(ctx, child)
+		for i := range requests {
+			requests[i].Namespace = ""
+		}
+		return requests
+	}
+}
+
+// requests wakes each owner that the cache lists.
+func (w watcher) requests(ctx context.Context, list client.ObjectList, selection client.ListOption) (requests []reconcile.Request) {
+	err := w.GetCache().List(ctx, list, selection, client.UnsafeDisableDeepCopy)
+	if err == nil {
+		err = meta.EachListItem(list, func(item runtime.Object) error {
+			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(item.(client.Object))})
+			return nil
+		})
+	}
+	if err != nil && ctx.Err() == nil {
+		log.FromContext(ctx).Error(err, "finding whom a change concerns")
+	}
+	return requests
+}

@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client/config"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/log/zap"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/controllers"
+)
+
+type managerOptions struct {
+	operator controllers.Options
+	manager  manager.Options
+	logging  zap.Options
+}
+
+func newManagerCommand() *cobra.Command {
+	var o managerOptions
+	cmd := &cobra.Command{
+		Use:   "manager",
+		Short: "Run the operator",
+		Long:  "Run the operator. It dials Services' cluster IPs, so it belongs in a pod: see `tenon install`.",
+		Args:  withUsage(cobra.NoArgs),
+		RunE:  func(cmd *cobra.Command, _ []string) error { return o.run(cmd.Context()) },
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&o.operator.Namespace, "namespace", cmp.Or(os.Getenv("POD_NAMESPACE"), v1alpha1.DefaultNamespace), "The operator's namespace, where managed etcd runs")
+	flags.DurationVar(&o.operator.Resync, "tenant-resync", 5*time.Minute, "How often drift inside each tenant is repaired, and its datastore login tested")
+	flags.IntVar(&o.operator.Workers, "workers", 32, "How many tenants are reconciled at once")
+	flags.BoolVar(&o.operator.DefaultDataStore, "default-datastore", true, `Create the managed DataStore "default" if it is missing`)
+	flags.BoolVar(&o.manager.LeaderElection, "leader-elect", true, "Work only while holding the lease")
+	flags.StringVar(&o.manager.Metrics.BindAddress, "metrics-bind-address", ":8080", "Where to serve /metrics; 0 for nowhere")
+	flags.StringVar(&o.manager.HealthProbeBindAddress, "health-probe-bind-address", ":8081", "Where to serve /healthz and /readyz; 0 for nowhere")
+
+	borrowed := flag.NewFlagSet("", flag.ContinueOnError)
+	o.logging.BindFlags(borrowed)
+	config.RegisterFlags(borrowed)
+	flags.AddGoFlagSet(borrowed)
+	return cmd
+}
+
+func (o *managerOptions) run(ctx context.Context) error {
+	if o.operator.Resync < time.Second || o.operator.Workers < 1 {
+		return errors.New("--tenant-resync must be at least 1s, and --workers at least 1")
+	}
+	logger := zap.New(zap.UseFlagOptions(&o.logging))
+	log.SetLogger(logger)
+	klog.SetLogger(logger)
+	restConfig, err := config.GetConfig()
+	if err != nil {
+		return fmt.Errorf("finding the cluster: %w", err)
+	}
+	// kubeadm's phases print their progress, though they only render. The log goes to stderr.
+	if os.Stdout, err = os.OpenFile(os.DevNull, os.O_WRONLY, 0); err != nil {
+		return err
+	}
+
+	o.operator.Clock, o.operator.Dial, o.operator.Registry = clock.RealClock{}, (&net.Dialer{}).DialContext, metrics.Registry
+	o.manager.LeaderElectionID, o.manager.LeaderElectionNamespace = "tenon", o.operator.Namespace
+	// Safe because the process ends with the manager.
+	o.manager.LeaderElectionReleaseOnCancel = true
+
+	operator := controllers.New(o.operator)
+	defer operator.Close()
+	mgr, err := operator.Manager(ctx, restConfig, o.manager)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("cache", cacheSynced(mgr))); err != nil {
+		return err
+	}
+	return mgr.Start(ctx)
+}
+
+func cacheSynced(mgr manager.Manager) healthz.Checker {
+	return func(request *http.Request) error {
+		ctx, cancel := context.WithTimeout(request.Context(), time.Second)
+		defer cancel()
+		if !mgr.GetCache().WaitForCacheSync(ctx) {
+			return errors.New("still listing the cluster's objects")
+		}
+		return nil
+	}
+}

@@ -1,0 +1,42 @@
+package resources
+
+import (
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/kubeadm"
+	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/resources/pki"
+)
+
+// The keys of each certificate's Secret.
+var (
+	APIServerFiles        = pki.Files{Certificate: "apiserver.crt", Key: "apiserver.key"}
+	KubeletClientFiles    = pki.Files{Certificate: "apiserver-kubelet-client.crt", Key: "apiserver-kubelet-client.key"}
+	FrontProxyClientFiles = pki.Files{Certificate: "front-proxy-client.crt", Key: "front-proxy-client.key"}
+)
+
+// APIServerCertificate is the one that the API server serves with.
+func APIServerCertificate(ca *pipeline.Handle[pki.CA], config *pipeline.Handle[kubeadm.Config]) pipeline.Resource[tenant, pipeline.Secret] {
+	return certificate(v1alpha1.ResourceAPIServerCertificate, ca, config, kubeadm.Config.APIServer, APIServerFiles)
+}
+
+// KubeletClientCertificate is the one that the API server shows to kubelets.
+func KubeletClientCertificate(ca *pipeline.Handle[pki.CA], config *pipeline.Handle[kubeadm.Config]) pipeline.Resource[tenant, pipeline.Secret] {
+	return certificate(v1alpha1.ResourceKubeletClientCertificate, ca, config, kubeadm.Config.KubeletClient, KubeletClientFiles)
+}
+
+// FrontProxyClientCertificate is the one that the API server shows to extension servers.
+func FrontProxyClientCertificate(ca *pipeline.Handle[pki.CA], config *pipeline.Handle[kubeadm.Config]) pipeline.Resource[tenant, pipeline.Secret] {
+	return certificate(v1alpha1.ResourceFrontProxyClientCertificate, ca, config, kubeadm.Config.FrontProxyClient, FrontProxyClientFiles)
+}
+
+func certificate(name string, ca *pipeline.Handle[pki.CA], config *pipeline.Handle[kubeadm.Config],
+	profileOf func(kubeadm.Config) (kubeadm.Profile, error), files pki.Files,
+) pipeline.Resource[tenant, pipeline.Secret] {
+	return &pipeline.Credential[tenant]{
+		Base: pipeline.Named(name, ca, config),
+		Describe: func(pass *pass) (pipeline.Recipe, error) {
+			profile, err := profileOf(config.Value())
+			return pki.Certificate(ca.Value().CA, profile, files, pass.Now), err
+		},
+	}
+}

@@ -1,0 +1,133 @@
+// Package inside holds the handlers that act inside a tenant, through its own API.
+package inside
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/kubeadm"
+	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/resources"
+	"tenon.dev/tenon/internal/resources/controlplane"
+	"tenon.dev/tenon/internal/resources/pki"
+)
+
+type (
+	tenant = *v1alpha1.TenantControlPlane
+	pass   = pipeline.Pass[tenant]
+)
+
+// Dialer opens a network connection.
+type Dialer = func(ctx context.Context, network, address string) (net.Conn, error)
+
+// API connects to a tenant when a handler first asks, and only once in a pass: a tenant that
+// has nothing to do costs nothing, and one that never answers costs one timeout.
+type API func() (client.Client, error)
+
+const (
+	connectTimeout = 3 * time.Second
+	// maxAnswer bounds what a tenant's API server, which its admin can influence, may make the operator read.
+	maxAnswer = 64 << 20
+)
+
+// Connect hands on the way into a tenant that has a pod serving. It never uses a stored kubeconfig,
+// which whoever can write the tenant's Secrets could point anywhere.
+func Connect(dial Dialer, endpoint *pipeline.Handle[resources.Endpoint], ca *pipeline.Handle[pki.CA], pods *pipeline.Handle[controlplane.Pods]) pipeline.Resource[tenant, API] {
+	return &pipeline.Task[tenant, API]{
+		Base:   pipeline.Named("api", endpoint, ca, pods),
+		Wanted: func(pass *pass) bool { return pass.Owner.Replicas() > 0 },
+		Run: func(ctx context.Context, pass *pass) (API, error) {
+			server, signer := kubeadm.URL(endpoint.Value().ClusterIP, endpoint.Value().Port), ca.Value().CA
+			return sync.OnceValues(func() (client.Client, error) {
+				return connect(context.WithoutCancel(ctx), pass, dial, server, signer)
+			}), nil
+		},
+	}
+}
+
+func connect(ctx context.Context, pass *pass, dial Dialer, server string, ca kubeadm.CA) (client.Client, error) {
+	// The certificate is for the tenant's clock, which is the real one.
+	login, err := ca.Issue(kubeadm.Operator(), time.Now())
+	if err != nil {
+		return nil, err
+	}
+	certificate, err := tls.X509KeyPair(login.Certificate, login.Key)
+	if err != nil {
+		return nil, err
+	}
+	trusted := x509.NewCertPool()
+	trusted.AppendCertsFromPEM(ca.Bundle)
+	transport := &http.Transport{
+		DialContext: dial,
+		// Every serving certificate has this name, even one made for an earlier address.
+		TLSClientConfig: &tls.Config{ServerName: "kubernetes", RootCAs: trusted, Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12},
+	}
+	pass.Defer(transport.CloseIdleConnections)
+	httpClient := &http.Client{
+		Transport:     bounded{transport},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+	if err := greet(ctx, httpClient, server); err != nil {
+		return nil, pipeline.Wait("APIUnreachable", "the API server does not answer through Service %s: %v", pass.Owner.Name, err)
+	}
+	config := &rest.Config{Host: server, QPS: -1, UserAgent: v1alpha1.FieldManager, WarningHandler: rest.NoWarnings{}}
+	return client.New(config, client.Options{HTTPClient: httpClient, Scheme: scheme.Scheme, Mapper: kinds()})
+}
+
+func greet(ctx context.Context, httpClient *http.Client, server string) error {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, server+"/livez/ping", nil)
+	if err != nil {
+		return err
+	}
+	answer, err := httpClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer answer.Body.Close()
+	if answer.StatusCode != http.StatusOK {
+		return fmt.Errorf("it says %s", answer.Status)
+	}
+	_, err = io.Copy(io.Discard, answer.Body)
+	return err
+}
+
+type bounded struct{ http.RoundTripper }
+
+func (b bounded) RoundTrip(request *http.Request) (*http.Response, error) {
+	answer, err := b.RoundTripper.RoundTrip(request)
+	if err == nil {
+		answer.Body = http.MaxBytesReader(nil, answer.Body, maxAnswer)
+	}
+	return answer, err
+}
+
+// kinds are those that handlers use. Knowing them saves a discovery in every pass.
+var kinds = sync.OnceValue(func() meta.RESTMapper {
+	mapper := meta.NewDefaultRESTMapper(nil)
+	add := func(group string, scope meta.RESTScope, kinds ...string) {
+		for _, kind := range kinds {
+			mapper.Add(schema.GroupVersionKind{Group: group, Version: "v1", Kind: kind}, scope)
+		}
+	}
+	add("", meta.RESTScopeNamespace, "ConfigMap", "Endpoints")
+	add("discovery.k8s.io", meta.RESTScopeNamespace, "EndpointSlice")
+	add("rbac.authorization.k8s.io", meta.RESTScopeNamespace, "Role", "RoleBinding")
+	add("rbac.authorization.k8s.io", meta.RESTScopeRoot, "ClusterRole", "ClusterRoleBinding")
+	return mapper
+})

@@ -1,0 +1,49 @@
+package resources
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"tenon.dev/tenon/internal/kubeadm"
+	"tenon.dev/tenon/internal/pipeline"
+)
+
+// KubeadmConfig describes the tenant to kubeadm. The ConfigMap is for people to read; handlers get the value.
+func KubeadmConfig(endpoint *pipeline.Handle[Endpoint]) pipeline.Resource[tenant, kubeadm.Config] {
+	return &pipeline.Object[tenant, *corev1.ConfigMap, kubeadm.Config]{
+		Base:   pipeline.Named("kubeadmconfig", endpoint),
+		Suffix: "kubeadmconfig",
+		Render: func(pass *pass) (*corev1.ConfigMap, error) {
+			encoded, err := configOf(pass.Owner, endpoint.Value()).YAML()
+			return &corev1.ConfigMap{Data: map[string]string{kubeadm.ConfigKey: encoded}}, err
+		},
+		Observe: func(_ context.Context, pass *pass, _ *corev1.ConfigMap) (kubeadm.Config, error) {
+			return configOf(pass.Owner, endpoint.Value()), nil
+		},
+	}
+}
+
+func configOf(tenant tenant, endpoint Endpoint) kubeadm.Config {
+	network, service := tenant.Spec.NetworkProfile, serviceHost(tenant)
+	names := []string{"localhost", "127.0.0.1", tenant.Name, tenant.Name + "." + tenant.Namespace, service, service + ".cluster.local"}
+	for _, name := range network.CertSANs {
+		names = append(names, strings.ToLower(name))
+	}
+	slices.Sort(names)
+	return kubeadm.Config{
+		ClusterName:   tenant.Name,
+		Version:       tenant.Spec.Kubernetes.Tag(),
+		Address:       endpoint.ClusterIP,
+		Port:          endpoint.Port,
+		SANs:          slices.Compact(names),
+		ClusterDomain: network.ClusterDomain,
+		ServiceCIDR:   network.ServiceCIDR,
+		PodCIDR:       network.PodCIDR,
+		Validity:      tenant.Validity(),
+	}
+}
+
+func serviceHost(tenant tenant) string { return tenant.Name + "." + tenant.Namespace + ".svc" }

@@ -1,0 +1,22 @@
+// Package resources holds the handlers that give a tenant its address and its keys.
+// Its sub-packages hold those for its data, its pods and what is inside it, and those of the other kinds.
+package resources
+
+import (
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/pipeline"
+)
+
+const (
+	// ResourceDeployment is the handler of a tenant's pods, and so one of their labels.
+	ResourceDeployment = "deployment"
+	// APIServerPortName names the API server's port, in the Service and in the pod.
+	APIServerPortName = "kube-apiserver"
+	// APIServerPort is where the API server listens in its pod.
+	APIServerPort = 6443
+)
+
+type (
+	tenant = *v1alpha1.TenantControlPlane
+	pass   = pipeline.Pass[tenant]
+)

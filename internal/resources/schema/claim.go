@@ -1,0 +1,231 @@
+package schema
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/datastore"
+	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/resources/stores"
+	"tenon.dev/tenon/internal/utilities"
+)
+
+// Claim is a schema that the datastore records as the tenant's.
+type Claim struct {
+	Schema, Username string
+	owner            datastore.Owner
+}
+
+// ClaimSchema finds the tenant's schema, or takes a free one. The record is written before any Secret,
+// so Secrets with no record always mean that the data is gone.
+func ClaimSchema(store *pipeline.Handle[stores.Access]) pipeline.Resource[tenant, Claim] {
+	return &pipeline.Task[tenant, Claim]{
+		Base: pipeline.Named("datastore-claim", store),
+		// Any edit may be the one that starts pods, so each is checked against the data.
+		Inputs: func(pass *pass) (string, error) {
+			access := store.Value()
+			return utilities.Checksum(access.Checksum(), strconv.FormatInt(access.DataStore.Generation, 10), strconv.FormatInt(pass.Owner.Generation, 10)), nil
+		},
+		Checksum: func(claim Claim) string { return utilities.Checksum(claim.Schema, claim.Username) },
+		Run: func(ctx context.Context, pass *pass) (Claim, error) {
+			if err := store.Value().Reach(ctx); err != nil {
+				return Claim{}, err
+			}
+			who, err := identify(ctx, pass)
+			if err != nil {
+				return Claim{}, err
+			}
+			record, err := claiming{pass, store.Value(), who}.run(ctx)
+			if err != nil {
+				return Claim{}, err
+			}
+			return Claim{record.Schema, record.Username, record.Owner}, nil
+		},
+	}
+}
+
+type claiming struct {
+	pass  *pass
+	store stores.Access
+	who   claimant
+}
+
+func (c claiming) run(ctx context.Context) (*datastore.Record, error) {
+	record, err := c.who.own(ctx, c.store.Etcd)
+	if err != nil {
+		return nil, err
+	}
+	if record == nil {
+		if err := c.pass.GoLive(); err != nil {
+			return nil, err
+		}
+		return c.take(ctx)
+	}
+	if err := c.matchesSpec(record); err != nil {
+		return nil, err
+	}
+	if err := c.notEmptied(ctx, record); err != nil || record.Owner.UID == c.who.UID {
+		return record, err
+	}
+	record.Owner.UID = c.who.UID
+	return record, c.save(ctx, record)
+}
+
+// matchesSpec is for a tenant that was applied again, with other names, beside its retained Secrets.
+func (c claiming) matchesSpec(record *datastore.Record) error {
+	for _, field := range [][3]string{
+		{"dataStoreSchema", c.who.spec.DataStoreSchema, record.Schema},
+		{"dataStoreUsername", c.who.spec.DataStoreUsername, record.Username},
+	} {
+		if name, asked, recorded := field[0], field[1], field[2]; asked != "" && asked != recorded {
+			return pipeline.Stall("SchemaMismatch", "spec.%s is %s, but this tenant's data is stored under %s: create the tenant again, with that value and with deletionPolicy Retain on this one",
+				name, asked, recorded)
+		}
+	}
+	return nil
+}
+
+// notEmptied keeps a tenant that has run from starting on no data, which would make its kubelets stop every pod.
+func (c claiming) notEmptied(ctx context.Context, record *datastore.Record) error {
+	if !record.Started {
+		return nil
+	}
+	if has, err := c.store.Etcd.HasData(ctx, record.Schema); has || err != nil {
+		return err
+	}
+	return pipeline.Stall("DataMissing", "this tenant has run, but schema %s of DataStore %s is empty: restore the data or, to start empty, delete the tenant and create it again",
+		record.Schema, c.store.DataStore.Name)
+}
+
+// take claims a schema that the tenant doesn't own yet.
+func (c claiming) take(ctx context.Context) (*datastore.Record, error) {
+	schema := cmp.Or(c.who.spec.DataStoreSchema, c.who.schemas()[0])
+	record, err := c.store.Etcd.Record(ctx, schema)
+	if err != nil {
+		return nil, err
+	}
+	hasData, err := c.store.Etcd.HasData(ctx, schema)
+	if err != nil {
+		return nil, err
+	}
+	if !c.who.mayAdopt(c.store.DataStore, schema) || record == nil && !hasData {
+		if err := c.isFree(ctx, schema, record, hasData); err != nil {
+			return nil, err
+		}
+	}
+	username := cmp.Or(c.who.spec.DataStoreUsername, utilities.DerivedName(c.who.Namespace, c.who.Name))
+	if err := c.isOpen(ctx, username); err != nil {
+		return nil, err
+	}
+
+	if record == nil {
+		record = &datastore.Record{Schema: schema}
+	} else if err := c.evict(ctx, record); err != nil {
+		return nil, err
+	}
+	record.Username, record.Owner = username, c.who.Owner
+	record.Owner.Nonce = utilities.RandomHex(16)
+	return record, c.save(ctx, record)
+}
+
+func (c claiming) isFree(ctx context.Context, schema string, record *datastore.Record, hasData bool) error {
+	name := c.store.DataStore.Name
+	adopt := fmt.Sprintf("choose another spec.dataStoreSchema or, to take it over, add {schema: %s, namespace: %s, name: %s} to spec.adopt of the DataStore",
+		schema, c.who.Namespace, c.who.Name)
+	switch {
+	case record != nil && (hasData || !c.abandoned(record)):
+		return pipeline.Stall("SchemaTaken", "schema %s of DataStore %s is recorded as another tenant's, or another installation's: %s", schema, name, adopt)
+	case hasData:
+		return pipeline.Stall("SchemaTaken", "schema %s of DataStore %s holds data that is not recorded as this tenant's: %s", schema, name, adopt)
+	case schema == "registry" && !c.who.mayAdopt(c.store.DataStore, schema):
+		return pipeline.Stall("SchemaTaken", "schema registry is where any Kubernetes cluster keeps its data by default: %s", adopt)
+	}
+	secrets := []string{v1alpha1.ResourceDataStoreConfig, v1alpha1.ResourceDataStoreCertificate}
+	if witness, err := c.pass.SecretWitness(ctx, secrets...); witness == "" {
+		return err
+	}
+	return pipeline.Stall("DataMissing", "this tenant's Secrets point to schema %s, but DataStore %s has nothing of it: restore the data or, to start empty, delete the Secrets %s and %s",
+		schema, name, c.pass.Key(secrets[0]).Name, c.pass.Key(secrets[1]).Name)
+}
+
+// abandoned reports whether a record is that of an earlier tenant of this name that went before it had a login.
+func (c claiming) abandoned(record *datastore.Record) bool {
+	earlier := c.who.Owner
+	earlier.UID = record.Owner.UID
+	return record.Owner.Is(earlier) && !record.Started && len(record.Logins) == 0
+}
+
+// isOpen checks what even an adoption can't waive.
+func (c claiming) isOpen(ctx context.Context, username string) error {
+	if c.store.DataStore.DeletionTimestamp != nil {
+		return pipeline.Stall("DataStoreDeleting", "DataStore %s is being deleted, and takes no new tenant", c.store.DataStore.Name)
+	}
+	if err := c.store.Etcd.CheckConfinement(ctx); errors.Is(err, datastore.ErrUnconfined) {
+		return c.store.Unconfined()
+	} else if err != nil {
+		return err
+	}
+	exists, err := c.store.Etcd.HasUser(ctx, username)
+	if exists || username == datastore.RootUser {
+		return c.usernameTaken(username)
+	}
+	return err
+}
+
+// evict shuts the last owner out before the record changes hands.
+func (c claiming) evict(ctx context.Context, record *datastore.Record) error {
+	if err := c.notEmptied(ctx, record); err != nil {
+		return err
+	}
+	return c.pass.Change(func() error { return c.store.Etcd.Revoke(ctx, record) })
+}
+
+func (c claiming) save(ctx context.Context, record *datastore.Record) error {
+	err := c.pass.Change(func() error { return c.store.Etcd.SaveRecord(ctx, record) })
+	if errors.Is(err, datastore.ErrUsernameTaken) {
+		return c.usernameTaken(record.Username)
+	}
+	return err
+}
+
+func (c claiming) usernameTaken(username string) error {
+	return pipeline.Stall("UsernameTaken", "DataStore %s already has the user %s: choose another spec.dataStoreUsername", c.store.DataStore.Name, username)
+}
+
+// record reads the claim's record as it is now.
+func (c Claim) record(ctx context.Context, store stores.Access) (*datastore.Record, error) {
+	if err := store.Reach(ctx); err != nil {
+		return nil, err
+	}
+	record, err := store.Etcd.Record(ctx, c.Schema)
+	if err != nil {
+		return nil, err
+	}
+	if record == nil || !record.Owner.Is(c.owner) {
+		return nil, pipeline.Stall("SchemaLost", "DataStore %s no longer records schema %s as this tenant's: its data was lost, or another tenant has adopted it",
+			store.DataStore.Name, c.Schema)
+	}
+	return record, nil
+}
+
+// Witness proves an earlier use of a tenant's roots by the fact that an API server has run on its data.
+func Witness(store *pipeline.Handle[stores.Access], claim *pipeline.Handle[Claim]) pipeline.Witness[tenant] {
+	return func(ctx context.Context, _ *pass) (string, error) {
+		claimed, err := claim.Get()
+		if err != nil {
+			return "", err
+		}
+		access, _ := store.Get() // The claim needs it.
+		ctx, cancel := context.WithTimeout(ctx, pipeline.DefaultTimeout)
+		defer cancel()
+		record, err := claimed.record(ctx, access)
+		if err != nil || !record.Started {
+			return "", err
+		}
+		return "the record in DataStore " + access.DataStore.Name, nil
+	}
+}

@@ -1,0 +1,75 @@
+package schema
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/datastore"
+	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/utilities"
+)
+
+// claimant is who a tenant says it is, and where it says its data is. Whoever can write the tenant's
+// Secrets can make it say anything, so only the ownership record decides.
+type claimant struct {
+	datastore.Owner
+	spec v1alpha1.TenantControlPlaneSpec
+	// stored is the content of the tenant's datastore-config Secret, if there is one.
+	stored pipeline.Data
+}
+
+func identify(ctx context.Context, pass *pass) (claimant, error) {
+	// This UID is new in every cluster, even one restored from a backup of another, and survives a reinstall of Tenon.
+	system, err := readNamespace(ctx, pass, metav1.NamespaceSystem)
+	if err != nil {
+		return claimant{}, err
+	}
+	secret := &corev1.Secret{}
+	found, err := pass.Find(ctx, pass.Key(v1alpha1.ResourceDataStoreConfig), secret)
+	if err != nil {
+		return claimant{}, err
+	}
+	if !found || !pass.Owns(v1alpha1.ResourceDataStoreConfig, secret) {
+		secret = &corev1.Secret{}
+	}
+	return claimant{
+		Owner: datastore.Owner{
+			Installation: string(system.UID),
+			Namespace:    pass.Owner.Namespace,
+			Name:         pass.Owner.Name,
+			UID:          string(pass.Owner.UID),
+			Nonce:        string(secret.Data[keyNonce]),
+		},
+		spec:   pass.Owner.Spec,
+		stored: secret.Data,
+	}, pipeline.CheckFormat(secret)
+}
+
+// schemas lists where the tenant's data may be. The recorded schema comes first, so that it is never recomputed.
+func (c claimant) schemas() []string {
+	named := cmp.Or(c.spec.DataStoreSchema, utilities.DerivedName(c.Namespace, c.Name))
+	if recorded := string(c.stored[keySchema]); datastore.ValidSchema(recorded) && recorded != named {
+		return []string{recorded, named}
+	}
+	return []string{named}
+}
+
+// own returns the tenant's record, or nil.
+func (c claimant) own(ctx context.Context, store datastore.Store) (*datastore.Record, error) {
+	for _, schema := range c.schemas() {
+		record, err := store.Record(ctx, schema)
+		if err != nil || record != nil && record.Owner.Is(c.Owner) {
+			return record, err
+		}
+	}
+	return nil, nil
+}
+
+func (c claimant) mayAdopt(store *v1alpha1.DataStore, schema string) bool {
+	return slices.Contains(store.Spec.Adopt, v1alpha1.Adoption{Schema: schema, Namespace: c.Namespace, Name: c.Name})
+}

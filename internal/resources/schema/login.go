@@ -1,0 +1,113 @@
+package schema
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+
+	"tenon.dev/tenon/internal/datastore"
+	"tenon.dev/tenon/internal/kubeadm"
+	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/resources/pki"
+	"tenon.dev/tenon/internal/resources/stores"
+	"tenon.dev/tenon/internal/utilities"
+)
+
+// Login is a credential that the datastore has been seen to accept, and to confine.
+type Login struct {
+	// Secret holds KeyCA and the pair under pki.TLSFiles.
+	Secret pipeline.Secret
+	// Servers are the datastore's URLs.
+	Servers []string
+	// Prefix starts each of the tenant's keys.
+	Prefix string
+
+	name  string
+	claim Claim
+}
+
+// Grant makes the datastore accept the tenant's certificate. As the last handler before the pods,
+// it is the first to clean up after them: that is where a deleted tenant's data is erased.
+func Grant(directory stores.Directory, store *pipeline.Handle[stores.Access], claim *pipeline.Handle[Claim], certificate *pipeline.Handle[pipeline.Secret]) pipeline.Resource[tenant, Login] {
+	return &pipeline.Task[tenant, Login]{
+		Base: pipeline.Named("datastore-login", store, claim, certificate),
+		Inputs: func(*pass) (string, error) {
+			return utilities.Checksum(store.Value().Checksum(), string(certificate.Value().Data[pki.TLSFiles.Certificate])), nil
+		},
+		Run: func(ctx context.Context, pass *pass) (Login, error) {
+			login := Login{
+				Secret:  certificate.Value(),
+				Servers: store.Value().Settings.URLs(),
+				Prefix:  datastore.Prefix(claim.Value().Schema),
+				claim:   claim.Value(),
+			}
+			certificates, err := kubeadm.ParseCertificates(login.Secret.Data[pki.TLSFiles.Certificate])
+			if err != nil {
+				return login, err
+			}
+			login.name = certificates[0].Subject.CommonName
+			return login, login.grant(ctx, pass, store.Value())
+		},
+		Remove: func(ctx context.Context, pass *pass) error { return erase(ctx, pass, directory) },
+	}
+}
+
+func (l Login) grant(ctx context.Context, pass *pass, store stores.Access) error {
+	record, err := l.claim.record(ctx, store)
+	if err != nil {
+		return err
+	}
+	try := func() error {
+		return store.Etcd.TryLogin(ctx, record.Schema, datastore.Credential(pki.TLSFiles.In(l.Secret.Data)))
+	}
+	err = datastore.ErrDenied
+	if slices.Contains(record.Logins, l.name) {
+		err = try()
+	}
+	if errors.Is(err, datastore.ErrDenied) {
+		if err = pass.Change(func() error { return store.Etcd.Grant(ctx, record, l.name) }); err == nil {
+			err = try()
+		}
+	}
+	if errors.Is(err, datastore.ErrUnconfined) {
+		return store.Unconfined()
+	}
+	return err
+}
+
+// Use is how the tenant's pods stand, as far as its data is concerned.
+type Use interface {
+	// Serving reports whether an API server runs on the data.
+	Serving() bool
+	// Settled reports whether every pod, terminating ones included, has the current keys.
+	Settled() bool
+}
+
+// RecordUse notes that the tenant has run and, once no pod has an earlier login, drops those.
+func RecordUse[U Use](store *pipeline.Handle[stores.Access], login *pipeline.Handle[Login], pods *pipeline.Handle[U]) pipeline.Resource[tenant, pipeline.None] {
+	return &pipeline.Task[tenant, pipeline.None]{
+		Base: pipeline.Named("datastore-record", store, login, pods),
+		Inputs: func(*pass) (string, error) {
+			return utilities.Checksum(login.Value().name, strconv.FormatBool(pods.Value().Serving()), strconv.FormatBool(pods.Value().Settled())), nil
+		},
+		Checksum: func(pipeline.None) string { return "" },
+		Run: func(ctx context.Context, pass *pass) (none pipeline.None, _ error) {
+			current, etcd := login.Value(), store.Value().Etcd
+			record, err := current.claim.record(ctx, store.Value())
+			if err != nil {
+				return none, err
+			}
+			if pods.Value().Serving() && !record.Started {
+				record.Started = true
+				if err := pass.Change(func() error { return etcd.SaveRecord(ctx, record) }); err != nil {
+					return none, err
+				}
+			}
+			if pods.Value().Settled() && slices.ContainsFunc(record.Logins, func(name string) bool { return name != current.name }) {
+				return none, pass.Change(func() error { return etcd.Revoke(ctx, record, current.name) })
+			}
+			return none, nil
+		},
+	}
+}

@@ -1,0 +1,62 @@
+package resources
+
+import (
+	"crypto"
+	"fmt"
+	"slices"
+
+	"k8s.io/client-go/util/keyutil"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/kubeadm"
+	"tenon.dev/tenon/internal/pipeline"
+)
+
+// The keys of the service-account key's Secret.
+const (
+	// KeySigning is the key that signs tokens.
+	KeySigning = "sa.key"
+	// KeyVerifying holds every public key that verifies them.
+	KeyVerifying = "sa.pub"
+)
+
+// ServiceAccountKey signs the tenant's service-account tokens.
+func ServiceAccountKey(data pipeline.Witness[tenant]) pipeline.Resource[tenant, pipeline.Secret] {
+	return &pipeline.Root[tenant, pipeline.Secret]{
+		Base:    pipeline.Named(v1alpha1.ResourceServiceAccountKey),
+		Witness: usedBy(data),
+		Generate: func(*pass) (pipeline.Data, error) {
+			key, err := kubeadm.NewServiceAccountKey()
+			return pipeline.Data{KeySigning: key}, err
+		},
+		Open: func(_ *pass, secret pipeline.Secret) (pipeline.Opened[pipeline.Secret], error) {
+			return openServiceAccountKey(secret)
+		},
+	}
+}
+
+func openServiceAccountKey(secret pipeline.Secret) (opened pipeline.Opened[pipeline.Secret], _ error) {
+	signing := kubeadm.WithoutBOM(secret.Data[KeySigning])
+	key, err := kubeadm.ParseKey(signing)
+	if err != nil {
+		return opened, fmt.Errorf("in %s, %w", KeySigning, err)
+	}
+	if opened.Public, err = kubeadm.EncodePublicKey(key); err != nil {
+		return opened, err
+	}
+	verifying, present := secret.Data[KeyVerifying]
+	if verifying = kubeadm.WithoutBOM(verifying); !present {
+		verifying = opened.Public
+	}
+	if !verifies(verifying, key) {
+		return opened, fmt.Errorf("%s does not hold the public half of %s", KeyVerifying, KeySigning)
+	}
+	opened.Data = pipeline.Data{KeySigning: signing, KeyVerifying: verifying}
+	opened.Value = pipeline.Secret{Name: secret.Name, Data: opened.Data}
+	return opened, nil
+}
+
+func verifies(publicKeys []byte, key crypto.Signer) bool {
+	parsed, err := keyutil.ParsePublicKeysPEM(publicKeys)
+	return err == nil && slices.ContainsFunc(parsed, func(public any) bool { return kubeadm.IsPublicKeyOf(key, public) })
+}

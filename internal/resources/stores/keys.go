@@ -1,0 +1,76 @@
+package stores
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"tenon.dev/tenon/internal/datastore"
+	"tenon.dev/tenon/internal/kubeadm"
+	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/resources/pki"
+)
+
+// The handlers of a managed etcd's Secrets.
+const (
+	resourceCA     = "ca"
+	resourcePeerCA = "peer-ca"
+	resourceServer = "server-certificate"
+	resourcePeer   = "peer-certificate"
+	resourceAdmin  = "admin-certificate"
+)
+
+// CA signs the members' serving certificate and every login.
+func CA() pipeline.Resource[owner, pki.CA] {
+	return authority(resourceCA, "etcd-ca", resourceServer, resourceAdmin)
+}
+
+// PeerCA is apart from CA because the peer port has no RBAC: any login would be an administrator there.
+func PeerCA() pipeline.Resource[owner, pki.CA] {
+	return authority(resourcePeerCA, "etcd-peer-ca", resourcePeer)
+}
+
+func authority(name, commonName string, signed ...string) pipeline.Resource[owner, pki.CA] {
+	root := pki.Authority(name, commonName, func(ctx context.Context, pass *pass) (string, error) {
+		if witness, err := pass.SecretWitness(ctx, signed...); witness != "" || err != nil {
+			return witness, err
+		}
+		claim := &corev1.PersistentVolumeClaim{}
+		key := pass.Key("")
+		key.Name = clusterOf(pass).claim(0)
+		if found, err := pass.Find(ctx, key, claim); !found {
+			return "", err
+		}
+		return "PersistentVolumeClaim " + claim.Name, nil
+	}, pki.CAFiles)
+	root.Wanted = managed
+	return root
+}
+
+// ServerCertificate is the one that every member shows its clients.
+func ServerCertificate(ca *pipeline.Handle[pki.CA]) pipeline.Resource[owner, pipeline.Secret] {
+	return leaf(resourceServer, ca, func(c cluster) kubeadm.Profile {
+		return kubeadm.Server(kubeadm.DefaultValidity, "etcd", c.host(), "*."+c.domain(), "localhost")
+	})
+}
+
+// PeerCertificate is the one that members show each other.
+func PeerCertificate(ca *pipeline.Handle[pki.CA]) pipeline.Resource[owner, pipeline.Secret] {
+	return leaf(resourcePeer, ca, func(c cluster) kubeadm.Profile {
+		return kubeadm.Peer(kubeadm.DefaultValidity, "etcd-peer", "*."+c.domain())
+	})
+}
+
+// AdminCertificate is the operator's login.
+func AdminCertificate(ca *pipeline.Handle[pki.CA]) pipeline.Resource[owner, pipeline.Secret] {
+	return leaf(resourceAdmin, ca, func(cluster) kubeadm.Profile { return kubeadm.Client(kubeadm.DefaultValidity, datastore.RootUser) })
+}
+
+func leaf(name string, ca *pipeline.Handle[pki.CA], profile func(cluster) kubeadm.Profile) pipeline.Resource[owner, pipeline.Secret] {
+	return &pipeline.Credential[owner]{
+		Base: pipeline.Named(name, ca),
+		Describe: func(pass *pass) (pipeline.Recipe, error) {
+			return pki.Certificate(ca.Value().CA, profile(clusterOf(pass)), pki.TLSFiles, pass.Now), nil
+		},
+	}
+}

@@ -1,0 +1,71 @@
+package stores
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"tenon.dev/tenon/internal/datastore"
+	"tenon.dev/tenon/internal/pipeline"
+)
+
+// Space defragments the members of a managed etcd that need it, one in a run, and lifts the alarm of one that has room again.
+func Space(connection *pipeline.Handle[Access]) pipeline.Resource[owner, pipeline.None] {
+	return &pipeline.Task[owner, pipeline.None]{
+		Base:    pipeline.Named("space", connection),
+		Wanted:  managed,
+		Timeout: 5 * time.Minute,
+		Inputs:  func(*pass) (string, error) { return connection.Value().Checksum(), nil },
+		Run: func(ctx context.Context, pass *pass) (pipeline.None, error) {
+			return pipeline.None{}, reclaimSpace(ctx, pass, connection.Value().Etcd)
+		},
+	}
+}
+
+func reclaimSpace(ctx context.Context, pass *pass, etcd *datastore.Etcd) error {
+	asking, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	members, err := etcd.Members(asking)
+	if err != nil {
+		return err
+	}
+	full, err := etcd.Full(asking)
+	if err != nil {
+		return err
+	}
+	usages := make([]datastore.Usage, len(members))
+	for i, member := range members {
+		// Defragmenting stops a member, which a cluster that already lacks one can't afford.
+		if member.ClientURL == "" || member.Learner {
+			return nil
+		}
+		if usages[i], err = etcd.Usage(asking, member); err != nil {
+			return pipeline.Progress("MemberUnreachable", "member %s does not answer, and none is defragmented meanwhile", member.ClientURL)
+		}
+	}
+
+	quota := quotaOf(pass.Owner.Spec.Managed)
+	for i, member := range members {
+		alarmed := slices.Contains(full, member.ID)
+		switch usage := usages[i]; {
+		case worthDefragmenting(usage, quota):
+			if err := pass.Change(func() error { return etcd.Defragment(ctx, member) }); err != nil {
+				return err
+			}
+			return pipeline.Progress("Defragmenting", "the members are being defragmented")
+		case alarmed && usage.Size > quota/10*9:
+			return pipeline.Stall("DataStoreFull", "etcd has reached its quota of %d MiB and takes no writes: delete tenants or their objects", quota>>20)
+		case alarmed:
+			if err := pass.Change(func() error { return etcd.Disarm(ctx, member.ID) }); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// worthDefragmenting weighs the pause against the gain: half of a large file, or a tenth of the quota when that is near.
+func worthDefragmenting(usage datastore.Usage, quota int64) bool {
+	free := usage.Size - usage.InUse
+	return free > quota/10 && (free > usage.Size/2 || usage.Size > quota/10*8)
+}
