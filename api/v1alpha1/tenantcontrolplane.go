@@ -156,7 +156,7 @@ type ComponentResources struct {
 
 // NetworkProfile holds the tenant's names and address ranges.
 //
-// +kubebuilder:validation:XValidation:rule="!isCIDR(self.serviceCidr) || !isCIDR(self.podCidr) || !(cidr(self.serviceCidr).containsCIDR(self.podCidr) || cidr(self.podCidr).containsCIDR(self.serviceCidr))",message="overlaps serviceCidr",fieldPath=.podCidr
+// +kubebuilder:validation:XValidation:rule="!has(self.serviceCidr) || !has(self.podCidr) || !isCIDR(self.serviceCidr) || !isCIDR(self.podCidr) || !(cidr(self.serviceCidr).containsCIDR(self.podCidr) || cidr(self.podCidr).containsCIDR(self.serviceCidr))",message="overlaps serviceCidr",fieldPath=.podCidr
 type NetworkProfile struct {
 	// CertSANs are further DNS names and IP addresses for the API server's certificate.
 	// +kubebuilder:validation:MaxItems=64

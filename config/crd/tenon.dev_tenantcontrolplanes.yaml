@@ -400,7 +400,8 @@ spec:
                 x-kubernetes-validations:
                 - fieldPath: .podCidr
                   message: overlaps serviceCidr
-                  rule: '!isCIDR(self.serviceCidr) || !isCIDR(self.podCidr) || !(cidr(self.serviceCidr).containsCIDR(self.podCidr)
+                  rule: '!has(self.serviceCidr) || !has(self.podCidr) || !isCIDR(self.serviceCidr)
+                    || !isCIDR(self.podCidr) || !(cidr(self.serviceCidr).containsCIDR(self.podCidr)
                     || cidr(self.podCidr).containsCIDR(self.serviceCidr))'
             required:
             - kubernetes
