@@ -48,6 +48,7 @@ func newManagerCommand() *cobra.Command {
 	flags.BoolVar(&o.manager.LeaderElection, "leader-elect", true, "Work only while holding the lease")
 	flags.StringVar(&o.manager.Metrics.BindAddress, "metrics-bind-address", ":8080", "Where to serve /metrics; 0 for nowhere")
 	flags.StringVar(&o.manager.HealthProbeBindAddress, "health-probe-bind-address", ":8081", "Where to serve /healthz and /readyz; 0 for nowhere")
+	flags.StringVar(&o.manager.PprofBindAddress, "pprof-bind-address", "", "Where to serve /debug/pprof, such as 127.0.0.1:6060")
 
 	borrowed := flag.NewFlagSet("", flag.ContinueOnError)
 	o.logging.BindFlags(borrowed)

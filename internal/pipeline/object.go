@@ -59,7 +59,7 @@ func (o *Object[O, T, V]) CreateOrUpdate(ctx context.Context, pass *Pass[O]) (va
 		return value, err
 	}
 	if applied {
-		pass.written = append(pass.written, current)
+		pass.wrote(current)
 	}
 	o.row.Checksum = current.GetAnnotations()[v1alpha1.AnnotationChecksum]
 	if o.Observe == nil {

@@ -6,6 +6,7 @@ import (
 	"hash/fnv"
 	"math"
 	"reflect"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -33,6 +34,7 @@ type Pass[O Owner] struct {
 	lastTry  bool
 
 	wakeAt      time.Time
+	absent      []absence
 	written     []client.Object
 	regenerated []regeneration
 	deferred    []func()
@@ -94,14 +96,34 @@ func (p *Pass[O]) Save(ctx context.Context, object client.Object) error {
 		if err != nil {
 			return fmt.Errorf("writing %s: %w", describe(object), err)
 		}
-		p.written = append(p.written, object)
+		p.wrote(object)
 		return nil
 	})
 }
 
 // Find reads an object that may be absent.
 func (p *Pass[O]) Find(ctx context.Context, key client.ObjectKey, into client.Object) (found bool, err error) {
-	return find(ctx, p, key, into)
+	// Several handlers ask after the same objects of a new owner, and need not each ask the API server.
+	wanted := absence{kindOf(into), key}
+	if slices.Contains(p.absent, wanted) {
+		return false, nil
+	}
+	if found, err = find(ctx, p, key, into); !found && err == nil {
+		p.absent = append(p.absent, wanted)
+	}
+	return found, err
+}
+
+// absence is an object that a pass has looked for in vain, and has not made since.
+type absence struct {
+	kind string
+	key  client.ObjectKey
+}
+
+func (p *Pass[O]) wrote(object client.Object) {
+	made := absence{kindOf(object), client.ObjectKeyFromObject(object)}
+	p.absent = slices.DeleteFunc(p.absent, func(a absence) bool { return a == made })
+	p.written = append(p.written, object)
 }
 
 // FindOwn reads an object of the running handler's. An absent one is confirmed live, and another's is a Conflict.

@@ -58,7 +58,7 @@ func (e *Engine[O]) writeStatus(ctx context.Context, pass *Pass[O], before O) er
 		if err := e.Client.Status().Update(ctx, pass.Owner); err != nil {
 			return fmt.Errorf("writing status: %w", err)
 		}
-		pass.written = append(pass.written, pass.Owner)
+		pass.wrote(pass.Owner)
 	}
 	e.Metrics.export(e.Kind.Name, pass.Owner)
 	return nil

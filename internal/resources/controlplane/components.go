@@ -101,7 +101,7 @@ func (in Inputs) apiServer(tenant tenant) component {
 	c.SecurityContext.Capabilities.Add = []corev1.Capability{"NET_BIND_SERVICE"}
 	// The kubelet starts the next container only after this. Started at once, the other two would find
 	// no API, and sleep out a leader-election retry of up to 4.4 s.
-	c.Lifecycle = &corev1.Lifecycle{PostStart: &corev1.LifecycleHandler{Sleep: &corev1.SleepAction{Seconds: 2}}}
+	c.Lifecycle = &corev1.Lifecycle{PostStart: &corev1.LifecycleHandler{Sleep: &corev1.SleepAction{Seconds: 3}}}
 	// Restarting an API server does nothing for a datastore that is down.
 	const alive = "/livez?exclude=etcd"
 	c.StartupProbe = pod.Probe(corev1.URISchemeHTTPS, resources.APIServerPort, alive, 1, 300)

@@ -72,7 +72,7 @@ func Deployment(in Inputs) pipeline.Resource[tenant, Pods] {
 func (in Inputs) template(pass *pass) corev1.PodTemplateSpec {
 	spec := pod.Restricted(pass.Labels())
 	var contents []string
-	for _, component := range []component{in.apiServer(pass.Owner), in.scheduler(pass.Owner), in.controllerManager(pass.Owner)} {
+	for _, component := range []component{in.apiServer(pass.Owner), in.controllerManager(pass.Owner), in.scheduler(pass.Owner)} {
 		spec.Containers = append(spec.Containers, component.Container)
 		spec.Volumes = append(spec.Volumes, component.files.Volume())
 		contents = append(contents, component.files.Checksum())
