@@ -1,0 +1,100 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"context"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/e2e/rig"
+	"tenon.dev/tenon/internal/kubeadm"
+)
+
+func dataStoreSpecs() {
+	It("names a volume that can't bind", func(ctx context.Context) {
+		store := cluster.NewDataStore(ctx, v1alpha1.DataStoreSpec{Managed: &v1alpha1.ManagedEtcd{Replicas: 1, StorageClassName: new("missing")}})
+		waiting := cluster.AwaitCondition(ctx, store.DataStore, v1alpha1.ConditionReconciling, "VolumeNotBound")
+		Expect(waiting.Message).To(ContainSubstring(store.Claim(0).Name))
+		Expect(meta.IsStatusConditionFalse(store.Status.Conditions, v1alpha1.ConditionReady)).To(BeTrue())
+	})
+
+	It("grows from one member to three, with its data", func(ctx context.Context) {
+		store := cluster.NewDataStore(ctx, v1alpha1.DataStoreSpec{Managed: &v1alpha1.ManagedEtcd{Replicas: 1}})
+		tenant := cluster.NewTenant(ctx, cluster.NewNamespace(ctx), "growing", rig.On(store), rig.Replicas(1))
+		tenant.AwaitReady(ctx)
+		marker := tenant.Mark(ctx)
+		founder := store.AwaitMembers(ctx, 1, marker)[0]
+
+		cluster.Edit(ctx, store.DataStore, func() { store.Spec.Managed.Replicas = 3 })
+		Expect(store.AwaitMembers(ctx, 3, marker)).To(ContainElement(founder))
+		tenant.AwaitMarkers(ctx, marker, tenant.Mark(ctx))
+	})
+
+	It("serves a tenant from an external etcd, and leaves nothing of it there", func(ctx context.Context) {
+		namespace, endpoint, keys := cluster.NewNamespace(ctx), cluster.FreeAddress(), cluster.NewPKI("root")
+		etcd := startExternalEtcd(ctx, endpoint, keys)
+		store := cluster.NewDataStore(ctx, v1alpha1.DataStoreSpec{
+			Endpoints: []string{endpoint},
+			TLSConfig: &v1alpha1.TLSConfig{
+				CertificateAuthority: inSecret(ctx, namespace, keys.CA),
+				ClientCertificate:    inSecret(ctx, namespace, keys.Admin),
+			},
+		})
+		store.AwaitReady(ctx)
+		tenant := cluster.NewTenant(ctx, namespace, "outside", rig.On(store), rig.Replicas(1))
+		// Its finalizer needs etcd, which stops when this spec ends.
+		DeferCleanup(func(ctx context.Context) {
+			cluster.Remove(ctx, tenant.TenantControlPlane)
+			cluster.AwaitGone(ctx, tenant.TenantControlPlane)
+		})
+		tenant.AwaitReady(ctx)
+		marker, login := tenant.Mark(ctx), tenant.Login(ctx)
+		Expect(login.Traces(ctx, etcd)).To(ContainElement(marker.Key))
+		Expect(login.Traces(ctx, defaultStore.Admin(ctx))).To(BeEmpty())
+
+		tenant.Delete(ctx)
+		Expect(login.Traces(ctx, etcd)).To(BeEmpty())
+	})
+}
+
+// startExternalEtcd sets one up as its own administrator would, with authentication on.
+func startExternalEtcd(ctx context.Context, endpoint string, keys rig.PKI) *clientv3.Client {
+	GinkgoHelper()
+	rig.Start("etcd",
+		"--data-dir="+GinkgoT().TempDir(),
+		"--listen-client-urls=https://"+endpoint,
+		"--advertise-client-urls=https://"+endpoint,
+		"--listen-peer-urls=http://"+cluster.FreeAddress(),
+		"--client-cert-auth",
+		"--trusted-ca-file="+rig.TempFile(keys.CA.Certificate),
+		"--cert-file="+rig.TempFile(keys.Server.Certificate),
+		"--key-file="+rig.TempFile(keys.Server.Key),
+		"--enable-grpc-gateway=false",
+	)
+	etcd := rig.DialEtcd(endpoint, keys.CA.Certificate, keys.Admin)
+	Eventually(ctx, rig.Keys).WithArguments(etcd, "").Should(BeEmpty())
+	rig.Must(etcd.UserAddWithOptions(ctx, "root", "", &clientv3.UserAddOptions{NoPassword: true}))
+	rig.Must(etcd.UserGrantRole(ctx, "root", "root"))
+	rig.Must(etcd.AuthEnable(ctx))
+	return etcd
+}
+
+func inSecret(ctx context.Context, namespace string, pair kubeadm.PEM) v1alpha1.KeyPair {
+	GinkgoHelper()
+	secret := &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, GenerateName: "etcd-"},
+		Data:       map[string][]byte{corev1.TLSCertKey: pair.Certificate, corev1.TLSPrivateKeyKey: pair.Key},
+	}
+	Expect(cluster.Create(ctx, secret)).To(Succeed())
+	value := func(key string) v1alpha1.Value {
+		return v1alpha1.Value{SecretReference: &v1alpha1.SecretReference{Namespace: namespace, Name: secret.Name, KeyPath: key}}
+	}
+	return v1alpha1.KeyPair{Certificate: value(corev1.TLSCertKey), PrivateKey: value(corev1.TLSPrivateKeyKey)}
+}

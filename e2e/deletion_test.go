@@ -1,0 +1,45 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"context"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/e2e/rig"
+)
+
+func deletionSpecs() {
+	It("keeps the data and keys with Retain, even in the foreground, and erases them with the namespace", func(ctx context.Context) {
+		namespace, etcd := cluster.NewNamespace(ctx), defaultStore.Admin(ctx)
+		tenant := cluster.NewTenant(ctx, namespace, "kept", rig.Replicas(1), rig.Policy(v1alpha1.DeletionPolicyRetain))
+		tenant.AwaitReady(ctx)
+		marker, login, history := tenant.Mark(ctx), tenant.Login(ctx), cluster.RecordSecrets(ctx, namespace)
+
+		By("deleting the tenant in the foreground")
+		tenant.Delete(ctx, client.PropagationPolicy(metav1.DeletePropagationForeground))
+		Eventually(ctx, tenant.Children).Should(And(HaveLen(len(oneRotation)+len(roots)), HaveEach(HaveField("Kind", "Secret"))))
+		Expect(login.Traces(ctx, etcd)).To(ContainElement(marker.Key))
+
+		By("applying it again, with the policy Delete")
+		tenant = cluster.NewTenant(ctx, namespace, tenant.Name, rig.Replicas(1))
+		tenant.AwaitReady(ctx)
+		tenant.AwaitMarkers(ctx, marker)
+		for _, root := range roots {
+			Expect(history.Changes(ctx, tenant.SecretName(root))).To(HaveEach(0), root)
+		}
+
+		By("deleting its namespace, which takes the Secrets before the finalizer has run")
+		neighbour, home := shared.Mark(ctx), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}
+		cluster.Remove(ctx, home)
+		cluster.AwaitGone(ctx, home)
+		Expect(login.Traces(ctx, etcd)).To(BeEmpty())
+		Expect(shared.Login(ctx).Traces(ctx, etcd)).To(ContainElement(neighbour.Key))
+	})
+}

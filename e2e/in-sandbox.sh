@@ -1,0 +1,44 @@
+#!/usr/bin/env bash
+# Usage: e2e/in-sandbox.sh SANDBOX PACKAGE [ARG...]
+# Runs a package's tests in a sandbox of their own, and takes it down unless KEEP=1.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+export TENON_SANDBOX=$1 CGO_ENABLED=0
+package=$2
+shift 2
+tenon=$PWD/bin/tenon
+tests=$PWD/bin/$TENON_SANDBOX.test
+
+if [[ $(uname) != Linux ]] || ((EUID != 0)); then
+	echo "error: the sandbox needs Linux and root: run \`sudo env \"PATH=\$PATH\" make $TENON_SANDBOX\`" >&2
+	exit 1
+fi
+
+show() {
+	printf '\n$ kubectl %s\n' "$*"
+	"$tenon" sandbox exec -- kubectl --request-timeout=20s "$@" || true
+}
+
+finish() {
+	local status=$?
+	if ((status != 0)); then
+		show logs --namespace tenon-system deployment/tenon --tail=200
+		show get tenantcontrolplanes,datastores,pods --all-namespaces --output wide
+	fi
+	if [[ ${KEEP-} == 1 ]]; then
+		echo "The sandbox is still up: TENON_SANDBOX=$TENON_SANDBOX bin/tenon sandbox shell, or down"
+	else
+		"$tenon" sandbox down
+	fi
+	exit "$status"
+}
+
+# There is no uplink inside to fetch modules by.
+go test -c -tags e2e -o "$tests" "$package"
+
+trap finish EXIT
+"$tenon" sandbox up
+# As under `go test`, paths start at the package's folder.
+cd "$package"
+"$tenon" sandbox exec -- "$tests" -ginkgo.v -ginkgo.fail-on-empty -ginkgo.silence-skips -ginkgo.timeout=30m "$@"

@@ -1,0 +1,58 @@
+//go:build e2e
+
+package rig
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"os"
+	"slices"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+)
+
+// Request is one that the operator sent to the management API server.
+type Request struct {
+	Verb      string
+	URI       string `json:"requestURI"`
+	ObjectRef struct{ Resource string }
+}
+
+// Writes reports whether the request asked for a change, whether or not it got one.
+func (r Request) Writes() bool {
+	return slices.Contains([]string{"create", "update", "patch", "delete", "deletecollection"}, r.Verb)
+}
+
+// Audit is a position in the sandbox's audit log.
+type Audit struct {
+	path   string
+	offset int64
+}
+
+// StartAudit is the log's present end.
+func StartAudit() Audit {
+	GinkgoHelper()
+	path := os.Getenv("TENON_SANDBOX_AUDIT_LOG")
+	return Audit{path, Must(os.Stat(path)).Size()}
+}
+
+// Requests lists those made since, but for watches and the leader's lease, which go on whatever happens.
+func (a Audit) Requests() (requests []Request) {
+	GinkgoHelper()
+	file := Must(os.Open(a.path))
+	defer file.Close()
+	Must(file.Seek(a.offset, io.SeekStart))
+	for line := range bytes.Lines(Must(io.ReadAll(file))) {
+		if !bytes.HasSuffix(line, []byte("\n")) {
+			break // It is still being written.
+		}
+		var request Request
+		Expect(json.Unmarshal(line, &request)).To(Succeed())
+		if request.Verb != "watch" && request.ObjectRef.Resource != "leases" {
+			requests = append(requests, request)
+		}
+	}
+	return requests
+}

@@ -1,0 +1,135 @@
+//go:build e2e
+
+// Package rig is what the end-to-end tests and the benchmarks share. It works only inside `tenon sandbox exec`.
+//
+// A helper fails the running spec instead of returning an error, unless it is meant for polling.
+// What it makes is removed when the Ginkgo node that called it ends.
+package rig
+
+import (
+	"context"
+	"os"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/discovery"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"tenon.dev/tenon/api/v1alpha1"
+)
+
+// Patience bounds every wait. Only a failure ever takes this long, even on a busy machine.
+const Patience = 3 * time.Minute
+
+// Cluster is the management cluster, as its administrator sees it. Nothing is cached.
+type Cluster struct {
+	client.WithWatch
+	// Version is the one Kubernetes release that the sandbox has images of.
+	Version string
+	// NodeIP is where pods reach a process that a test has started.
+	NodeIP string
+}
+
+// Connect finds the sandbox, and sets Gomega's timeouts.
+func Connect(ctx context.Context) *Cluster {
+	GinkgoHelper()
+	Expect(os.Getenv("TENON_SANDBOX_NAME")).NotTo(BeEmpty(), "this kills pods and deletes volumes, so it runs only in a sandbox: use `make e2e` or `make bench`")
+	SetDefaultEventuallyTimeout(Patience)
+	SetDefaultEventuallyPollingInterval(200 * time.Millisecond)
+	SetDefaultConsistentlyPollingInterval(500 * time.Millisecond)
+	EnforceDefaultTimeoutsWhenUsingContexts()
+	log.SetLogger(GinkgoLogr)
+
+	config := Must(clientcmd.BuildConfigFromFlags("", os.Getenv("KUBECONFIG")))
+	config.QPS = -1
+	scheme := runtime.NewScheme()
+	Expect(clientgoscheme.AddToScheme(scheme)).To(Succeed())
+	Expect(v1alpha1.AddToScheme(scheme)).To(Succeed())
+	c := &Cluster{
+		WithWatch: Must(client.NewWithWatch(config, client.Options{Scheme: scheme})),
+		Version:   Must(Must(discovery.NewDiscoveryClientForConfig(config)).ServerVersion()).GitVersion,
+	}
+
+	var nodes corev1.NodeList
+	Expect(c.List(ctx, &nodes)).To(Succeed())
+	Expect(nodes.Items).To(HaveLen(1))
+	var internal corev1.NodeAddress
+	Expect(nodes.Items[0].Status.Addresses).To(ContainElement(HaveField("Type", corev1.NodeInternalIP), &internal))
+	c.NodeIP = internal.Address
+	return c
+}
+
+// Must returns the value of a call that has to succeed.
+func Must[T any](value T, err error) T {
+	GinkgoHelper()
+	Expect(err).NotTo(HaveOccurred())
+	return value
+}
+
+// NewNamespace makes one that enforces the restricted Pod Security level. Its name is new, so that a sandbox can be reused.
+func (c *Cluster) NewNamespace(ctx context.Context) string {
+	GinkgoHelper()
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
+		GenerateName: "e2e-",
+		Labels:       map[string]string{"pod-security.kubernetes.io/enforce": "restricted"},
+	}}
+	Expect(c.Create(ctx, namespace)).To(Succeed())
+	DeferCleanup(c.Remove, namespace)
+	return namespace.Name
+}
+
+// Remove asks for an object's deletion, if it is still there. It doesn't wait, so the next spec can start meanwhile.
+func (c *Cluster) Remove(ctx context.Context, object client.Object) {
+	GinkgoHelper()
+	Expect(client.IgnoreNotFound(c.Delete(ctx, object))).To(Succeed())
+}
+
+// AwaitGone waits until no object has that name.
+func (c *Cluster) AwaitGone(ctx context.Context, object client.Object) {
+	GinkgoHelper()
+	key := client.ObjectKeyFromObject(object)
+	Eventually(ctx, func() error { return c.Get(ctx, key, object) }).Should(MatchError(apierrors.IsNotFound, "IsNotFound"), "%T %s stays", object, key)
+}
+
+// Edit changes the latest version of an object, with a patch that can't conflict with the operator's writes.
+func (c *Cluster) Edit(ctx context.Context, object client.Object, change func()) {
+	GinkgoHelper()
+	Expect(c.Get(ctx, client.ObjectKeyFromObject(object), object)).To(Succeed())
+	before := object.DeepCopyObject().(client.Object)
+	change()
+	Expect(c.Patch(ctx, object, client.MergeFrom(before))).To(Succeed())
+}
+
+// Secret reads one that must exist.
+func (c *Cluster) Secret(ctx context.Context, namespace, name string) *corev1.Secret {
+	GinkgoHelper()
+	secret := &corev1.Secret{}
+	Expect(c.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, secret)).To(Succeed())
+	return secret
+}
+
+// Pods lists those with the labels, terminating ones included.
+func (c *Cluster) Pods(ctx context.Context, namespace string, labels client.MatchingLabels) []corev1.Pod {
+	GinkgoHelper()
+	var pods corev1.PodList
+	Expect(c.List(ctx, &pods, client.InNamespace(namespace), labels)).To(Succeed())
+	return pods.Items
+}
+
+// Serves reports whether a pod is ready, and not stopping.
+func Serves(pod corev1.Pod) bool {
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == corev1.PodReady {
+			return condition.Status == corev1.ConditionTrue && pod.DeletionTimestamp == nil
+		}
+	}
+	return false
+}

@@ -1,0 +1,88 @@
+//go:build e2e
+
+package rig
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"strings"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/kubeadm"
+)
+
+// etcdTimeout bounds one try, since etcd's client would wait for a connection for ever.
+const etcdTimeout = 10 * time.Second
+
+// DialEtcd connects with a client certificate.
+func DialEtcd(endpoint string, ca []byte, login kubeadm.PEM) *clientv3.Client {
+	GinkgoHelper()
+	trusted := x509.NewCertPool()
+	Expect(trusted.AppendCertsFromPEM(ca)).To(BeTrue())
+	etcd := Must(clientv3.New(clientv3.Config{
+		Endpoints: []string{"https://" + endpoint},
+		TLS:       &tls.Config{RootCAs: trusted, Certificates: []tls.Certificate{Must(tls.X509KeyPair(login.Certificate, login.Key))}},
+		Logger:    zap.NewNop(),
+	}))
+	DeferCleanup(func() { _ = etcd.Close() })
+	return etcd
+}
+
+// Keys lists those with a prefix.
+func Keys(ctx context.Context, etcd *clientv3.Client, prefix string) (keys []string, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, etcdTimeout)
+	defer cancel()
+	found, err := etcd.Get(ctx, prefix, clientv3.WithPrefix(), clientv3.WithKeysOnly())
+	if err != nil {
+		return nil, err
+	}
+	for _, pair := range found.Kvs {
+		keys = append(keys, string(pair.Key))
+	}
+	return keys, nil
+}
+
+// Login is a tenant's datastore credential at one moment.
+type Login struct {
+	schema, username string
+	ca               []byte
+	pair             kubeadm.PEM
+}
+
+// Login reads the tenant's current one.
+func (t *Tenant) Login(ctx context.Context) Login {
+	GinkgoHelper()
+	config, certificate := t.Secret(ctx, v1alpha1.ResourceDataStoreConfig), t.Secret(ctx, v1alpha1.ResourceDataStoreCertificate)
+	return Login{string(config.Data["schema"]), string(config.Data["username"]), certificate.Data["ca.crt"], pairIn(certificate)}
+}
+
+// Prefix starts each of the tenant's keys.
+func (l Login) Prefix() string { return "/" + l.schema + "/" }
+
+// Dial connects as the tenant's API server does.
+func (l Login) Dial(endpoint string) *clientv3.Client {
+	GinkgoHelper()
+	return DialEtcd(endpoint, l.ca, l.pair)
+}
+
+// Traces lists every key, user and role in an etcd that names the tenant.
+func (l Login) Traces(ctx context.Context, admin *clientv3.Client) (traces []string) {
+	GinkgoHelper()
+	ctx, cancel := context.WithTimeout(ctx, Patience)
+	defer cancel()
+	for _, names := range [][]string{Must(Keys(ctx, admin, "")), Must(admin.UserList(ctx)).Users, Must(admin.RoleList(ctx)).Roles} {
+		for _, name := range names {
+			if strings.Contains(name, l.schema) || strings.Contains(name, l.username) {
+				traces = append(traces, name)
+			}
+		}
+	}
+	return traces
+}

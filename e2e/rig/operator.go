@@ -1,0 +1,65 @@
+//go:build e2e
+
+package rig
+
+import (
+	"bytes"
+	"context"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenon.dev/tenon/api/v1alpha1"
+)
+
+// KillOperator calls start while the operator leads, and sends it SIGKILL as soon as the moment has come.
+// Deleting its pod would let it finish its passes.
+func (c *Cluster) KillOperator(ctx context.Context, start func(), moment func() bool) {
+	GinkgoHelper()
+	pod, lease := c.awaitLeader(ctx)
+	process := processOf(pod.Status.ContainerStatuses[0].ContainerID)
+	start()
+	Eventually(ctx, moment).WithPolling(time.Millisecond).Should(BeTrue(), "the moment to kill the operator never came")
+	Expect(process.Kill()).To(Succeed())
+
+	// These two spare the suite the kubelet's backoff, and the wait for a dead leader's lease to expire.
+	Expect(c.Delete(ctx, &pod, client.GracePeriodSeconds(0))).To(Succeed())
+	Expect(c.Delete(ctx, lease)).To(Succeed())
+}
+
+func (c *Cluster) awaitLeader(ctx context.Context) (pod corev1.Pod, lease *coordinationv1.Lease) {
+	GinkgoHelper()
+	lease = &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: v1alpha1.DefaultNamespace, Name: "tenon"}}
+	Eventually(ctx, func(g Gomega) {
+		g.Expect(c.Get(ctx, client.ObjectKeyFromObject(lease), lease)).To(Succeed())
+		name, _, _ := strings.Cut(ptr.Deref(lease.Spec.HolderIdentity, ""), "_")
+		g.Expect(c.Get(ctx, client.ObjectKey{Namespace: lease.Namespace, Name: name}, &pod)).To(Succeed())
+		g.Expect(Serves(pod)).To(BeTrue(), "the leader, %s, is not ready", name)
+	}).Should(Succeed())
+	return pod, lease
+}
+
+// processOf goes by the container's ID in the process's cgroup: other sandboxes on this machine run the same program.
+func processOf(containerID string) *os.Process {
+	GinkgoHelper()
+	_, id, _ := strings.Cut(containerID, "://")
+	Expect(id).NotTo(BeEmpty())
+	var pids []int
+	for _, file := range Must(filepath.Glob("/proc/[0-9]*/cgroup")) {
+		if cgroups, err := os.ReadFile(file); err == nil && bytes.Contains(cgroups, []byte(id)) {
+			pids = append(pids, Must(strconv.Atoi(filepath.Base(filepath.Dir(file)))))
+		}
+	}
+	Expect(pids).To(HaveLen(1), "the processes of container %s", id)
+	return Must(os.FindProcess(pids[0]))
+}

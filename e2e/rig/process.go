@@ -1,0 +1,67 @@
+//go:build e2e
+
+package rig
+
+import (
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"tenon.dev/tenon/internal/kubeadm"
+)
+
+// Start runs a program on the sandbox's network until the node ends, or stop is called. A failure shows the end of its output.
+func Start(program string, args ...string) (stop func()) {
+	GinkgoHelper()
+	output := Must(os.Create(filepath.Join(GinkgoT().TempDir(), "output")))
+	defer output.Close()
+	cmd := exec.Command(program, args...)
+	cmd.Stdout, cmd.Stderr = output, output
+	Expect(cmd.Start()).To(Succeed())
+
+	// Both calls fail harmlessly on a process that has already ended.
+	stop = func() { _, _ = cmd.Process.Kill(), cmd.Wait() }
+	DeferCleanup(func() {
+		stop()
+		if CurrentSpecReport().Failed() {
+			text := Must(os.ReadFile(output.Name()))
+			GinkgoWriter.Printf("%s ended with:\n%s\n", program, text[max(0, len(text)-4000):])
+		}
+	})
+	return stop
+}
+
+// FreeAddress is a host and port on the node that nothing listens on.
+func (c *Cluster) FreeAddress() string {
+	GinkgoHelper()
+	listener := Must(net.Listen("tcp", net.JoinHostPort(c.NodeIP, "0")))
+	defer listener.Close()
+	return listener.Addr().String()
+}
+
+// TempFile stores content for a program to read, and returns the path.
+func TempFile(content []byte) string {
+	GinkgoHelper()
+	path := filepath.Join(GinkgoT().TempDir(), "file")
+	Expect(os.WriteFile(path, content, 0o600)).To(Succeed())
+	return path
+}
+
+// PKI is a CA, a certificate for a server on the node, and one for that server's administrator.
+type PKI struct{ CA, Server, Admin kubeadm.PEM }
+
+// NewPKI makes one whose administrator has that name and those groups.
+func (c *Cluster) NewPKI(admin string, groups ...string) PKI {
+	GinkgoHelper()
+	now := time.Now()
+	root := Must(kubeadm.NewCA("e2e", now))
+	ca := kubeadm.CA{Pair: Must(root.Parse())}
+	server := kubeadm.Server(time.Hour, "e2e-server")
+	server.AltNames.IPs = []net.IP{net.ParseIP(c.NodeIP)}
+	return PKI{root, Must(ca.Issue(server, now)), Must(ca.Issue(kubeadm.Client(time.Hour, admin, groups...), now))}
+}

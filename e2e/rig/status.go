@@ -1,0 +1,145 @@
+//go:build e2e
+
+package rig
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenon.dev/tenon/api/v1alpha1"
+)
+
+// Owner is an object of one of Tenon's kinds.
+type Owner interface {
+	client.Object
+	Report() *v1alpha1.Report
+}
+
+// AwaitCondition waits until a condition holds for the current generation, with one of the reasons if any are given.
+// It leaves the owner as it was then.
+func (c *Cluster) AwaitCondition(ctx context.Context, owner Owner, conditionType string, reasons ...string) (found metav1.Condition) {
+	GinkgoHelper()
+	c.await(ctx, owner, func(g Gomega) {
+		found = holding(g, owner, conditionType)
+		if len(reasons) > 0 {
+			g.Expect(found.Reason).To(BeElementOf(reasons))
+		}
+	})
+	return found
+}
+
+// AwaitReady waits until the owner is Ready and has no change under way, as Ready alone outlasts a rollout.
+func (c *Cluster) AwaitReady(ctx context.Context, owner Owner) {
+	GinkgoHelper()
+	c.await(ctx, owner, func(g Gomega) {
+		holding(g, owner, v1alpha1.ConditionReady)
+		for _, abnormal := range []string{v1alpha1.ConditionReconciling, v1alpha1.ConditionPaused} {
+			g.Expect(meta.IsStatusConditionTrue(owner.Report().Conditions, abnormal)).To(BeFalse(), "it is still %s", abnormal)
+		}
+	})
+}
+
+func (c *Cluster) await(ctx context.Context, owner Owner, check func(Gomega)) {
+	GinkgoHelper()
+	Eventually(ctx, func(g Gomega) {
+		g.Expect(c.Get(ctx, client.ObjectKeyFromObject(owner), owner)).To(Succeed())
+		check(g)
+	}).Should(Succeed(), func() string { return describe(owner) })
+}
+
+func holding(g Gomega, owner Owner, conditionType string) metav1.Condition {
+	condition := meta.FindStatusCondition(owner.Report().Conditions, conditionType)
+	g.Expect(condition).To(HaveValue(And(
+		HaveField("Status", metav1.ConditionTrue),
+		HaveField("ObservedGeneration", owner.GetGeneration()),
+	)), "waiting for %s", conditionType)
+	return *condition
+}
+
+func describe(owner Owner) string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "%T %s\n", owner, client.ObjectKeyFromObject(owner))
+	for _, condition := range owner.Report().Conditions {
+		fmt.Fprintf(&text, "  %s=%s %s: %s\n", condition.Type, condition.Status, condition.Reason, condition.Message)
+	}
+	for _, row := range owner.Report().Resources {
+		if row.Message != "" && row.State != v1alpha1.StateBlocked {
+			fmt.Fprintf(&text, "  %s is %s, %s: %s\n", row.Name, row.State, row.Reason, row.Message)
+		}
+	}
+	return text.String()
+}
+
+// ReportFailure adds every owner's status to a failed spec's report. It belongs in JustAfterEach, ahead of the clean-up.
+func (c *Cluster) ReportFailure(ctx context.Context) {
+	if !CurrentSpecReport().Failed() {
+		return
+	}
+	var tenants v1alpha1.TenantControlPlaneList
+	var stores v1alpha1.DataStoreList
+	Expect(c.List(ctx, &tenants)).To(Succeed())
+	Expect(c.List(ctx, &stores)).To(Succeed())
+	for _, tenant := range tenants.Items {
+		GinkgoWriter.Print(describe(&tenant))
+	}
+	for _, store := range stores.Items {
+		GinkgoWriter.Print(describe(&store))
+	}
+}
+
+// childKinds are those that the operator writes, and the pods that come of them.
+var childKinds = []schema.GroupVersionKind{
+	{Version: "v1", Kind: "Secret"},
+	{Version: "v1", Kind: "ConfigMap"},
+	{Version: "v1", Kind: "Service"},
+	{Version: "v1", Kind: "Pod"},
+	{Group: "apps", Version: "v1", Kind: "Deployment"},
+	{Group: "apps", Version: "v1", Kind: "StatefulSet"},
+	{Group: "policy", Version: "v1", Kind: "PodDisruptionBudget"},
+}
+
+// Children lists the metadata of the objects that Tenon manages.
+func (c *Cluster) Children(ctx context.Context, selection ...client.ListOption) (children []metav1.PartialObjectMetadata) {
+	GinkgoHelper()
+	for _, kind := range childKinds {
+		for _, object := range c.metadata(ctx, kind, selection...) {
+			if object.Labels[v1alpha1.LabelManagedBy] == v1alpha1.ManagedBy {
+				children = append(children, object)
+			}
+		}
+	}
+	return children
+}
+
+// ResourceVersions has that of every owner and every child, by kind, namespace and name.
+func (c *Cluster) ResourceVersions(ctx context.Context) map[string]string {
+	GinkgoHelper()
+	objects := c.Children(ctx)
+	for _, kind := range []string{"TenantControlPlane", "DataStore"} {
+		objects = append(objects, c.metadata(ctx, v1alpha1.GroupVersion.WithKind(kind))...)
+	}
+	versions := map[string]string{}
+	for _, object := range objects {
+		versions[object.Kind+" "+client.ObjectKeyFromObject(&object).String()] = object.ResourceVersion
+	}
+	return versions
+}
+
+func (c *Cluster) metadata(ctx context.Context, kind schema.GroupVersionKind, selection ...client.ListOption) []metav1.PartialObjectMetadata {
+	GinkgoHelper()
+	var list metav1.PartialObjectMetadataList
+	list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
+	Expect(c.List(ctx, &list, selection...)).To(Succeed())
+	for i := range list.Items {
+		list.Items[i].SetGroupVersionKind(kind)
+	}
+	return list.Items
+}

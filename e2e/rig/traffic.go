@@ -1,0 +1,135 @@
+//go:build e2e
+
+package rig
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"sync"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+
+	"tenon.dev/tenon/api/v1alpha1"
+)
+
+const (
+	requestInterval = 100 * time.Millisecond
+	requestTimeout  = 30 * time.Second
+)
+
+// Traffic is what "no failed request" is judged by: two clients, each sending ten requests a second through the
+// tenant's Service. One opens a new connection each time and never retries; the other is stock client-go.
+type Traffic struct {
+	stop    context.CancelFunc
+	running sync.WaitGroup
+
+	mu       sync.Mutex
+	sent     int
+	failures []string
+}
+
+// StartTraffic has both clients take turns at reading and writing. The write is a POST, which nothing may repeat.
+func (t *Tenant) StartTraffic(ctx context.Context) *Traffic {
+	GinkgoHelper()
+	plain, stock := NewPlainClient(t.Config(ctx, v1alpha1.KeyAdminConf), requestTimeout), t.Client(ctx).CoreV1()
+	until, stop := context.WithCancel(context.Background())
+	traffic := &Traffic{stop: stop}
+	DeferCleanup(traffic.finish)
+
+	traffic.send(until, "new connection", func(ctx context.Context) error {
+		return plain.Do(ctx, http.MethodGet, "/api/v1/namespaces/default", "")
+	}, func(ctx context.Context) error {
+		return plain.Do(ctx, http.MethodPost, "/api/v1/namespaces/default/configmaps", `{"metadata": {"generateName": "traffic-"}}`)
+	})
+	traffic.send(until, "client-go", func(ctx context.Context) error {
+		_, err := stock.Namespaces().Get(ctx, metav1.NamespaceDefault, metav1.GetOptions{})
+		return err
+	}, func(ctx context.Context) error {
+		_, err := stock.ConfigMaps(metav1.NamespaceDefault).Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{GenerateName: "traffic-"}}, metav1.CreateOptions{})
+		return err
+	})
+	return traffic
+}
+
+// send gives each request a goroutine, so that a slow answer doesn't lower the rate just when it matters.
+func (t *Traffic) send(until context.Context, client string, requests ...func(context.Context) error) {
+	t.running.Go(func() {
+		ticks := time.Tick(requestInterval)
+		for i := 0; until.Err() == nil; i++ {
+			t.running.Go(func() { t.try(client, requests[i%len(requests)]) })
+			<-ticks
+		}
+	})
+}
+
+func (t *Traffic) try(client string, request func(context.Context) error) {
+	ctx, cancel := context.WithTimeout(context.Background(), requestTimeout)
+	defer cancel()
+	start := time.Now()
+	err := request(ctx)
+
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.sent++
+	if err != nil {
+		t.failures = append(t.failures, fmt.Sprintf("%s, %s: %v", start.Format("15:04:05.000"), client, err))
+	}
+}
+
+func (t *Traffic) finish() {
+	t.stop()
+	t.running.Wait()
+}
+
+// ExpectNoFailure stops the clients, and lets their last requests end.
+func (t *Traffic) ExpectNoFailure() {
+	GinkgoHelper()
+	t.finish()
+	AddReportEntry("requests", fmt.Sprintf("%d of %d failed", len(t.failures), t.sent))
+	Expect(t.sent).To(BeNumerically(">=", 4), "each client should have read and written")
+	Expect(t.failures).To(BeEmpty())
+}
+
+// PlainClient opens a connection for each request, and never retries.
+type PlainClient struct {
+	host   string
+	client http.Client
+}
+
+// NewPlainClient takes its server and keys from a kubeconfig.
+func NewPlainClient(config *rest.Config, dialTimeout time.Duration) *PlainClient {
+	GinkgoHelper()
+	return &PlainClient{config.Host, http.Client{Timeout: requestTimeout, Transport: &http.Transport{
+		DialContext:       (&net.Dialer{Timeout: dialTimeout}).DialContext,
+		TLSClientConfig:   Must(rest.TLSConfigFor(config)),
+		DisableKeepAlives: true,
+	}}}
+}
+
+// Do sends JSON, and returns an error for any answer but success.
+func (p *PlainClient) Do(ctx context.Context, method, path, body string) error {
+	request, err := http.NewRequestWithContext(ctx, method, p.host+path, strings.NewReader(body))
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	response, err := p.client.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	answer, err := io.ReadAll(response.Body)
+	if err == nil && response.StatusCode >= http.StatusMultipleChoices {
+		return fmt.Errorf("%s %s: %s: %.300s", method, path, response.Status, answer)
+	}
+	return err
+}

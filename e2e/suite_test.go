@@ -1,0 +1,76 @@
+//go:build e2e
+
+// Package e2e tests Tenon as its users meet it: the operator in its pod, under its shipped RBAC, running real control planes.
+package e2e
+
+import (
+	"context"
+	"maps"
+	"testing"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/e2e/rig"
+)
+
+var (
+	cluster      *rig.Cluster
+	defaultStore *rig.DataStore
+	prometheus   *rig.Prometheus
+	// shared starts as the minimal manifest. A spec may do anything to it that leaves it Ready.
+	shared *rig.Tenant
+)
+
+func TestE2E(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "End to end")
+}
+
+var _ = BeforeSuite(func(ctx context.Context) {
+	cluster = rig.Connect(ctx)
+	defaultStore = cluster.DefaultDataStore()
+	prometheus = cluster.StartPrometheus()
+	prometheus.AwaitScrape(ctx)
+	shared = cluster.NewTenant(ctx, cluster.NewNamespace(ctx), "shared")
+	shared.AwaitReady(ctx)
+})
+
+var _ = JustAfterEach(func(ctx context.Context) { cluster.ReportFailure(ctx) })
+
+// Ginkgo shuffles only top-level containers, so these run in order. Each also passes by itself.
+var _ = Describe("Tenon", func() {
+	Describe("a new tenant", newTenantSpecs)
+	Describe("rotation", rotationSpecs)
+	Describe("recovery", recoverySpecs)
+	Describe("DataStores", dataStoreSpecs)
+	Describe("a killed operator", killSpecs)
+	Describe("deletion", deletionSpecs)
+	Describe("monitoring", monitoringSpecs)
+
+	It("comes to rest", func(ctx context.Context) {
+		Eventually(ctx, func(g Gomega) {
+			var tenants v1alpha1.TenantControlPlaneList
+			var stores v1alpha1.DataStoreList
+			g.Expect(cluster.List(ctx, &tenants)).To(Succeed())
+			g.Expect(cluster.List(ctx, &stores)).To(Succeed())
+			g.Expect(tenants.Items).To(HaveEach(HaveField("DeletionTimestamp", BeNil())))
+			g.Expect(stores.Items).To(HaveEach(HaveField("DeletionTimestamp", BeNil())))
+		}).Should(Succeed(), "what the other specs deleted should go")
+		shared.AwaitReady(ctx)
+		defaultStore.AwaitReady(ctx)
+
+		// Kubernetes may still be tidying up after the last spec.
+		var versions map[string]string
+		Eventually(ctx, func() map[string]string {
+			versions = cluster.ResourceVersions(ctx)
+			time.Sleep(2 * time.Second)
+			return cluster.ResourceVersions(ctx)
+		}).WithTimeout(30 * time.Second).Should(Satisfy(func(later map[string]string) bool { return maps.Equal(versions, later) }))
+		audit := rig.StartAudit()
+		Consistently(ctx, cluster.ResourceVersions).WithTimeout(10 * time.Second).Should(Equal(versions))
+		Expect(audit.Requests()).NotTo(ContainElement(Satisfy(rig.Request.Writes)))
+	})
+})
