@@ -123,7 +123,7 @@ type ManagedEtcd struct {
 
 // TLSConfig holds the certificates for an outside etcd.
 type TLSConfig struct {
-	// CertificateAuthority verifies etcd, and signs each tenant's login.
+	// CertificateAuthority verifies etcd, and signs each tenant's login. etcd's peer port must not trust it.
 	CertificateAuthority KeyPair `json:"certificateAuthority"`
 
 	// ClientCertificate is the operator's login. Its user needs etcd's root role.

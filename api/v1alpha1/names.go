@@ -39,6 +39,8 @@ const (
 	AnnotationRotatedAt = "tenon.dev/rotated-at"
 	// AnnotationReason is why a Secret's keys were made.
 	AnnotationReason = "tenon.dev/reason"
+	// AnnotationAdopted marks a root that a user supplied. It outlives its owner.
+	AnnotationAdopted = "tenon.dev/adopted"
 	// AnnotationChecksum is the SHA-256 of the inputs that an object was made from.
 	AnnotationChecksum = "tenon.dev/checksum"
 	// AnnotationContentChecksum is the SHA-256 of a Secret's keys or, on a pod, of the keys that it reads at start.

@@ -84,7 +84,7 @@ type TenantControlPlaneSpec struct {
 	DataStoreSchema string `json:"dataStoreSchema,omitempty"`
 
 	// DataStoreUsername starts the name of each of the tenant's logins. The default is derived from its namespace and name.
-	// +kubebuilder:validation:MaxLength=57
+	// +kubebuilder:validation:MaxLength=47
 	// +kubebuilder:validation:Pattern=`^[a-zA-Z0-9][-_a-zA-Z0-9]*$`
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="can't change"
 	// +optional

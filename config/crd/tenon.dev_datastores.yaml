@@ -267,7 +267,7 @@ spec:
                 properties:
                   certificateAuthority:
                     description: CertificateAuthority verifies etcd, and signs each
-                      tenant's login.
+                      tenant's login. etcd's peer port must not trust it.
                     properties:
                       certificate:
                         description: Value is given in place, or by a Secret.

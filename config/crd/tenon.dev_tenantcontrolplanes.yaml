@@ -313,7 +313,7 @@ spec:
               dataStoreUsername:
                 description: DataStoreUsername starts the name of each of the tenant's
                   logins. The default is derived from its namespace and name.
-                maxLength: 57
+                maxLength: 47
                 pattern: ^[a-zA-Z0-9][-_a-zA-Z0-9]*$
                 type: string
                 x-kubernetes-validations:

@@ -1,5 +1,5 @@
 # An etcd cluster that you run. It needs client-certificate authentication, auth enabled,
-# and auto-compaction, as a tenant's confined login can't compact.
+# and auto-compaction, as a tenant's confined login can't compact. Its peer port must trust another CA.
 apiVersion: tenon.dev/v1alpha1
 kind: DataStore
 metadata:

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"sync/atomic"
 	"time"
 
 	"go.etcd.io/etcd/api/v3/etcdserverpb"
@@ -23,6 +24,13 @@ type Etcd struct {
 	client   *clientv3.Client
 	settings Settings
 	dial     Dialer
+	outage   atomic.Pointer[outage]
+}
+
+// outage is why the database last failed to answer. Each endpoint would give another cause, and have it reported anew.
+type outage struct {
+	cause error
+	seen  time.Time
 }
 
 var _ Store = (*Etcd)(nil)
@@ -55,7 +63,7 @@ func OpenEtcd(settings Settings, dial Dialer) (*Etcd, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Etcd{client, settings, dial}, nil
+	return &Etcd{client: client, settings: settings, dial: dial}, nil
 }
 
 // URLs are the endpoints as etcd's clients take them.
@@ -81,9 +89,15 @@ func (e *Etcd) Ping(ctx context.Context) error {
 	switch answer := status.Convert(err); answer.Code() {
 	case codes.OK, codes.PermissionDenied, codes.InvalidArgument:
 		// A refusal, too, comes from a server that is there.
+		e.outage.Store(nil)
 		return nil
 	default:
-		return errors.New(answer.Message())
+		known := e.outage.Load()
+		if known == nil || time.Since(known.seen) > time.Minute {
+			known = &outage{errors.New(answer.Message()), time.Now()}
+			e.outage.Store(known)
+		}
+		return known.cause
 	}
 }
 

@@ -103,7 +103,9 @@ func (e *Etcd) TryLogin(ctx context.Context, schema string, credential Credentia
 	} else if err != nil {
 		return fmt.Errorf("reading with the tenant's certificate: %w", err)
 	}
-	switch _, err = tenant.client.Get(ctx, recordPrefix+schema, clientv3.WithSerializable()); {
+	// Some releases of etcd check no permission inside a nested transaction.
+	outside := clientv3.OpGet(recordPrefix+schema, clientv3.WithSerializable())
+	switch _, err = tenant.client.Txn(ctx).Then(clientv3.OpTxn(nil, []clientv3.Op{outside}, nil)).Commit(); {
 	case err == nil:
 		return ErrUnconfined
 	case denied(err):

@@ -61,7 +61,7 @@ func parseRecord(schema string, encoded []byte) (*Record, error) {
 
 var (
 	validSchema = regexp.MustCompile(`^[a-zA-Z0-9][-_a-zA-Z0-9]{0,62}$`)
-	loginSuffix = regexp.MustCompile(`^_[0-9a-f]{6}$`)
+	loginSuffix = regexp.MustCompile(`^_[0-9a-f]{16}$`)
 )
 
 // ValidSchema reports whether a name could be a schema's. None holds a slash, so no two overlap.
@@ -69,7 +69,7 @@ func ValidSchema(schema string) bool { return validSchema.MatchString(schema) }
 
 // NewLogin names one generation of a user's credential. etcd knows a certificate only by its name,
 // so only a new name lets the old certificate be shut out.
-func NewLogin(username string) string { return username + "_" + utilities.RandomHex(3) }
+func NewLogin(username string) string { return username + "_" + utilities.RandomHex(8) }
 
 // IsLoginOf reports whether NewLogin could have given this login to this user.
 func IsLoginOf(username, login string) bool {

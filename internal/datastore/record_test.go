@@ -10,12 +10,12 @@ import (
 
 // storedRecord is format version 1. Every later release must read it.
 const storedRecord = `{"version":1,"schema":"t1","username":"u",` +
-	`"owner":{"installation":"i","namespace":"ns","name":"demo","nonce":"n","uid":"x"},"started":true,"logins":["u_00ff00"]}`
+	`"owner":{"installation":"i","namespace":"ns","name":"demo","nonce":"n","uid":"x"},"started":true,"logins":["u_00ff00ff00ff00ff"]}`
 
 func TestRecordOfVersion1(t *testing.T) {
 	g := NewWithT(t)
 	g.Expect(parseRecord("t1", []byte(storedRecord))).To(Equal(&Record{
-		Version: 1, Schema: "t1", Username: "u", Started: true, Logins: []string{"u_00ff00"},
+		Version: 1, Schema: "t1", Username: "u", Started: true, Logins: []string{"u_00ff00ff00ff00ff"},
 		Owner: Owner{Installation: "i", Namespace: "ns", Name: "demo", Nonce: "n", UID: "x"},
 	}))
 	g.Expect(parseRecord("t1", []byte(`{"version":2,"schema":"t1"}`))).Error().To(MatchError(ContainSubstring("has version 2")))

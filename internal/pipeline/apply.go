@@ -28,7 +28,8 @@ func (p *Pass[O]) ApplyTo(ctx context.Context, cluster client.Client, objects ..
 			return err
 		}
 		if found && !utilities.Managed(current.GetLabels()) {
-			return conflict(current)
+			return Stall("Conflict", "%s already exists inside the cluster and is not ours to change: remove it or, to hand it over, label it %s=%s",
+				describe(current), v1alpha1.LabelManagedBy, v1alpha1.ManagedBy)
 		}
 		if _, err := p.apply(ctx, cluster, desired, current); err != nil {
 			return err

@@ -32,6 +32,7 @@ type Pass[O Owner] struct {
 	memory   *memory
 	live     bool
 	lastTry  bool
+	keep     bool
 
 	wakeAt      time.Time
 	absent      []absence
@@ -151,8 +152,15 @@ func (p *Pass[O]) owns(object client.Object) bool { return p.Owns(p.pipeline.run
 // Remove deletes the running handler's object, and leaves alone any other of that name.
 func (p *Pass[O]) Remove(ctx context.Context, key client.ObjectKey, object client.Object) error {
 	found, err := p.Find(ctx, key, object)
-	if err != nil || !found || !p.owns(object) || object.GetDeletionTimestamp() != nil {
+	if err != nil || !found || !p.owns(object) {
 		return err
+	}
+	return p.delete(ctx, object)
+}
+
+func (p *Pass[O]) delete(ctx context.Context, object client.Object) error {
+	if object.GetDeletionTimestamp() != nil {
+		return nil
 	}
 	return p.Change(func() error {
 		err := p.engine.Client.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())})

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -73,8 +74,11 @@ func (r *Root[O, V]) CreateOrUpdate(ctx context.Context, pass *Pass[O]) (none V,
 	if err != nil {
 		return none, Stall("RootCorrupt", "Secret %s can't be used, and is never replaced unasked: %v. Put a good copy back", key.Name, err)
 	}
-	checksum := labels.Set{v1alpha1.AnnotationChecksum: utilities.Checksum(opened.Public)}
-	if err := pass.storeSecret(ctx, secret, v1alpha1.SecretRoot, opened.Data, reason, checksum); err != nil {
+	annotations := labels.Set{v1alpha1.AnnotationChecksum: utilities.Checksum(opened.Public)}
+	if found && !pass.owns(secret) {
+		annotations[v1alpha1.AnnotationAdopted] = "true"
+	}
+	if err := pass.storeSecret(ctx, secret, v1alpha1.SecretRoot, opened.Data, reason, annotations); err != nil {
 		return none, err
 	}
 
@@ -90,12 +94,10 @@ func (r *Root[O, V]) CreateOrUpdate(ctx context.Context, pass *Pass[O]) (none V,
 }
 
 func (r *Root[O, V]) generate(ctx context.Context, pass *Pass[O]) (Data, error) {
-	if err := pass.GoLive(); err != nil {
-		return nil, err
-	}
+	// A witness that can't be asked yet is no reason to leave the cache.
 	name := pass.Key(r.name).Name
 	witness, err := r.Witness(ctx, pass)
-	if err != nil {
+	if err := cmp.Or(err, pass.GoLive()); err != nil {
 		return nil, err
 	}
 	if witness != "" {

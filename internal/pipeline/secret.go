@@ -92,12 +92,27 @@ func (p *Pass[O]) storeSecret(ctx context.Context, secret *corev1.Secret, class 
 	return nil
 }
 
+// KeepSecrets, called in a deletion, spares the Secrets of the handlers that have yet to clean up.
+func (p *Pass[O]) KeepSecrets() { p.keep = true }
+
 // removeSecret deletes the running handler's Secret, unless it is to outlive its owner.
+// One that was adopted is given back: it may have other uses, and the owner's author may have no right to delete it.
 func (p *Pass[O]) removeSecret(ctx context.Context) error {
-	if p.Deleting() && p.engine.Kind.KeepsSecrets(p.Owner) {
+	if p.Deleting() && (p.keep || p.engine.Kind.KeepsSecrets(p.Owner)) {
 		return nil
 	}
-	return p.Remove(ctx, p.Key(p.pipeline.running.name), &corev1.Secret{})
+	secret := &corev1.Secret{}
+	if found, err := p.Find(ctx, p.Key(p.pipeline.running.name), secret); !found || !p.owns(secret) {
+		return err
+	}
+	if !metav1.HasAnnotation(secret.ObjectMeta, v1alpha1.AnnotationAdopted) {
+		return p.delete(ctx, secret)
+	}
+	for label := range p.Labels() {
+		delete(secret.Labels, label)
+	}
+	delete(secret.Labels, v1alpha1.LabelSecret)
+	return p.Save(ctx, secret)
 }
 
 // rotationRequest reads a Secret's annotations. The complaint is for a value that asks for nothing.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -78,7 +79,7 @@ func connect(ctx context.Context, pass *pass, dial Dialer, server string, ca kub
 	}
 	pass.Defer(transport.CloseIdleConnections)
 	httpClient := &http.Client{
-		Transport:     bounded{transport},
+		Transport:     &bounded{RoundTripper: transport},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 	if err := greet(ctx, httpClient, server); err != nil {
@@ -107,9 +108,17 @@ func greet(ctx context.Context, httpClient *http.Client, server string) error {
 	return err
 }
 
-type bounded struct{ http.RoundTripper }
+// bounded limits an answer's size, and sends nothing more after one request has run out of time.
+type bounded struct {
+	http.RoundTripper
+	last context.Context
+}
 
-func (b bounded) RoundTrip(request *http.Request) (*http.Response, error) {
+func (b *bounded) RoundTrip(request *http.Request) (*http.Response, error) {
+	if b.last != nil && errors.Is(b.last.Err(), context.DeadlineExceeded) {
+		return nil, errors.New("the tenant has left an earlier request unanswered")
+	}
+	b.last = request.Context()
 	answer, err := b.RoundTripper.RoundTrip(request)
 	if err == nil {
 		answer.Body = http.MaxBytesReader(nil, answer.Body, maxAnswer)

@@ -31,7 +31,9 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func block(kind string, der []byte) []byte { return pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}) }
+func block(kind string, der []byte) []byte {
+	return pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})
+}
 
 func selfSigned(key crypto.Signer, edit func(*x509.Certificate)) []byte {
 	template := &x509.Certificate{

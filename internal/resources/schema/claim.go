@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strconv"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/datastore"
 	"tenon.dev/tenon/internal/pipeline"
@@ -60,6 +62,10 @@ func (c claiming) run(ctx context.Context) (*datastore.Record, error) {
 		return nil, err
 	}
 	if record == nil {
+		if other := c.who.otherDataStore(); other != "" && !c.who.mayAdopt(c.store.DataStore, c.who.schemas()[0]) {
+			return nil, pipeline.Stall("DataStoreMismatch", "spec.dataStore is %s, but Secret %s says that this tenant's data is in DataStore %.63q: "+
+				"delete the tenant, which keeps these Secrets, and create it again with that value", c.store.DataStore.Name, c.pass.Key(v1alpha1.ResourceDataStoreConfig).Name, other)
+		}
 		if err := c.pass.GoLive(); err != nil {
 			return nil, err
 		}
@@ -181,7 +187,25 @@ func (c claiming) evict(ctx context.Context, record *datastore.Record) error {
 	if err := c.notEmptied(ctx, record); err != nil {
 		return err
 	}
+	if err := c.hasRoots(ctx, record); err != nil {
+		return err
+	}
 	return c.pass.Change(func() error { return c.store.Etcd.Revoke(ctx, record) })
+}
+
+// hasRoots keeps a tenant from taking over data that it couldn't run on, but would erase when deleted.
+func (c claiming) hasRoots(ctx context.Context, record *datastore.Record) error {
+	if !record.Started {
+		return nil
+	}
+	for _, root := range []string{v1alpha1.ResourceCA, v1alpha1.ResourceFrontProxyCA, v1alpha1.ResourceServiceAccountKey, v1alpha1.ResourceEncryptionKey} {
+		if found, err := c.pass.Find(ctx, c.pass.Key(root), &corev1.Secret{}); err != nil {
+			return err
+		} else if !found {
+			return pipeline.Stall("RootMissing", "schema %s is adopted only with the keys that its data was used with: restore Secret %s", record.Schema, c.pass.Key(root).Name)
+		}
+	}
+	return nil
 }
 
 func (c claiming) save(ctx context.Context, record *datastore.Record) error {

@@ -73,3 +73,11 @@ func (c claimant) own(ctx context.Context, store datastore.Store) (*datastore.Re
 func (c claimant) mayAdopt(store *v1alpha1.DataStore, schema string) bool {
 	return slices.Contains(store.Spec.Adopt, v1alpha1.Adoption{Schema: schema, Namespace: c.Namespace, Name: c.Name})
 }
+
+// otherDataStore is the one that the tenant's Secrets were made for, if the spec names another.
+func (c claimant) otherDataStore() string {
+	if recorded := string(c.stored[keyDataStore]); recorded != c.spec.DataStore {
+		return recorded
+	}
+	return ""
+}

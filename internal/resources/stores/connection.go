@@ -64,5 +64,5 @@ func (a Access) Unconfined() error {
 	if a.DataStore.Spec.Managed != nil {
 		return pipeline.Wait("DataStoreNotReady", "DataStore %s has yet to turn authentication on", a.DataStore.Name)
 	}
-	return pipeline.Stall("DataStoreUnconfined", "DataStore %s has authentication off, so each tenant could read the others' data: run `etcdctl auth enable`", a.DataStore.Name)
+	return pipeline.Stall("DataStoreUnconfined", "DataStore %s does not confine its logins, so each tenant could read the others' data: run `etcdctl auth enable`, on etcd's latest patch release", a.DataStore.Name)
 }

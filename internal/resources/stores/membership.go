@@ -41,12 +41,14 @@ func (m *membership) advance(ctx context.Context) (err error) {
 	if m.roster.size() > wanted {
 		return pipeline.Stall("CannotShrink", "the volumes hold a cluster of %d members, which can't shrink: set spec.managed.replicas to 3", m.roster.size())
 	}
-	var volumes [maxMembers]string
+	volumes := m.roster.volumes()
 	for ordinal := range wanted {
 		if err := m.settle(ctx, ordinal); err != nil {
 			return err
 		}
-		volumes[ordinal] = string(m.roster.claims[ordinal].UID)
+		if m.roster.serving[ordinal] {
+			volumes[ordinal] = string(m.roster.claims[ordinal].UID)
+		}
 	}
 	return m.roster.rewrite(ctx, m.pass, wanted, nil, volumes)
 }

@@ -31,8 +31,8 @@ type Roster struct {
 	stored *corev1.ConfigMap
 	// claims has each possible member's, which is empty if there is none.
 	claims [maxMembers]corev1.PersistentVolumeClaim
-	// crashing is set for a member whose etcd has exited and is not ready again.
-	crashing [maxMembers]bool
+	// serving is set for a member that is ready on its present claim, and crashing for one that has exited and isn't ready again.
+	serving, crashing [maxMembers]bool
 }
 
 func (r Roster) size() int {
@@ -54,7 +54,7 @@ func (r Roster) lostItsVolume(ordinal int) bool {
 func (r Roster) checksum() string {
 	parts := []string{r.stored.ResourceVersion}
 	for i := range r.claims {
-		parts = append(parts, string(r.claims[i].UID), strconv.FormatBool(r.crashing[i]))
+		parts = append(parts, string(r.claims[i].UID), strconv.FormatBool(r.serving[i]), strconv.FormatBool(r.crashing[i]))
 	}
 	return utilities.Checksum(parts...)
 }
@@ -118,6 +118,7 @@ func (r *Roster) observe(ctx context.Context, pass *pass) error {
 			return err
 		}
 		for _, status := range member.Status.ContainerStatuses {
+			r.serving[i] = status.Ready && member.DeletionTimestamp == nil && r.claims[i].UID != ""
 			r.crashing[i] = !status.Ready && (status.RestartCount > 0 || status.State.Terminated != nil)
 		}
 	}
