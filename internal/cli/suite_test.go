@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"tenon.dev/tenon/api/v1alpha1"
-	"tenon.dev/tenon/internal/sandbox/binaries"
+	"tenon.dev/tenon/internal/testenv"
 )
 
 // No operator runs in this suite: the specs play its part, by writing status and Secrets.
@@ -52,26 +52,7 @@ var _ = BeforeEach(func(ctx context.Context) {
 
 func startAPIServer(ctx context.Context, crdFolders ...string) (env *envtest.Environment, kubeconfig string) {
 	GinkgoHelper()
-	dir, err := binaries.Kubernetes(ctx, binaries.DefaultKubernetes, GinkgoWriter)
-	Expect(err).NotTo(HaveOccurred())
-	etcd, err := binaries.Etcd(ctx, GinkgoWriter)
-	Expect(err).NotTo(HaveOccurred())
-
-	env = &envtest.Environment{
-		UseExistingCluster: new(false),
-		CRDDirectoryPaths:  crdFolders,
-		CRDInstallOptions:  envtest.CRDInstallOptions{MaxTime: time.Minute},
-		ControlPlane: envtest.ControlPlane{
-			APIServer:   &envtest.APIServer{Path: filepath.Join(dir, "kube-apiserver")},
-			Etcd:        &envtest.Etcd{Path: etcd},
-			KubectlPath: filepath.Join(dir, "kubectl"),
-		},
-		ControlPlaneStartTimeout: 2 * time.Minute,
-		ControlPlaneStopTimeout:  time.Minute,
-	}
-	_, err = env.Start()
-	Expect(err).NotTo(HaveOccurred())
-	DeferCleanup(env.Stop)
+	env = testenv.StartCluster(ctx, crdFolders...)
 	return env, tempFile(env.KubeConfig)
 }
 

@@ -1,0 +1,60 @@
+// Package testenv runs what integration tests need as plain processes on loopback, with no root: a management
+// cluster, an outside etcd, and the pods that the operator asks for. It is for Ginkgo suites, and all that it
+// starts ends with the node that started it.
+package testenv
+
+import (
+	"context"
+	"path/filepath"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+
+	"tenon.dev/tenon/internal/sandbox/binaries"
+)
+
+// patience is how long a program may take to start on a busy machine.
+const patience = 2 * time.Minute
+
+// StartCluster runs kube-apiserver and etcd with the CRDs of these folders. No controller runs in it.
+func StartCluster(ctx context.Context, crdFolders ...string) *envtest.Environment {
+	GinkgoHelper()
+	server := &envtest.APIServer{Path: program(ctx, "kube-apiserver")}
+	// envtest's own range has room for 254 Services.
+	server.Configure().Set("service-cluster-ip-range", "10.0.0.0/16")
+	env := &envtest.Environment{
+		UseExistingCluster:    new(false),
+		CRDDirectoryPaths:     crdFolders,
+		ErrorIfCRDPathMissing: true,
+		CRDInstallOptions:     envtest.CRDInstallOptions{MaxTime: patience},
+		ControlPlane: envtest.ControlPlane{
+			APIServer:   server,
+			Etcd:        &envtest.Etcd{Path: program(ctx, "etcd")},
+			KubectlPath: program(ctx, "kubectl"),
+		},
+		ControlPlaneStartTimeout: patience,
+		ControlPlaneStopTimeout:  patience,
+	}
+	_, err := env.Start()
+	Expect(err).NotTo(HaveOccurred())
+	DeferCleanup(env.Stop)
+	return env
+}
+
+// program returns the path of etcd, or of one of Kubernetes' programs.
+func program(ctx context.Context, name string) string {
+	GinkgoHelper()
+	if name == "etcd" {
+		return Must(binaries.Etcd(ctx, GinkgoWriter))
+	}
+	return filepath.Join(Must(binaries.Kubernetes(ctx, binaries.DefaultKubernetes, GinkgoWriter)), name)
+}
+
+// Must fails the spec on an error.
+func Must[T any](value T, err error) T {
+	GinkgoHelper()
+	Expect(err).NotTo(HaveOccurred())
+	return value
+}

@@ -1,0 +1,121 @@
+package testenv
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// container is a workload's first container, as a process.
+type container struct {
+	workload
+	*process
+	// ports gives each container port, by name and by number, the one on loopback that stands for it.
+	ports map[string]string
+}
+
+// run changes only paths, ports and the address to listen on.
+func (p *Pods) run(ctx context.Context, w workload) *container {
+	spec, c := w.template.Spec.Containers[0], &container{workload: w, ports: map[string]string{}}
+	var rewrites, env, args []string
+	for i, local := range freePorts(len(spec.Ports)) {
+		number := fmt.Sprint(spec.Ports[i].ContainerPort)
+		c.ports[spec.Ports[i].Name], c.ports[number] = local, local
+		rewrites = append(rewrites, "0.0.0.0:"+number, loopback(local), "--secure-port="+number, "--secure-port="+local)
+	}
+	for _, mount := range spec.VolumeMounts {
+		rewrites = append(rewrites, mount.MountPath, p.volume(w, mount.Name))
+	}
+	for _, variable := range spec.Env {
+		value := p.valueOf(ctx, w, variable)
+		env, rewrites = append(env, variable.Name+"="+value), append(rewrites, "$("+variable.Name+")", value)
+	}
+	for _, arg := range spec.Args {
+		args = append(args, strings.NewReplacer(rewrites...).Replace(arg))
+	}
+
+	name := path.Base(spec.Command[0])
+	if name == "etcd" {
+		env = append(env, hastyEtcd...)
+	} else {
+		args = append(args, "--bind-address=127.0.0.1")
+	}
+	ready := spec.ReadinessProbe.HTTPGet
+	url := strings.ToLower(string(ready.Scheme)) + "://" + loopback(c.ports[ready.Port.String()]) + ready.Path
+	c.process = start(ctx, program(ctx, name), args, env, url)
+	return c
+}
+
+func (p *Pods) valueOf(ctx context.Context, w workload, variable corev1.EnvVar) string {
+	from := variable.ValueFrom
+	switch {
+	case from == nil:
+		return variable.Value
+	case from.ConfigMapKeyRef != nil:
+		var source corev1.ConfigMap
+		Expect(p.Client.Get(ctx, client.ObjectKey{Namespace: p.Namespace, Name: from.ConfigMapKeyRef.Name}, &source)).To(Succeed())
+		Expect(source.Data).To(HaveKey(from.ConfigMapKeyRef.Key))
+		return source.Data[from.ConfigMapKeyRef.Key]
+	}
+	Expect(from).To(HaveField("FieldRef.FieldPath", "metadata.name"), "no other source of %s is played", variable.Name)
+	return w.pod(0)
+}
+
+func (p *Pods) volume(w workload, name string) string {
+	key := w.name + "/" + name
+	if p.volumes[key] == "" {
+		p.volumes[key] = GinkgoT().TempDir()
+	}
+	return p.volumes[key]
+}
+
+// project brings the files up to date. As under a kubelet, one whose source is gone keeps its content.
+func (p *Pods) project(ctx context.Context, w workload) {
+	var list corev1.SecretList
+	Expect(p.Client.List(ctx, &list, client.InNamespace(p.Namespace))).To(Succeed())
+	secrets := map[string]corev1.Secret{}
+	for _, secret := range list.Items {
+		secrets[secret.Name] = secret
+	}
+	for _, volume := range w.template.Spec.Volumes {
+		if volume.Projected == nil {
+			continue
+		}
+		for _, source := range volume.Projected.Sources {
+			Expect(source.Secret).NotTo(BeNil(), "only Secrets are projected into %s", volume.Name)
+			for _, item := range source.Secret.Items {
+				if content, found := secrets[source.Secret.Name].Data[item.Key]; found {
+					writeFile(p.volume(w, volume.Name), item.Path, content)
+				}
+			}
+		}
+	}
+}
+
+// route plays kube-proxy and DNS for each Service that selects the pod.
+func (p *Pods) route(ctx context.Context, c *container) {
+	var services corev1.ServiceList
+	Expect(p.Client.List(ctx, &services, client.InNamespace(p.Namespace))).To(Succeed())
+	for _, service := range services.Items {
+		if len(service.Spec.Selector) == 0 || !labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(c.template.Labels)) {
+			continue
+		}
+		name := service.Name + "." + p.Namespace + ".svc"
+		hosts := []string{name, service.Spec.ClusterIP}
+		if service.Spec.ClusterIP == corev1.ClusterIPNone {
+			hosts[1] = c.pod(0) + "." + name
+		}
+		for _, port := range service.Spec.Ports {
+			for _, host := range hosts {
+				p.Network.Route(fmt.Sprintf("%s:%d", host, port.Port), loopback(c.ports[port.TargetPort.String()]))
+			}
+		}
+	}
+}

@@ -1,0 +1,101 @@
+package testenv
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"net"
+	"path/filepath"
+	"slices"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/datastore"
+	"tenon.dev/tenon/internal/kubeadm"
+)
+
+// EtcdAlias is a second name in every Etcd's certificate. It leads nowhere until it is routed.
+const EtcdAlias = "etcd.test"
+
+// Etcd is an outside etcd with TLS and authentication on.
+type Etcd struct {
+	// Client has the root role.
+	*clientv3.Client
+	// Store is the same etcd, as the operator sees it.
+	Store    *datastore.Etcd
+	Endpoint string
+	// CA has signed the server's certificate. The server also accepts logins from NextCA.
+	CA, NextCA Authority
+}
+
+// StartEtcd runs one member.
+func StartEtcd(ctx context.Context) *Etcd {
+	GinkgoHelper()
+	ports, folder := freePorts(3), GinkgoT().TempDir()
+	e := &Etcd{Endpoint: loopback(ports[0]), CA: NewAuthority("etcd"), NextCA: NewAuthority("etcd-next")}
+	profile := kubeadm.Server(kubeadm.DefaultValidity, "etcd", EtcdAlias)
+	profile.AltNames.IPs = []net.IP{net.IPv4(127, 0, 0, 1)}
+	serving, peer, health := e.CA.Issue(profile), "http://"+loopback(ports[1]), "http://"+loopback(ports[2])
+	start(ctx, program(ctx, "etcd"), []string{
+		"--data-dir=" + filepath.Join(folder, "data"),
+		"--listen-client-urls=https://" + e.Endpoint,
+		"--advertise-client-urls=https://" + e.Endpoint,
+		"--listen-peer-urls=" + peer,
+		"--initial-advertise-peer-urls=" + peer,
+		"--initial-cluster=default=" + peer,
+		"--listen-metrics-urls=" + health,
+		"--client-cert-auth",
+		"--enable-grpc-gateway=false",
+		"--trusted-ca-file=" + writeFile(folder, "ca.crt", slices.Concat(e.CA.Certificate, e.NextCA.Certificate)),
+		"--cert-file=" + writeFile(folder, "tls.crt", serving.Certificate),
+		"--key-file=" + writeFile(folder, "tls.key", serving.Key),
+	}, hastyEtcd, health+"/readyz")
+
+	root := e.Login(datastore.RootUser)
+	settings := datastore.Settings{Endpoints: []string{e.Endpoint}, CA: e.CA.Certificate, Admin: datastore.Credential(root)}
+	e.Client, e.Store = e.Connect(root), Must(datastore.OpenEtcd(settings, new(Network).Dial))
+	DeferCleanup(e.Store.Close)
+	Expect(e.Store.Confine(ctx)).To(Succeed())
+	return e
+}
+
+// Login issues a certificate for a user, who need not exist.
+func (e *Etcd) Login(user string) kubeadm.PEM {
+	return e.CA.Issue(kubeadm.Client(kubeadm.DefaultValidity, user))
+}
+
+// Connect returns a client that has this login's rights.
+func (e *Etcd) Connect(login kubeadm.PEM) *clientv3.Client {
+	GinkgoHelper()
+	trusted := x509.NewCertPool()
+	trusted.AppendCertsFromPEM(e.CA.Certificate)
+	client := Must(clientv3.New(clientv3.Config{
+		Endpoints: []string{"https://" + e.Endpoint},
+		TLS:       &tls.Config{RootCAs: trusted, Certificates: []tls.Certificate{Must(tls.X509KeyPair(login.Certificate, login.Key))}},
+		Logger:    zap.NewNop(),
+	}))
+	DeferCleanup(func() { _ = client.Close() }) // It reports only that the client is now closed.
+	return client
+}
+
+// Spec is that of a DataStore for this etcd.
+func (e *Etcd) Spec() v1alpha1.DataStoreSpec {
+	return v1alpha1.DataStoreSpec{
+		Endpoints: []string{e.Endpoint},
+		TLSConfig: &v1alpha1.TLSConfig{CertificateAuthority: Inline(e.CA.PEM), ClientCertificate: Inline(e.Login(datastore.RootUser))},
+	}
+}
+
+// NextSigner is a DataStore's CA once NextCA signs the logins. It still verifies the server.
+func (e *Etcd) NextSigner() v1alpha1.KeyPair {
+	return Inline(kubeadm.PEM{Certificate: slices.Concat(e.NextCA.Certificate, e.CA.Certificate), Key: e.NextCA.Key})
+}
+
+// Inline gives a pair in place.
+func Inline(pair kubeadm.PEM) v1alpha1.KeyPair {
+	return v1alpha1.KeyPair{Certificate: v1alpha1.Value{Content: pair.Certificate}, PrivateKey: v1alpha1.Value{Content: pair.Key}}
+}

@@ -1,0 +1,140 @@
+package testenv
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Pods plays the workload controllers and the kubelet of one namespace, each time that Sync is called.
+// A workload's first container runs as one process, which stands for all of its replicas.
+type Pods struct {
+	Client    client.Client
+	Network   *Network
+	Namespace string
+
+	running map[string]*container
+	// volumes outlive the pods that use them.
+	volumes map[string]string
+}
+
+// workload is what a Deployment and a StatefulSet have in common.
+type workload struct {
+	name     string
+	replicas int32
+	template corev1.PodTemplateSpec
+	claims   []corev1.PersistentVolumeClaim
+}
+
+func (w workload) pod(ordinal int32) string { return fmt.Sprintf("%s-%d", w.name, ordinal) }
+
+// Sync completes every rollout, and stops the pods of workloads that are gone. It reports whether it wrote anything.
+func (p *Pods) Sync(ctx context.Context) (changed bool) {
+	GinkgoHelper()
+	if p.running == nil {
+		p.running, p.volumes = map[string]*container{}, map[string]string{}
+	}
+	var (
+		deployments appsv1.DeploymentList
+		sets        appsv1.StatefulSetList
+		present     []string
+	)
+	Expect(p.Client.List(ctx, &deployments, client.InNamespace(p.Namespace))).To(Succeed())
+	Expect(p.Client.List(ctx, &sets, client.InNamespace(p.Namespace))).To(Succeed())
+	roll := func(object client.Object, w workload, reported bool) {
+		present = append(present, w.name)
+		changed = p.roll(ctx, w) || changed || !reported
+		if !reported {
+			Expect(p.Client.Status().Update(ctx, object)).To(Succeed())
+		}
+	}
+	for _, d := range deployments.Items {
+		n, reported := *d.Spec.Replicas, d.Status.ObservedGeneration == d.Generation
+		d.Status = appsv1.DeploymentStatus{ObservedGeneration: d.Generation, Replicas: n, UpdatedReplicas: n, ReadyReplicas: n, AvailableReplicas: n}
+		roll(&d, workload{d.Name, n, d.Spec.Template, nil}, reported)
+	}
+	for _, s := range sets.Items {
+		n, reported := *s.Spec.Replicas, s.Status.ObservedGeneration == s.Generation
+		Expect(n).To(BeNumerically("<=", 1), "members find each other by DNS, which plain processes lack")
+		s.Status = appsv1.StatefulSetStatus{ObservedGeneration: s.Generation, Replicas: n, UpdatedReplicas: n, ReadyReplicas: n, AvailableReplicas: n}
+		roll(&s, workload{s.Name, n, s.Spec.Template, s.Spec.VolumeClaimTemplates}, reported)
+	}
+	for name := range p.running {
+		if !slices.Contains(present, name) {
+			p.stop(ctx, name)
+			changed = true
+		}
+	}
+	return changed
+}
+
+func (p *Pods) roll(ctx context.Context, w workload) (changed bool) {
+	old := p.running[w.name]
+	if old != nil && old.replicas == w.replicas && equality.Semantic.DeepEqual(old.template, w.template) {
+		p.project(ctx, w)
+		p.route(ctx, old)
+		return false
+	}
+	if old != nil {
+		p.stop(ctx, w.name)
+	}
+	if w.replicas == 0 {
+		return old != nil
+	}
+	p.bind(ctx, w)
+	p.project(ctx, w)
+	p.running[w.name] = p.run(ctx, w)
+	p.route(ctx, p.running[w.name])
+	for ordinal := range w.replicas {
+		p.announce(ctx, w, ordinal)
+	}
+	return true
+}
+
+func (p *Pods) stop(ctx context.Context, name string) {
+	c := p.running[name]
+	delete(p.running, name)
+	c.stop()
+	for ordinal := range c.replicas {
+		Expect(p.Client.Delete(ctx, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: c.pod(ordinal)}})).To(Succeed())
+	}
+}
+
+func (p *Pods) bind(ctx context.Context, w workload) {
+	for _, template := range w.claims {
+		claim := &corev1.PersistentVolumeClaim{
+			ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: template.Name + "-" + w.pod(0), Labels: w.template.Labels},
+			Spec:       template.Spec,
+		}
+		claim.Spec.VolumeName = claim.Name
+		if err := p.Client.Create(ctx, claim); err != nil {
+			Expect(client.IgnoreAlreadyExists(err)).To(Succeed())
+			continue
+		}
+		claim.Status.Phase = corev1.ClaimBound
+		Expect(p.Client.Status().Update(ctx, claim)).To(Succeed())
+	}
+}
+
+// announce creates a ready Pod, which also puts the template through the namespace's admission.
+func (p *Pods) announce(ctx context.Context, w workload, ordinal int32) {
+	template := w.template.DeepCopy()
+	pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
+	pod.Namespace, pod.Name = p.Namespace, w.pod(ordinal)
+	for _, claim := range w.claims {
+		source := &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim.Name + "-" + pod.Name}
+		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: claim.Name, VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: source}})
+	}
+	Expect(p.Client.Create(ctx, pod)).To(Succeed())
+	pod.Status.Phase = corev1.PodRunning
+	pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
+	Expect(p.Client.Status().Update(ctx, pod)).To(Succeed())
+}
