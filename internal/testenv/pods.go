@@ -136,5 +136,8 @@ func (p *Pods) announce(ctx context.Context, w workload, ordinal int32) {
 	Expect(p.Client.Create(ctx, pod)).To(Succeed())
 	pod.Status.Phase = corev1.PodRunning
 	pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
+	for _, container := range pod.Spec.Containers {
+		pod.Status.ContainerStatuses = append(pod.Status.ContainerStatuses, corev1.ContainerStatus{Name: container.Name, Ready: true})
+	}
 	Expect(p.Client.Status().Update(ctx, pod)).To(Succeed())
 }

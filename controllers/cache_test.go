@@ -1,0 +1,111 @@
+package controllers_test
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"strings"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/utilities"
+)
+
+// cache stands for the manager's: it sees only what has our label, and reading it is no request.
+// It is never behind unless it is frozen, so no spec has to wait for it.
+type cache struct {
+	client.Client
+	frozen map[string]client.Object
+}
+
+// freeze makes the cache show these objects and no other, but for namespaces and DataStores.
+func (c *cache) freeze(objects ...client.Object) {
+	c.frozen = map[string]client.Object{}
+	for _, object := range objects {
+		c.frozen[describe(object)] = object.DeepCopyObject().(client.Object)
+	}
+}
+
+func (c *cache) Get(ctx context.Context, key client.ObjectKey, into client.Object, _ ...client.GetOption) error {
+	found, frozen := c.frozen[kindOf(into)+" "+key.Name]
+	if !frozen && (c.frozen == nil || key.Namespace == "") {
+		var err error
+		if found, err = answers.get(ctx, key, into); err != nil {
+			return err
+		}
+	}
+	if found == nil || !cached(found) {
+		return apierrors.NewNotFound(schema.GroupResource{Resource: kindOf(into)}, key.Name)
+	}
+	overwrite(into, found)
+	into.SetManagedFields(pipeline.AppliedFields(into.GetManagedFields()))
+	return nil
+}
+
+func (c *cache) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
+	return cluster.List(ctx, list, options...)
+}
+
+func cached(object client.Object) bool {
+	switch object.(type) {
+	case pipeline.Owner, *corev1.Namespace:
+		return true
+	}
+	return utilities.Managed(object.GetLabels())
+}
+
+// answers spares the API server the cache's repeated reads. No controller runs in the cluster,
+// so an answer holds until one of this process's clients writes.
+var answers = memo{known: map[question]client.Object{}}
+
+type question struct {
+	kind string
+	client.ObjectKey
+}
+
+type memo struct {
+	mutex sync.Mutex
+	// known has nil for an object that is absent.
+	known map[question]client.Object
+}
+
+func (m *memo) get(ctx context.Context, key client.ObjectKey, like client.Object) (client.Object, error) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	asked := question{kindOf(like), key}
+	if _, known := m.known[asked]; !known {
+		found := blank(like)
+		if err := cluster.Get(ctx, key, found); apierrors.IsNotFound(err) {
+			found = nil
+		} else if err != nil {
+			return nil, err
+		}
+		m.known[asked] = found
+	}
+	return m.known[asked], nil
+}
+
+// forget drops what a write to this path may have changed, or everything for no path.
+// The path of a creation doesn't name its object.
+func (m *memo) forget(path string) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	maps.DeleteFunc(m.known, func(asked question, found client.Object) bool {
+		return path == "" || found == nil || strings.Contains(path+"/", "/"+asked.Name+"/")
+	})
+}
+
+// forgetful goes under every client of the management cluster.
+type forgetful struct{ http.RoundTripper }
+
+func (f forgetful) RoundTrip(outgoing *http.Request) (*http.Response, error) {
+	if outgoing.Method != http.MethodGet {
+		defer answers.forget(outgoing.URL.Path)
+	}
+	return f.RoundTripper.RoundTrip(outgoing)
+}

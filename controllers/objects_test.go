@@ -1,0 +1,146 @@
+package controllers_test
+
+import (
+	"context"
+	"maps"
+	"reflect"
+	"slices"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/utilities"
+)
+
+// childKinds are those that handlers write. A spec fails if the operator writes any other.
+func childKinds() []client.ObjectList {
+	return []client.ObjectList{
+		&corev1.SecretList{}, &corev1.ConfigMapList{}, &corev1.ServiceList{},
+		&appsv1.DeploymentList{}, &appsv1.StatefulSetList{}, &policyv1.PodDisruptionBudgetList{},
+	}
+}
+
+func listAll(ctx context.Context, reader client.Reader, kinds []client.ObjectList, options ...client.ListOption) (objects []client.Object) {
+	GinkgoHelper()
+	for _, list := range kinds {
+		Expect(reader.List(ctx, list, options...)).To(Succeed())
+		for _, item := range must(meta.ExtractList(list)) {
+			objects = append(objects, item.(client.Object))
+		}
+	}
+	return objects
+}
+
+func (o *owner) selection() []client.ListOption {
+	return []client.ListOption{client.InNamespace(o.namespace), client.MatchingLabels(utilities.OwnerLabels(kindOf(o.object), o.object.GetName()))}
+}
+
+func (o *owner) children(ctx context.Context) []client.Object {
+	GinkgoHelper()
+	return listAll(ctx, cluster, childKinds(), o.selection()...)
+}
+
+// secrets are the owner's of the given classes, or else all.
+func (o *owner) secrets(ctx context.Context, classes ...string) (secrets []*corev1.Secret) {
+	GinkgoHelper()
+	for _, object := range listAll(ctx, cluster, []client.ObjectList{&corev1.SecretList{}}, o.selection()...) {
+		if len(classes) == 0 || slices.Contains(classes, object.GetLabels()[v1alpha1.LabelSecret]) {
+			secrets = append(secrets, object.(*corev1.Secret))
+		}
+	}
+	return secrets
+}
+
+func (o *owner) secret(ctx context.Context, handler string) *corev1.Secret {
+	GinkgoHelper()
+	secrets := o.secrets(ctx)
+	i := slices.IndexFunc(secrets, func(secret *corev1.Secret) bool { return handlerOf(secret) == handler })
+	Expect(i).NotTo(Equal(-1), "%s has no Secret", handler)
+	return secrets[i]
+}
+
+// keys has a checksum of each Secret's data, by handler.
+func (o *owner) keys(ctx context.Context, classes ...string) map[string]string {
+	GinkgoHelper()
+	keys := map[string]string{}
+	for _, secret := range o.secrets(ctx, classes...) {
+		keys[handlerOf(secret)] = utilities.DataChecksum(secret.Data, sortedKeys(secret.Data)...)
+	}
+	return keys
+}
+
+// workload is the owner's Deployment or StatefulSet, with its pod template.
+func (o *owner) workload(ctx context.Context) (client.Object, corev1.PodTemplateSpec) {
+	GinkgoHelper()
+	found := listAll(ctx, cluster, []client.ObjectList{&appsv1.DeploymentList{}, &appsv1.StatefulSetList{}}, o.selection()...)
+	Expect(found).To(HaveLen(1))
+	if deployment, ok := found[0].(*appsv1.Deployment); ok {
+		return deployment, deployment.Spec.Template
+	}
+	return found[0], found[0].(*appsv1.StatefulSet).Spec.Template
+}
+
+func (o *owner) template(ctx context.Context) corev1.PodTemplateSpec {
+	GinkgoHelper()
+	_, template := o.workload(ctx)
+	return template
+}
+
+func versionsOf(objects []client.Object) map[string]string {
+	versions := map[string]string{}
+	for _, object := range objects {
+		versions[describe(object)] = object.GetResourceVersion()
+	}
+	return versions
+}
+
+func annotate(ctx context.Context, object client.Object, key, value string) {
+	GinkgoHelper()
+	edit(ctx, object, func(object client.Object) {
+		object.SetAnnotations(labels.Merge(object.GetAnnotations(), labels.Set{key: value}))
+	})
+}
+
+// restored is an object as a backup brings it back: with no UID, owner or record of who wrote what.
+func restored[T client.Object](object T) T {
+	object = object.DeepCopyObject().(T)
+	object.SetResourceVersion("")
+	object.SetUID("")
+	object.SetOwnerReferences(nil)
+	object.SetManagedFields(nil)
+	object.SetFinalizers(nil)
+	return object
+}
+
+// vanish removes an owner without the operator's part in that.
+func vanish(ctx context.Context, object pipeline.Owner) {
+	GinkgoHelper()
+	if exists(ctx, object) {
+		edit(ctx, object, func(object pipeline.Owner) { object.SetFinalizers(nil) })
+		Expect(client.IgnoreNotFound(cluster.Delete(ctx, object))).To(Succeed())
+	}
+}
+
+func handlerOf(object client.Object) string { return object.GetLabels()[v1alpha1.LabelResource] }
+
+func kindOf(object client.Object) string { return reflect.TypeOf(object).Elem().Name() }
+
+func describe(object client.Object) string { return kindOf(object) + " " + object.GetName() }
+
+func blank[T client.Object](like T) T {
+	return reflect.New(reflect.TypeOf(like).Elem()).Interface().(T)
+}
+
+func overwrite(object, with client.Object) {
+	reflect.ValueOf(object).Elem().Set(reflect.ValueOf(with.DeepCopyObject()).Elem())
+}
+
+func sortedKeys[V any](values map[string]V) []string { return slices.Sorted(maps.Keys(values)) }

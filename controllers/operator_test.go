@@ -1,0 +1,118 @@
+package controllers_test
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/controllers"
+	"tenon.dev/tenon/internal/pipeline"
+)
+
+// operator is one process of Tenon, whose passes a spec runs one by one.
+type operator struct {
+	*controllers.Operator
+	engines  map[string]reconcile.Reconciler
+	registry *prometheus.Registry
+	cache    *cache
+	events   []event
+	// requests are those of the last pass to the management API server.
+	requests []request
+	// intercept, if set, stands between the operator and each of its writes.
+	intercept func(write request, send sender) (*http.Response, error)
+}
+
+type (
+	request struct{ Method, Path string }
+	event   struct{ Type, Reason, Message string }
+	sender  func() (*http.Response, error)
+)
+
+func (r request) isWrite() bool  { return r.Method != http.MethodGet }
+func (r request) isStatus() bool { return r.isWrite() && strings.HasSuffix(r.Path, "/status") }
+
+func (w *world) newOperator() *operator {
+	GinkgoHelper()
+	o := &operator{registry: prometheus.NewRegistry()}
+	o.Operator = controllers.New(controllers.Options{
+		Namespace: w.namespace, Resync: w.resync, Workers: 2, Clock: w.clock, Dial: w.network.Dial, Registry: o.registry,
+	})
+	DeferCleanup(o.Close)
+
+	config := rest.CopyConfig(clusterConfig)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return tap{o, next} })
+	live := must(client.New(config, client.Options{Scheme: cluster.Scheme(), Mapper: cluster.RESTMapper(), FieldOwner: v1alpha1.FieldManager}))
+	o.cache = &cache{Client: live}
+	answers.forget("")
+	shared := o.Runtime(o.cache, live, cluster, o)
+	tenants, stores := o.TenantControlPlane(), o.DataStore()
+	o.engines = map[string]reconcile.Reconciler{
+		tenants.Name: pipeline.NewEngine(shared, tenants),
+		stores.Name:  pipeline.NewEngine(shared, stores),
+	}
+	return o
+}
+
+// reconcile runs one pass, and holds every pass of every spec to one status write.
+func (o *operator) reconcile(ctx context.Context, object pipeline.Owner) (reconcile.Result, error) {
+	GinkgoHelper()
+	o.requests = nil
+	result, err := o.engines[kindOf(object)].Reconcile(ctx, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(object)})
+	// A pass that loses a race starts over, and so tries again.
+	if o.intercept == nil && o.cache.frozen == nil {
+		Expect(len(slices.DeleteFunc(o.writes(), func(r request) bool { return !r.isStatus() }))).To(BeNumerically("<=", 1), "%v", o.writes())
+	}
+	return result, err
+}
+
+func (o *operator) writes() []request {
+	return slices.DeleteFunc(slices.Clone(o.requests), func(r request) bool { return !r.isWrite() })
+}
+
+// Eventf implements events.EventRecorder.
+func (o *operator) Eventf(_, _ runtime.Object, eventType, reason, _, note string, args ...any) {
+	o.events = append(o.events, event{eventType, reason, fmt.Sprintf(note, args...)})
+}
+
+// series returns the value, or a histogram's count, of each series with these labels. No name means every metric.
+func (o *operator) series(name string, selection labels.Set) (values []float64) {
+	GinkgoHelper()
+	for _, family := range must(o.registry.Gather()) {
+		for _, metric := range family.GetMetric() {
+			has := labels.Set{}
+			for _, pair := range metric.GetLabel() {
+				has[pair.GetName()] = pair.GetValue()
+			}
+			if (name == "" || family.GetName() == name) && selection.AsSelector().Matches(has) {
+				values = append(values, metric.GetCounter().GetValue()+metric.GetGauge().GetValue()+float64(metric.GetHistogram().GetSampleCount()))
+			}
+		}
+	}
+	return values
+}
+
+type tap struct {
+	operator *operator
+	next     http.RoundTripper
+}
+
+func (t tap) RoundTrip(outgoing *http.Request) (*http.Response, error) {
+	seen := request{outgoing.Method, outgoing.URL.Path}
+	t.operator.requests = append(t.operator.requests, seen)
+	if t.operator.intercept == nil || !seen.isWrite() {
+		return t.next.RoundTrip(outgoing)
+	}
+	return t.operator.intercept(seen, func() (*http.Response, error) { return t.next.RoundTrip(outgoing) })
+}

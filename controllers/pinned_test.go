@@ -1,0 +1,99 @@
+package controllers_test
+
+import (
+	"context"
+	"flag"
+	"os"
+	"path/filepath"
+	"regexp"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/testenv"
+	"tenon.dev/tenon/internal/utilities"
+)
+
+var update = flag.Bool("update", false, "rewrite the workloads in testdata: go test ./controllers -ginkgo.focus=Pinned -update")
+
+// pinnedInputs are stored with every key in the field. If one changes, an upgrade of the operator
+// reissues that key for every owner, so -update leaves them alone.
+var pinnedInputs = map[string]string{
+	"demo-admin-kubeconfig":                      "08b14d877a6da47a8fabef03a5f63cae38c75abe754334c5258e5f40ce390a42",
+	"demo-api-server-certificate":                "47f33651b64598263cd4f2b38fef9beb7259303334aa42a014a9f78f8bd8c36e",
+	"demo-api-server-kubelet-client-certificate": "9bae3d7cc090290c95851757d03a7f3d664376b74f878e1cba6efd274f929939",
+	"demo-controller-manager-kubeconfig":         "31dac93820bb9534d15bd37ea639bd1e69cbbcdbd978f406da74c5ff20dcfe77",
+	"demo-datastore-certificate":                 "10a9f825864e175815d427eabe4861a6fc1ae6be11a2cb01adbb37ca75e90d9f",
+	"demo-datastore-config":                      "63cdd8f246da67228537e839ee2627bece2cf9367da43a24ebb392fbf00fbcea",
+	"demo-front-proxy-client-certificate":        "ceec777ac9125bf94d7a6125b11bb7ddbe20a9c955ea551c21995f43d4f6a12c",
+	"demo-scheduler-kubeconfig":                  "3c3f558a580616d064ac4ef0a0f6c6c4a845b7c7c1299cafade4a33b49351bec",
+	"etcd-pinned-admin-certificate":              "16fa0356593618159336113e21f31c71c3992e0ef8d39868d87ebfbb1167e8a8",
+	"etcd-pinned-peer-certificate":               "9892a2a799af00a98fbecfa434a8759051a6145f9c0eaa6adab73bec15cbb946",
+	"etcd-pinned-server-certificate":             "e5618a4d5a3991a5161a1415277267f3c43c45a5e2e624faefb55f954784c513",
+}
+
+var _ = Describe("Pinned", Ordered, ContinueOnFailure, func() {
+	var demo, store *owner
+
+	// All that is random or allocated is replaced by a fixed value.
+	BeforeAll(func(ctx context.Context) {
+		w := newWorldIn(ctx, "pinned")
+		endpoint := testenv.EtcdAlias + ":2379"
+		w.network.Route(endpoint, etcd.Endpoint)
+		outside := &v1alpha1.DataStore{ObjectMeta: metav1.ObjectMeta{Name: "pinned-outside"}, Spec: etcd.Spec()}
+		outside.Spec.Endpoints = []string{endpoint}
+		w.store = w.add(ctx, outside)
+
+		demo = w.tenant(ctx, "demo", replicas(2)).resting("PodsStarting")
+		service := &corev1.Service{ObjectMeta: w.named("demo"), Spec: corev1.ServiceSpec{
+			ClusterIP: "10.0.0.100", Ports: []corev1.ServicePort{{Name: "kube-apiserver", Port: 6443}},
+		}}
+		service.Labels = utilities.OwnerLabels(kindOf(demo.object), "demo")
+		service.Labels[v1alpha1.LabelResource] = "service"
+		create(ctx, service)
+		demo.settles(ctx).replaceAuthorities(ctx)
+
+		record := must(etcd.Store.Record(ctx, demo.schema()))
+		record.Owner.Nonce = "pinned"
+		Expect(etcd.Store.SaveRecord(ctx, record)).To(Succeed())
+		w.restart()
+		edit(ctx, demo.settles(ctx).secret(ctx, v1alpha1.ResourceDataStoreConfig), func(config *corev1.Secret) {
+			config.Data["generation"] = []byte("pinned")
+			delete(config.Annotations, v1alpha1.AnnotationContentChecksum)
+		})
+		demo.settles(ctx)
+		store = w.managedStore(ctx, 3).resting("MembersStarting").settles(ctx)
+	})
+
+	It("are the input checksums of every Credential", func(ctx context.Context) {
+		inputs := map[string]string{}
+		for _, leaf := range append(demo.secrets(ctx, v1alpha1.SecretLeaf), store.secrets(ctx, v1alpha1.SecretLeaf)...) {
+			inputs[leaf.Name] = leaf.Annotations[v1alpha1.AnnotationChecksum]
+		}
+		Expect(inputs).To(Equal(pinnedInputs))
+	})
+
+	It("are the workloads, since a change restarts every pod", func(ctx context.Context) {
+		for file, o := range map[string]*owner{"deployment.yaml": demo, "statefulset.yaml": store} {
+			workload, _ := o.workload(ctx)
+			rendered := regexp.MustCompile(`[0-9a-f]{64}`).ReplaceAllString(contentOf(workload), "CHECKSUM")
+			path := filepath.Join("testdata", file)
+			if *update {
+				Expect(os.WriteFile(path, []byte(rendered), 0o644)).To(Succeed())
+			}
+			Expect(rendered).To(Equal(string(must(os.ReadFile(path)))), "if this is meant, run with -update")
+		}
+	})
+
+	It("are the bytes that one spec renders, however often", func(ctx context.Context) {
+		for range 50 {
+			for _, o := range []*owner{demo, store} {
+				o.pass(ctx)
+				Expect(o.operator.requests).To(BeEmpty())
+			}
+		}
+	})
+})

@@ -1,0 +1,146 @@
+package controllers_test
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/pipeline"
+)
+
+// A subject is a way to make an owner. Between them, the subjects make every handler of every kind do its work,
+// and the rules find a subject's objects by their labels: so a new handler is tested with no change here.
+type subject struct {
+	name   string
+	create func(context.Context, *world) *owner
+	// shared is for one that is dear to start. It is made once, and gets only the rules that restart no pod.
+	shared bool
+	// childless is for one that has no objects of its own.
+	childless bool
+}
+
+var (
+	unstartedTenant = subject{name: "a tenant whose pods don't start", create: func(ctx context.Context, w *world) *owner {
+		return w.tenant(ctx, "demo", replicas(2)).resting("PodsStarting")
+	}}
+	sleepingTenant = subject{name: "a sleeping tenant", create: func(ctx context.Context, w *world) *owner {
+		return w.tenant(ctx, "demo")
+	}}
+	servingTenant = subject{name: "a serving tenant", shared: true, create: func(ctx context.Context, w *world) *owner {
+		return w.runPods().tenant(ctx, "demo", replicas(2))
+	}}
+	unstartedStore = subject{name: "a managed DataStore whose three members don't start", create: func(ctx context.Context, w *world) *owner {
+		return w.managedStore(ctx, 3).resting("MembersStarting")
+	}}
+	servingStore = subject{name: "a managed DataStore of one member", create: func(ctx context.Context, w *world) *owner {
+		return w.runPods().managedStore(ctx, 1)
+	}}
+	outsideStore = subject{name: "an outside DataStore", childless: true, create: func(_ context.Context, w *world) *owner {
+		return w.store
+	}}
+
+	subjects = []subject{sleepingTenant, servingTenant, unstartedStore, servingStore, outsideStore}
+)
+
+func (s subject) settled(ctx context.Context) *owner {
+	GinkgoHelper()
+	return s.create(ctx, newWorld(ctx)).settles(ctx)
+}
+
+// A rule is checked on an owner that has settled.
+type rule struct {
+	name  string
+	check func(context.Context, *owner)
+	// gentle is for one that leaves the owner as it was, with its pods running.
+	gentle bool
+	// onChildren is for one that would check nothing on an owner without any.
+	onChildren bool
+}
+
+var rules = []rule{
+	{name: "has a row for each handler, in order", check: hasEveryRow, gentle: true},
+	{name: "rebuilds a lost status, and changes nothing else", check: rebuildsStatus, gentle: true},
+	{name: "makes no request in a quiet pass", check: isQuiet, gentle: true},
+	{name: "writes nothing after a restart, at a resync or when forced", check: staysStill, gentle: true},
+	{name: "looks again on a new value of tenon.dev/reconcile, once", check: obeysReconcile, gentle: true},
+	{name: "exports its readiness, expiries and durations", check: exportsMetrics, gentle: true},
+	{name: "keeps others' labels, annotations and keys", check: keepsForeignFields, onChildren: true},
+	{name: "reports another's object as a Conflict, which blocks only dependents", check: reportsConflicts, gentle: true, onChildren: true},
+	{name: "leaves another's objects behind when deleted", check: sparesForeignObjects, onChildren: true},
+	{name: "picks its objects up after a restore", check: survivesRestore, onChildren: true},
+	{name: "repairs edited and deleted objects", check: repairsDrift, onChildren: true},
+	{name: "writes only a condition while paused", check: obeysPause},
+	{name: "gives each regeneration its reason", check: givesReasons, onChildren: true},
+	{name: "reissues what a replaced CA had signed", check: followsSigners, onChildren: true},
+	{name: "renews at two thirds of the lifetime", check: renews, onChildren: true},
+	{name: "heeds only the values of tenon.dev/rotate that ask for something", check: readsRotateValues, onChildren: true},
+	{name: "never replaces a root", check: keepsRoots, gentle: true, onChildren: true},
+	{name: "decides nothing by a stale cache", check: distrustsCache, onChildren: true},
+	{name: "takes its series with it", check: dropsSeries},
+}
+
+var _ = Describe("The rules", func() {
+	for _, s := range subjects {
+		applicable := slices.DeleteFunc(slices.Clone(rules), func(r rule) bool { return s.shared && !r.gentle || s.childless && r.onChildren })
+		if !s.shared {
+			Context(s.name, func() {
+				for _, r := range applicable {
+					It(r.name, func(ctx context.Context) { r.check(ctx, s.settled(ctx)) })
+				}
+			})
+			continue
+		}
+		Context(s.name, Ordered, ContinueOnFailure, func() {
+			var o *owner
+			BeforeAll(func(ctx context.Context) { o = s.settled(ctx) })
+			for _, r := range applicable {
+				It(r.name, func(ctx context.Context) {
+					o.restart()
+					r.check(ctx, o.settles(ctx))
+				})
+			}
+		})
+	}
+
+	It("reach every handler, and every kind of object that one writes", func(ctx context.Context) {
+		var resources []string
+		for _, list := range childKinds() {
+			kind := must(cluster.GroupVersionKindFor(list))
+			kind.Kind = kind.Kind[:len(kind.Kind)-len("List")]
+			resources = append(resources, must(cluster.RESTMapper().RESTMapping(kind.GroupKind())).Resource.Resource)
+		}
+		idle := map[string][]string{}
+		for _, s := range subjects {
+			o := s.create(ctx, newWorld(ctx))
+			o.operator.intercept = func(write request, send sender) (*http.Response, error) {
+				Expect(write.Path).To(MatchRegexp(`^/apis/tenon\.dev/|/(%s)(/|$)`, strings.Join(resources, "|")), "add its kind to childKinds")
+				return send()
+			}
+			states, kind := o.settles(ctx).states(ctx), kindOf(o.object)
+			if _, known := idle[kind]; !known {
+				idle[kind] = o.handlers()
+			}
+			idle[kind] = slices.DeleteFunc(idle[kind], func(handler string) bool { return states[handler] == v1alpha1.StateReady })
+		}
+		Expect(idle).To(HaveLen(len(newWorld(ctx).operator.engines)), "add a subject of the new kind")
+		Expect(idle).To(HaveEach(BeEmpty()), "add a subject that wants these handlers")
+	})
+})
+
+func (o *owner) handlers() []string {
+	if _, ok := o.object.(tenant); ok {
+		return handlersOf(o.operator.TenantControlPlane())
+	}
+	return handlersOf(o.operator.DataStore())
+}
+
+func handlersOf[O pipeline.Owner](kind pipeline.Kind[O]) []string {
+	var p pipeline.Pipeline[O]
+	kind.Build(&p)
+	return p.Names()
+}

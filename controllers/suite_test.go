@@ -1,0 +1,81 @@
+package controllers_test
+
+import (
+	"context"
+	"net/http"
+	"testing"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"tenon.dev/tenon/controllers"
+	"tenon.dev/tenon/internal/testenv"
+)
+
+// The specs share one management cluster and one outside etcd. Each has its own namespace, DataStore and operator.
+var (
+	clusterConfig *rest.Config
+	// cluster is the specs' own client, whose requests are never counted or failed.
+	cluster client.Client
+	etcd    *testenv.Etcd
+)
+
+func TestControllers(t *testing.T) {
+	RegisterFailHandler(Fail)
+	SetDefaultEventuallyTimeout(30 * time.Second)
+	SetDefaultEventuallyPollingInterval(5 * time.Millisecond)
+	EnforceDefaultTimeoutsWhenUsingContexts()
+	log.SetLogger(GinkgoLogr)
+	RunSpecs(t, "Controllers")
+}
+
+var _ = BeforeSuite(func(ctx context.Context) {
+	clusterConfig = testenv.StartCluster(ctx, "../config/crd").Config
+	clusterConfig.Wrap(func(next http.RoundTripper) http.RoundTripper { return forgetful{next} })
+	cluster = must(client.New(clusterConfig, client.Options{Scheme: controllers.Scheme(), FieldOwner: "somebody"}))
+	etcd = testenv.StartEtcd(ctx)
+})
+
+func must[T any](value T, err error) T {
+	GinkgoHelper()
+	return testenv.Must(value, err)
+}
+
+// read brings an object up to date. Decoding over the old one would keep what the server has dropped.
+func read[T client.Object](ctx context.Context, object T) T {
+	GinkgoHelper()
+	fresh := blank(object)
+	Expect(cluster.Get(ctx, client.ObjectKeyFromObject(object), fresh)).To(Succeed())
+	overwrite(object, fresh)
+	return object
+}
+
+func exists(ctx context.Context, object client.Object) bool {
+	GinkgoHelper()
+	err := cluster.Get(ctx, client.ObjectKeyFromObject(object), blank(object))
+	Expect(client.IgnoreNotFound(err)).To(Succeed())
+	return err == nil
+}
+
+func create[T client.Object](ctx context.Context, object T) T {
+	GinkgoHelper()
+	Expect(cluster.Create(ctx, object)).To(Succeed())
+	return object
+}
+
+func remove(ctx context.Context, object client.Object, options ...client.DeleteOption) {
+	GinkgoHelper()
+	Expect(cluster.Delete(ctx, object, options...)).To(Succeed())
+}
+
+// edit patches, so that it never races with a status write.
+func edit[T client.Object](ctx context.Context, object T, change func(T)) {
+	GinkgoHelper()
+	before := read(ctx, object).DeepCopyObject().(client.Object)
+	change(object)
+	Expect(cluster.Patch(ctx, object, client.MergeFrom(before))).To(Succeed())
+}

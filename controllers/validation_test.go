@@ -1,0 +1,127 @@
+package controllers_test
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"tenon.dev/tenon/internal/utilities"
+)
+
+// A manifest is a valid one in YAML, to be varied field by field as a user would.
+type manifest string
+
+const (
+	tenantManifest  manifest = `{kind: TenantControlPlane, metadata: {namespace: default}, spec: {kubernetes: {version: v1.34.3}}}`
+	managedManifest manifest = `{kind: DataStore, metadata: {}, spec: {managed: {}}}`
+	outsideManifest manifest = `{kind: DataStore, metadata: {}, spec: {endpoints: ["etcd:2379"], tlsConfig: {
+		certificateAuthority: {certificate: {content: eA==}, privateKey: {content: eA==}},
+		clientCertificate: {certificate: {content: eA==}, privateKey: {content: eA==}}}}}`
+)
+
+// with sets the field at a dotted path to a value in YAML. Null leaves it out.
+func (m manifest) with(path, value string) *unstructured.Unstructured {
+	GinkgoHelper()
+	object := &unstructured.Unstructured{}
+	Expect(yaml.Unmarshal([]byte(strings.ReplaceAll(string(m), "\t", " ")), &object.Object)).To(Succeed())
+	object.SetAPIVersion("tenon.dev/v1alpha1")
+	object.SetName("v" + utilities.RandomHex(5))
+	var field map[string]any
+	Expect(yaml.Unmarshal([]byte("value: "+value), &field)).To(Succeed())
+	Expect(unstructured.SetNestedField(object.Object, field["value"], strings.Split(path, ".")...)).To(Succeed())
+	return object
+}
+
+func beInvalidAt(path string) OmegaMatcher {
+	return And(MatchError(apierrors.IsInvalid, "IsInvalid"), MatchError(ContainSubstring(path)))
+}
+
+type values = []string
+
+func long(length int) string { return strings.Repeat("x", length) }
+
+var _ = DescribeTable("The API server takes good values, and names the field of a bad one",
+	func(ctx context.Context, m manifest, path string, good, bad values) {
+		for _, value := range good {
+			Expect(cluster.Create(ctx, m.with(path, value), client.DryRunAll, client.FieldValidation("Strict"))).To(Succeed(), value)
+		}
+		for _, value := range bad {
+			Expect(cluster.Create(ctx, m.with(path, value), client.DryRunAll)).To(beInvalidAt(path), value)
+		}
+	},
+	func(_ manifest, path string, _, _ values) string { return path },
+	Entry(nil, tenantManifest, "metadata.name", values{"a", "a-1", long(63)}, values{long(64), "1a", "a.b"}),
+	Entry(nil, tenantManifest, "spec.kubernetes.version", values{"v1.33.0", "1.37.12"}, values{"null", "v1.32.9", "v1.38.0", "v1.34", "latest", "v1.34.03", "v1.34.3-rc.1"}),
+	Entry(nil, tenantManifest, "spec.controlPlane.deployment.replicas", values{"0", "32"}, values{"-1", "33", "two"}),
+	Entry(nil, tenantManifest, "spec.dataStore", values{"a.b", long(63)}, values{`""`, "A", long(64)}),
+	Entry(nil, tenantManifest, "spec.dataStoreSchema", values{"a_B-1", long(63)}, values{`""`, "a/b", "/a", long(64)}),
+	Entry(nil, tenantManifest, "spec.dataStoreUsername", values{"a_B-1", long(47)}, values{`""`, "a b", long(48)}),
+	Entry(nil, tenantManifest, "spec.deletionPolicy", values{"Delete", "Retain"}, values{"retain", "Orphan"}),
+	Entry(nil, tenantManifest, "spec.networkProfile.certSANs",
+		values{`[a.example.com, "*.example.com", 192.0.2.1, "2001:db8::1"]`},
+		values{`[""]`, `["https://a"]`, `["a:6443"]`, `[a_b]`, `["a.*.b"]`, `[a..b]`, "[" + long(64) + "]", `["fe80::1%eth0"]`}),
+	Entry(nil, tenantManifest, "spec.networkProfile.clusterDomain", values{"example.internal"}, values{`""`, "a.", "A"}),
+	Entry(nil, tenantManifest, "spec.networkProfile.serviceCidr", values{"10.96.0.0/12", "192.168.0.0/28"}, values{"10.96.0.0", "10.96.0.1/16", "10.0.0.0/11", "10.96.0.0/29", "fd00::/112"}),
+	Entry(nil, tenantManifest, "spec.networkProfile.podCidr", values{"11.0.0.0/8", "192.168.0.0/24"}, values{"none", "192.168.0.0/25", "10.0.0.0/8", "10.96.1.0/24"}),
+	Entry(nil, tenantManifest, "spec.certificates.validity", values{"10m", "1h30m", "87600h"}, values{"9m", "87601h", "1d", "-1h", `""`}),
+
+	Entry(nil, managedManifest, "metadata.name", values{long(47)}, values{long(48), "a.b"}),
+	Entry(nil, managedManifest, "spec.driver", values{"etcd"}, values{"SQLite"}),
+	Entry(nil, managedManifest, "spec.managed.replicas", values{"1", "3"}, values{"0", "2", "5"}),
+	Entry(nil, managedManifest, "spec.managed.size", values{"1Gi", "2G", "1073741824"}, values{"1023Mi", "big", "-8Gi"}),
+	Entry(nil, managedManifest, "spec", values{"{managed: {}}"}, values{"{}", `{managed: {}, endpoints: ["a:1"]}`}),
+	Entry(nil, managedManifest, "spec.adopt", values{"[{schema: s, namespace: a, name: b}]"},
+		values{"[{schema: s}]", "[{schema: s, namespace: a, name: b}, {schema: s, namespace: a, name: c}]"}),
+	Entry(nil, outsideManifest, "metadata.name", values{"a.b", long(63)}, values{long(64)}),
+	Entry(nil, outsideManifest, "spec.endpoints", values{`["a.b:1", "192.0.2.1:65535", "[2001:db8::1]:2379"]`},
+		values{"[]", "[a]", `["https://a:2379"]`, `["a:0"]`, `["a:65536"]`, `["2001:db8::1:2379"]`}),
+	Entry(nil, outsideManifest, "spec.tlsConfig", nil, values{"null", "{}"}),
+	Entry(nil, outsideManifest, "spec.tlsConfig.clientCertificate.privateKey", values{"{secretReference: {namespace: a, name: b, keyPath: c}}"},
+		values{"{}", "{secretReference: {name: b}}", "{content: eA==, secretReference: {namespace: a, name: b, keyPath: c}}"}),
+)
+
+var _ = DescribeTable("The API server takes the edits that can work, and names the field of one that can't",
+	func(ctx context.Context, m manifest, path, first string, good, bad values) {
+		object := create(ctx, m.with(path, first))
+		DeferCleanup(func(ctx context.Context) { remove(ctx, object) })
+		change := func(value string) error {
+			for _, field := range slices.Backward(strings.Split(path, ".")) {
+				value = fmt.Sprintf("{%s: %s}", field, value)
+			}
+			return cluster.Patch(ctx, object.DeepCopy(), client.RawPatch(types.MergePatchType, must(yaml.YAMLToJSON([]byte(value)))), client.DryRunAll)
+		}
+		for _, value := range append(good, first) {
+			Expect(change(value)).To(Succeed(), value)
+		}
+		for _, value := range bad {
+			Expect(change(value)).To(beInvalidAt(path), value)
+		}
+	},
+	func(_ manifest, path, first string, _, _ values) string { return path + " from " + first },
+	Entry(nil, tenantManifest, "spec.kubernetes.version", "v1.34.3", values{"1.34.9", "v1.34.0"}, values{"v1.35.0", "v1.33.3"}),
+	Entry(nil, tenantManifest, "spec.dataStore", "a", nil, values{"b", "null"}),
+	Entry(nil, tenantManifest, "spec.dataStoreSchema", "a", nil, values{"b", "null"}),
+	Entry(nil, tenantManifest, "spec.dataStoreSchema", "null", nil, values{"a"}),
+	Entry(nil, tenantManifest, "spec.dataStoreUsername", "a", nil, values{"b", "null"}),
+	Entry(nil, tenantManifest, "spec.dataStoreUsername", "null", nil, values{"a"}),
+	Entry(nil, tenantManifest, "spec.deletionPolicy", "Retain", values{"Delete"}, nil),
+	Entry(nil, tenantManifest, "spec.networkProfile", "{clusterDomain: a}", values{"{certSANs: [a]}"}, values{"null", "{clusterDomain: b}"}),
+	Entry(nil, tenantManifest, "spec.networkProfile.serviceCidr", "10.1.0.0/16", nil, values{"10.2.0.0/16", "null"}),
+	Entry(nil, tenantManifest, "spec.networkProfile.podCidr", "10.1.0.0/16", nil, values{"10.2.0.0/16", "null"}),
+	Entry(nil, managedManifest, "spec.managed", "{}", nil, values{"null"}),
+	Entry(nil, managedManifest, "spec.managed.replicas", "1", values{"3"}, nil),
+	Entry(nil, managedManifest, "spec.managed.replicas", "3", nil, values{"1"}),
+	Entry(nil, managedManifest, "spec.managed.size", "2Gi", values{"2048Mi"}, values{"3Gi", "null"}),
+	Entry(nil, managedManifest, "spec.managed.storageClassName", "a", nil, values{"b", "null"}),
+	Entry(nil, managedManifest, "spec.managed.storageClassName", "null", nil, values{"a"}),
+	Entry(nil, outsideManifest, "spec.endpoints", `["a:1"]`, values{`["b:2", "c:3"]`}, nil),
+)

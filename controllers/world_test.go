@@ -1,0 +1,236 @@
+package controllers_test
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clocktesting "k8s.io/utils/clock/testing"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/sandbox/binaries"
+	"tenon.dev/tenon/internal/testenv"
+	"tenon.dev/tenon/internal/utilities"
+)
+
+type (
+	tenant    = *v1alpha1.TenantControlPlane
+	dataStore = *v1alpha1.DataStore
+)
+
+const (
+	day = 24 * time.Hour
+	// reconciled is the reason of a Ready condition that is true.
+	reconciled = "Reconciled"
+)
+
+// world is one spec's namespace, which is also its operator's.
+type world struct {
+	namespace string
+	// clock starts so far back that a certificate can be renewed by it, and real servers accept both the old and the new.
+	clock   *clocktesting.FakePassiveClock
+	resync  time.Duration
+	network *testenv.Network
+	// pods is nil while no pod is to start.
+	pods     *testenv.Pods
+	operator *operator
+	// store leads to the outside etcd.
+	store *owner
+}
+
+func newWorld(ctx context.Context) *world { return newWorldIn(ctx, "w"+utilities.RandomHex(5)) }
+
+func newWorldIn(ctx context.Context, namespace string) *world {
+	GinkgoHelper()
+	create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{
+		Name: namespace, Labels: map[string]string{"pod-security.kubernetes.io/enforce": "restricted"},
+	}})
+	w := &world{
+		namespace: namespace,
+		clock:     clocktesting.NewFakePassiveClock(time.Now().Add(-300 * day).Truncate(time.Second)),
+		resync:    5 * time.Minute,
+		network:   &testenv.Network{},
+	}
+	w.operator = w.newOperator()
+	w.store = w.add(ctx, &v1alpha1.DataStore{ObjectMeta: metav1.ObjectMeta{Name: "outside-" + utilities.RandomHex(5)}, Spec: etcd.Spec()})
+	return w
+}
+
+// restart replaces the operator with one that remembers nothing.
+func (w *world) restart() {
+	w.operator.Close()
+	w.operator = w.newOperator()
+}
+
+func (w *world) runPods() *world {
+	w.pods = &testenv.Pods{Client: cluster, Network: w.network, Namespace: w.namespace}
+	return w
+}
+
+func (w *world) advance(by time.Duration) { w.clock.SetTime(w.clock.Now().Add(by)) }
+
+func (w *world) named(name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: w.namespace, Name: name}
+}
+
+func (w *world) editStore(ctx context.Context, change func(*v1alpha1.DataStoreSpec)) {
+	GinkgoHelper()
+	edit(ctx, w.store.object.(dataStore), func(store dataStore) { change(&store.Spec) })
+}
+
+// tenant creates one on the outside etcd. It sleeps unless a change says otherwise.
+func (w *world) tenant(ctx context.Context, name string, changes ...func(tenant)) *owner {
+	GinkgoHelper()
+	t := &v1alpha1.TenantControlPlane{ObjectMeta: w.named(name)}
+	t.Spec.Kubernetes.Version, t.Spec.DataStore = binaries.DefaultKubernetes, w.store.object.GetName()
+	replicas(0)(t)
+	for _, change := range changes {
+		change(t)
+	}
+	return w.add(ctx, t)
+}
+
+func replicas(count int32) func(tenant) {
+	return func(t tenant) { t.Spec.ControlPlane.Deployment.Replicas = &count }
+}
+
+func inSchema(schema string) func(tenant) { return func(t tenant) { t.Spec.DataStoreSchema = schema } }
+
+func retained(t tenant) { t.Spec.DeletionPolicy = v1alpha1.DeletionPolicyRetain }
+
+func (w *world) managedStore(ctx context.Context, members int32) *owner {
+	GinkgoHelper()
+	spec := v1alpha1.DataStoreSpec{Managed: &v1alpha1.ManagedEtcd{Replicas: members}}
+	return w.add(ctx, &v1alpha1.DataStore{ObjectMeta: metav1.ObjectMeta{Name: w.namespace}, Spec: spec})
+}
+
+// add leaves no owner behind for a later spec's manager to find.
+func (w *world) add(ctx context.Context, object pipeline.Owner) *owner {
+	GinkgoHelper()
+	create(ctx, object)
+	DeferCleanup(func(ctx context.Context) { vanish(ctx, object) })
+	return &owner{world: w, object: object, atRest: reconciled}
+}
+
+// owner is an object of any of our kinds.
+type owner struct {
+	*world
+	object pipeline.Owner
+	// atRest is the reason of its Ready condition when the operator has done all it can.
+	atRest string
+}
+
+func (o *owner) resting(reason string) *owner {
+	o.atRest = reason
+	return o
+}
+
+func (o *owner) pass(ctx context.Context) reconcile.Result {
+	GinkgoHelper()
+	return must(o.operator.reconcile(ctx, o.object))
+}
+
+// step runs a pass and then the pods. It returns an error unless both had nothing to do.
+func (o *owner) step(ctx context.Context) error {
+	GinkgoHelper()
+	_, err := o.operator.reconcile(ctx, o.object)
+	switch moved := o.pods != nil && o.pods.Sync(ctx); {
+	case err != nil:
+		return err
+	case moved || len(o.operator.writes()) > 0:
+		return fmt.Errorf("still changing, with the writes %v", o.operator.writes())
+	}
+	return nil
+}
+
+func (o *owner) settles(ctx context.Context) *owner {
+	GinkgoHelper()
+	o.reaches(ctx, o.atRest)
+	return o
+}
+
+// reaches runs passes until one writes nothing and Ready has this reason. It returns that condition's message.
+func (o *owner) reaches(ctx context.Context, reason string) string {
+	GinkgoHelper()
+	var ready metav1.Condition
+	Eventually(ctx, func() error {
+		if err := o.step(ctx); err != nil {
+			return err
+		}
+		if ready = o.condition(ctx, v1alpha1.ConditionReady); ready.Reason != reason {
+			return fmt.Errorf("%s is %s (%s), not %s", describe(o.object), ready.Reason, ready.Message, reason)
+		}
+		return nil
+	}).Should(Succeed())
+	return ready.Message
+}
+
+func (o *owner) stalls(ctx context.Context, reason string) string {
+	GinkgoHelper()
+	message := o.reaches(ctx, reason)
+	Expect(o.condition(ctx, v1alpha1.ConditionStalled)).To(And(HaveField("Status", metav1.ConditionTrue), HaveField("Reason", reason)))
+	return message
+}
+
+// goes runs passes until the owner, whose deletion has begun, is gone.
+func (o *owner) goes(ctx context.Context) {
+	GinkgoHelper()
+	Eventually(ctx, func() error {
+		if err := o.step(ctx); err != nil || !exists(ctx, o.object) {
+			return err
+		}
+		return fmt.Errorf("%s is still there: %v", describe(o.object), o.report(ctx).Conditions)
+	}).Should(Succeed())
+}
+
+func (o *owner) delete(ctx context.Context) {
+	GinkgoHelper()
+	remove(ctx, o.object)
+	o.goes(ctx)
+}
+
+// force has the next pass run every handler.
+func (o *owner) force(ctx context.Context) {
+	GinkgoHelper()
+	annotate(ctx, o.object, v1alpha1.AnnotationReconcile, utilities.RandomHex(4))
+}
+
+func (o *owner) report(ctx context.Context) *v1alpha1.Report {
+	GinkgoHelper()
+	return read(ctx, o.object).Report().DeepCopy()
+}
+
+// condition is empty for one that is absent.
+func (o *owner) condition(ctx context.Context, name string) metav1.Condition {
+	GinkgoHelper()
+	if found := meta.FindStatusCondition(o.report(ctx).Conditions, name); found != nil {
+		return *found
+	}
+	return metav1.Condition{}
+}
+
+func (o *owner) states(ctx context.Context) map[string]v1alpha1.ResourceState {
+	GinkgoHelper()
+	states := map[string]v1alpha1.ResourceState{}
+	for _, row := range o.report(ctx).Resources {
+		states[row.Name] = row.State
+	}
+	return states
+}
+
+func (o *owner) editTenant(ctx context.Context, change func(tenant)) {
+	GinkgoHelper()
+	edit(ctx, o.object.(tenant), change)
+}
+
+func (o *owner) tenantStatus(ctx context.Context) v1alpha1.TenantControlPlaneStatus {
+	GinkgoHelper()
+	return read(ctx, o.object.(tenant)).Status
+}
