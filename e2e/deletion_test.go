@@ -35,10 +35,11 @@ func deletionSpecs() {
 			Expect(history.Changes(ctx, tenant.SecretName(root))).To(HaveEach(0), root)
 		}
 
-		By("deleting its namespace, which takes the Secrets before the finalizer has run")
-		neighbour, home := shared.Mark(ctx), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}
-		cluster.Remove(ctx, home)
-		cluster.AwaitGone(ctx, home)
+		By("deleting its namespace, which takes the Secrets without waiting for the finalizer")
+		neighbour := shared.Mark(ctx)
+		cluster.Remove(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}})
+		cluster.AwaitGone(ctx, tenant.TenantControlPlane)
+		Eventually(ctx, tenant.Children).Should(BeEmpty())
 		Expect(login.Traces(ctx, etcd)).To(BeEmpty())
 		Expect(shared.Login(ctx).Traces(ctx, etcd)).To(ContainElement(neighbour.Key))
 	})
