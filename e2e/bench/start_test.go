@@ -1,0 +1,91 @@
+//go:build e2e
+
+package bench
+
+import (
+	"context"
+	"net"
+	"net/http"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/e2e/rig"
+	"tenon.dev/tenon/internal/kubeadm"
+)
+
+const (
+	pollInterval = 50 * time.Millisecond
+	// A Service with no endpoints may drop a SYN, which the kernel would send again only a second later.
+	dialTimeout = 100 * time.Millisecond
+)
+
+// awaitAnswer doesn't use client-go, which sleeps for a second before it retries.
+func awaitAnswer(ctx context.Context, config *rest.Config, path string) {
+	GinkgoHelper()
+	plain := rig.NewPlainClient(config, dialTimeout)
+	Eventually(ctx, plain.Do).WithArguments(http.MethodGet, path, "").WithPolling(pollInterval).Should(Succeed())
+}
+
+// bareStart times a plain kube-apiserver process on an empty etcd. Its keys, of the same kinds as a tenant's, are made beforehand.
+func bareStart(ctx context.Context) time.Duration {
+	etcd := "http://" + cluster.FreeAddress()
+	stopEtcd := rig.Start("etcd", "--data-dir="+GinkgoT().TempDir(),
+		"--listen-client-urls="+etcd, "--advertise-client-urls="+etcd, "--listen-peer-urls=http://"+cluster.FreeAddress())
+	defer stopEtcd()
+	awaitAnswer(ctx, &rest.Config{Host: etcd}, "/readyz")
+
+	keys, signingKey := cluster.NewPKI("admin", "system:masters"), rig.TempFile(rig.Must(kubeadm.NewServiceAccountKey()))
+	address := cluster.FreeAddress()
+	host, port, err := net.SplitHostPort(address)
+	Expect(err).NotTo(HaveOccurred())
+	flags := []string{
+		"--etcd-servers=" + etcd,
+		"--bind-address=" + host,
+		"--secure-port=" + port,
+		"--service-cluster-ip-range=10.96.0.0/16",
+		"--authorization-mode=Node,RBAC",
+		"--client-ca-file=" + rig.TempFile(keys.CA.Certificate),
+		"--tls-cert-file=" + rig.TempFile(keys.Server.Certificate),
+		"--tls-private-key-file=" + rig.TempFile(keys.Server.Key),
+		"--service-account-issuer=https://kubernetes.default.svc",
+		"--service-account-key-file=" + signingKey,
+		"--service-account-signing-key-file=" + signingKey,
+	}
+	admin := &rest.Config{Host: "https://" + address, TLSClientConfig: rest.TLSClientConfig{
+		CAData: keys.CA.Certificate, CertData: keys.Admin.Certificate, KeyData: keys.Admin.Key,
+	}}
+
+	start := time.Now()
+	stop := rig.Start("kube-apiserver", flags...)
+	defer stop()
+	awaitAnswer(ctx, admin, "/readyz")
+	return time.Since(start)
+}
+
+// tenantStart times a tenant with one replica, and leaves the machine idle again.
+func tenantStart(ctx context.Context) time.Duration {
+	namespace := newNamespace(ctx)
+	start := time.Now()
+	tenant := cluster.NewTenant(ctx, namespace, "timed", rig.Replicas(1))
+	kubeconfig := client.ObjectKey{Namespace: namespace, Name: tenant.SecretName(v1alpha1.ResourceAdminKubeconfig)}
+	Eventually(func() error { return cluster.Get(ctx, kubeconfig, &corev1.Secret{}) }).WithPolling(pollInterval).Should(Succeed())
+	awaitAnswer(ctx, tenant.Config(ctx, v1alpha1.KeyAdminConf), "/api/v1/namespaces/default/serviceaccounts/default")
+	took := time.Since(start)
+
+	tenant.Delete(ctx)
+	return took
+}
+
+// newNamespace waits for the ServiceAccount without which no pod is admitted.
+func newNamespace(ctx context.Context) string {
+	GinkgoHelper()
+	account := client.ObjectKey{Namespace: cluster.NewNamespace(ctx), Name: "default"}
+	Eventually(func() error { return cluster.Get(ctx, account, &corev1.ServiceAccount{}) }).Should(Succeed())
+	return account.Namespace
+}

@@ -1,0 +1,84 @@
+//go:build e2e
+
+// Package bench measures Tenon in the sandbox. It reports speed and never asserts on it: that depends on the machine.
+package bench
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"testing"
+	"text/tabwriter"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"tenon.dev/tenon/e2e/rig"
+)
+
+const runs = 5
+
+var (
+	cluster *rig.Cluster
+	// bare is the unit that makes times comparable between machines.
+	bare  time.Duration
+	table []row
+)
+
+type row struct{ what, figure, ratio, target string }
+
+func TestBench(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "Benchmarks")
+	if cluster == nil {
+		return
+	}
+
+	fmt.Printf("\nKubernetes %s, %d cores\n\n", cluster.Version, runtime.NumCPU())
+	out := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
+	for _, r := range slices.Insert(table, 0, row{"MEASURE", "RESULT", "BARE STARTS", "TARGET"}) {
+		fmt.Fprintf(out, "%s\t%s\t%s\t%s\n", r.what, r.figure, r.ratio, r.target)
+	}
+	if err := out.Flush(); err != nil {
+		t.Error(err)
+	}
+}
+
+var _ = BeforeSuite(func(ctx context.Context) {
+	cluster = rig.Connect(ctx)
+	cluster.DefaultDataStore().AwaitReady(ctx)
+	bare = median(ctx, bareStart)
+	recordTime(fmt.Sprintf("A bare kube-apiserver, until /readyz (median of %d)", runs), bare, "")
+})
+
+var _ = JustAfterEach(func(ctx context.Context) { cluster.ReportFailure(ctx) })
+
+// The fleet comes last, since removing it keeps the machine busy.
+var _ = Describe("Tenon", func() {
+	It("starts a tenant", func(ctx context.Context) {
+		what := fmt.Sprintf("Apply, until the admin kubeconfig reads the default ServiceAccount (median of %d)", runs)
+		recordTime(what, median(ctx, tenantStart), "3.3 bare starts")
+	})
+	It("provisions a fleet", measureFleet)
+})
+
+func median(ctx context.Context, measure func(context.Context) time.Duration) time.Duration {
+	var times []time.Duration
+	for range runs {
+		times = append(times, measure(ctx).Round(time.Millisecond))
+	}
+	AddReportEntry("runs", fmt.Sprint(times))
+	slices.Sort(times)
+	return times[runs/2]
+}
+
+func recordTime(what string, took time.Duration, target string) {
+	table = append(table, row{what, fmt.Sprintf("%.2f s", took.Seconds()), fmt.Sprintf("%.1f", took.Seconds()/bare.Seconds()), target})
+}
+
+func recordCount(what string, count float64, target string) {
+	table = append(table, row{what: what, figure: fmt.Sprintf("%.4g", count), target: target})
+}

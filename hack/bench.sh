@@ -1,0 +1,6 @@
+#!/usr/bin/env bash
+# Runs the benchmarks against bin/tenon, in the sandbox "bench". `make bench` builds that and then runs this.
+# Arguments go to the test binary, and KEEP=1 leaves the sandbox up for the next run:
+#
+#   KEEP=1 hack/bench.sh -ginkgo.focus=fleet
+exec "$(dirname "$0")/../e2e/in-sandbox.sh" bench ./e2e/bench "$@"
