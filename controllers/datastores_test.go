@@ -64,6 +64,7 @@ var _ = Describe("A tenant's schema", func() {
 		second.readsItsData(ctx)
 		Expect(login.Get(ctx, first.dataKey())).Error().To(MatchError(rpctypes.ErrPermissionDenied))
 
+		w.advance(w.resync)
 		first.stalls(ctx, "SchemaTaken")
 		first.delete(ctx)
 		second.readsItsData(ctx)

@@ -30,7 +30,7 @@ func insideObjects(ctx context.Context, api client.Client) []client.Object {
 	GinkgoHelper()
 	return listAll(ctx, api, []client.ObjectList{
 		&corev1.ConfigMapList{}, &discoveryv1.EndpointSliceList{},
-		&corev1.EndpointsList{}, //nolint:staticcheck // A handler still keeps one.
+		&corev1.EndpointsList{},
 		&rbacv1.RoleList{}, &rbacv1.RoleBindingList{}, &rbacv1.ClusterRoleList{}, &rbacv1.ClusterRoleBindingList{},
 	}, client.MatchingLabels{v1alpha1.LabelManagedBy: v1alpha1.ManagedBy})
 }
