@@ -2,15 +2,18 @@ package controllers
 
 import (
 	"context"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/pipeline"
@@ -103,7 +106,20 @@ func (w watcher) tenants(ctx context.Context, engine *pipeline.Engine[tenant]) e
 		&corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Service{}, &corev1.Pod{}, &appsv1.Deployment{}, &policyv1.PodDisruptionBudget{}).
 		Watches(&v1alpha1.DataStore{}, handler.EnqueueRequestsFromMapFunc(ofStore), builder.WithPredicates(updated(storeChangedForTenants))).
 		Watches(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(inNamespace), builder.WithPredicates(predicate.LabelChangedPredicate{})).
+		WatchesRawSource(source.Kind(w.metadata, pipeline.SecretMetadata(), handler.TypedEnqueueRequestsFromMapFunc(w.tenantsOfRoot))).
 		Complete(engine)
+}
+
+// tenantsOfRoot goes by a Secret's name, for a root that is put back without our labels.
+func (w watcher) tenantsOfRoot(ctx context.Context, secret *metav1.PartialObjectMetadata) (requests []reconcile.Request) {
+	for _, root := range resources.Roots {
+		name, ok := strings.CutSuffix(secret.Name, "-"+root)
+		key, found := client.ObjectKey{Namespace: secret.Namespace, Name: name}, &v1alpha1.TenantControlPlane{}
+		if ok && w.GetCache().Get(ctx, key, found) == nil && found.Status.Resource(root).State == v1alpha1.StateStalled {
+			requests = append(requests, reconcile.Request{NamespacedName: key})
+		}
+	}
+	return requests
 }
 
 func storeChangedForTenants(before, after *v1alpha1.DataStore) bool {

@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -50,7 +51,8 @@ func (p *Pass[O]) apply(ctx context.Context, cluster client.Client, desired, cur
 	if current.GetAnnotations()[v1alpha1.AnnotationChecksum] == checksum && stillOurs(intent, current) {
 		return false, nil
 	}
-	intent.SetResourceVersion(current.GetResourceVersion())
+	// No object has version 1, so an apply that meant to create fails on whatever has appeared since the read.
+	intent.SetResourceVersion(cmp.Or(current.GetResourceVersion(), "1"))
 	return true, p.Change(func() error {
 		err := cluster.Apply(ctx, client.ApplyConfigurationFromUnstructured(intent),
 			client.FieldOwner(v1alpha1.FieldManager), client.ForceOwnership)

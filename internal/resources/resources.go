@@ -16,6 +16,9 @@ const (
 	APIServerPort = 6443
 )
 
+// Roots are the handlers of a tenant's roots.
+var Roots = []string{v1alpha1.ResourceCA, v1alpha1.ResourceFrontProxyCA, v1alpha1.ResourceServiceAccountKey, v1alpha1.ResourceEncryptionKey}
+
 type (
 	tenant = *v1alpha1.TenantControlPlane
 	pass   = pipeline.Pass[tenant]

@@ -12,6 +12,7 @@ import (
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/datastore"
 	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/resources"
 	"tenon.dev/tenon/internal/resources/stores"
 	"tenon.dev/tenon/internal/utilities"
 )
@@ -198,7 +199,7 @@ func (c claiming) hasRoots(ctx context.Context, record *datastore.Record) error 
 	if !record.Started {
 		return nil
 	}
-	for _, root := range []string{v1alpha1.ResourceCA, v1alpha1.ResourceFrontProxyCA, v1alpha1.ResourceServiceAccountKey, v1alpha1.ResourceEncryptionKey} {
+	for _, root := range resources.Roots {
 		if found, err := c.pass.Find(ctx, c.pass.Key(root), &corev1.Secret{}); err != nil {
 			return err
 		} else if !found {
