@@ -15,7 +15,7 @@ GOLANGCI_LINT_VERSION := 2.12.2
 GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
 
 # `make generate` writes these under GENERATE_INTO, which `make verify` points at a temporary folder.
-GENERATED := api/v1alpha1/zz_generated.deepcopy.go config/crd config/rbac/role.yaml config/observability/pipeline.json
+GENERATED := api/v1alpha1/zz_generated.deepcopy.go config/crd config/rbac/role.yaml config/observability/pipeline.json docs/api.md
 GENERATE_INTO := $(CURDIR)
 
 .PHONY: help build install image push demo test e2e bench lint vet cross generate verify
@@ -61,9 +61,10 @@ vet: ## Run go vet
 cross: ## Check that everything compiles for macOS
 	GOOS=darwin GOARCH=arm64 go build ./...
 
-generate: $(CONTROLLER_GEN) ## Regenerate deep copies, CRDs, RBAC and the dashboard
+generate: $(CONTROLLER_GEN) ## Regenerate deep copies, CRDs, RBAC, the dashboard and the API reference
 	cd api && ../$(CONTROLLER_GEN) object crd paths=./... \
 		'output:object:dir="$(GENERATE_INTO)/api/v1alpha1"' 'output:crd:dir="$(GENERATE_INTO)/config/crd"'
+	go run ./hack/schema --root '$(GENERATE_INTO)'
 	$(CONTROLLER_GEN) rbac:roleName=tenon paths=./controllers/... 'output:rbac:dir="$(GENERATE_INTO)/config/rbac"'
 	go run ./hack/dashboards --out '$(GENERATE_INTO)/config/observability'
 

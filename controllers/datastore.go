@@ -17,7 +17,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
-	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/pipeline"
@@ -101,17 +100,11 @@ func holdWhileInUse(ctx context.Context, pass *pipeline.Pass[dataStore]) error {
 }
 
 func (w watcher) dataStores(ctx context.Context, engine *pipeline.Engine[dataStore]) error {
-	err := w.GetFieldIndexer().IndexField(ctx, &v1alpha1.DataStore{}, bySecret, func(object client.Object) (keys []string) {
-		for _, key := range stores.References(object.(dataStore)) {
-			keys = append(keys, key.String())
-		}
-		return keys
+	err := w.GetFieldIndexer().IndexField(ctx, &v1alpha1.DataStore{}, bySecret, func(object client.Object) []string {
+		return indexKeys(stores.References(object.(dataStore)))
 	})
 	if err != nil {
 		return err
-	}
-	pointingTo := func(ctx context.Context, secret *metav1.PartialObjectMetadata) []reconcile.Request {
-		return w.requests(ctx, &v1alpha1.DataStoreList{}, client.MatchingFields{bySecret: client.ObjectKeyFromObject(secret).String()})
 	}
 	usedBy := func(_ context.Context, object client.Object) []reconcile.Request {
 		return []reconcile.Request{{NamespacedName: client.ObjectKey{Name: object.(tenant).Spec.DataStore}}}
@@ -120,7 +113,7 @@ func (w watcher) dataStores(ctx context.Context, engine *pipeline.Engine[dataSto
 		&corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Service{}, &corev1.Pod{}, &corev1.PersistentVolumeClaim{},
 		&appsv1.StatefulSet{}, &policyv1.PodDisruptionBudget{}).
 		Watches(&v1alpha1.TenantControlPlane{}, handler.EnqueueRequestsFromMapFunc(usedBy), builder.WithPredicates(onlyDeletions)).
-		WatchesRawSource(source.Kind(w.metadata, pipeline.SecretMetadata(), handler.TypedEnqueueRequestsFromMapFunc(pointingTo))).
+		WatchesRawSource(w.referenced(pipeline.SecretMetadata(), &v1alpha1.DataStoreList{}, bySecret)).
 		Complete(engine)
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
@@ -17,10 +18,12 @@ import (
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/datastore"
 	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/resources/exposure"
 	"tenon.dev/tenon/internal/resources/stores"
 )
 
@@ -38,15 +41,22 @@ type Options struct {
 	Workers int
 	// DefaultDataStore has the operator create the DataStore of that name.
 	DefaultDataStore bool
+	// AllowExternalIPs lets tenants give their Services one.
+	AllowExternalIPs bool
 
 	Clock clock.PassiveClock
 	// Dial opens every connection to a tenant or a datastore.
-	Dial     datastore.Dialer
+	Dial datastore.Dialer
+	// Resolve looks up the names of tenants and their load balancers.
+	Resolve  exposure.Resolver
 	Registry prometheus.Registerer
 }
 
 // Operator holds what the kinds share.
 type Operator struct {
+	// TLSRoutes counts as not installed until it has a Mapper, which Manager gives it.
+	TLSRoutes OptionalKind
+
 	options      Options
 	stores       stores.Directory
 	metrics      *pipeline.Metrics
@@ -56,9 +66,10 @@ type Operator struct {
 // New registers the operator's metrics, and connects to nothing yet.
 func New(options Options) *Operator {
 	return &Operator{
-		options: options,
-		stores:  stores.Directory{Namespace: options.Namespace, Pool: &datastore.Pool{Dial: options.Dial}},
-		metrics: pipeline.NewMetrics(options.Registry),
+		TLSRoutes: OptionalKind{Kind: schema.GroupVersion(gatewayv1.GroupVersion).WithKind("TLSRoute")},
+		options:   options,
+		stores:    stores.Directory{Namespace: options.Namespace, Pool: &datastore.Pool{Dial: options.Dial}},
+		metrics:   pipeline.NewMetrics(options.Registry),
 		provisioning: promauto.With(options.Registry).NewHistogram(prometheus.HistogramOpts{
 			Name:    "tenon_provisioning_duration_seconds",
 			Help:    "Time from a tenant's creation until it is first Ready.",
@@ -73,7 +84,7 @@ func (o *Operator) Close() { o.stores.Pool.Close() }
 // Scheme has every kind that the operator reads or writes.
 func Scheme() *runtime.Scheme {
 	scheme := runtime.NewScheme()
-	utilruntime.Must(errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)))
+	utilruntime.Must(errors.Join(clientgoscheme.AddToScheme(scheme), gatewayv1.Install(scheme), v1alpha1.AddToScheme(scheme)))
 	return scheme
 }
 
@@ -94,7 +105,7 @@ func (o *Operator) Manager(ctx context.Context, config *rest.Config, options man
 	w := watcher{mgr, metadata, o.options.Workers}
 	err = errors.Join(
 		mgr.Add(metadata),
-		w.tenants(ctx, pipeline.NewEngine(shared, o.TenantControlPlane())),
+		w.tenants(ctx, pipeline.NewEngine(shared, o.TenantControlPlane()), &o.TLSRoutes),
 		w.dataStores(ctx, pipeline.NewEngine(shared, o.DataStore())),
 	)
 	if err == nil && o.options.DefaultDataStore {

@@ -8,14 +8,13 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"tenon.dev/tenon/api/v1alpha1"
-	"tenon.dev/tenon/internal/kubeadm"
 	"tenon.dev/tenon/internal/pipeline"
 	"tenon.dev/tenon/internal/resources"
 	"tenon.dev/tenon/internal/resources/controlplane"
 )
 
 // tenantSummary looks at the pods itself: a stalled tenant, whose Deployment's handler can't run, may well be serving.
-func (o *Operator) tenantSummary(config *pipeline.Handle[kubeadm.Config]) pipeline.Summary[tenant] {
+func (o *Operator) tenantSummary(endpoint *pipeline.Handle[resources.Endpoint]) pipeline.Summary[tenant] {
 	return func(ctx context.Context, pass *pipeline.Pass[tenant]) error {
 		pods, err := controlplane.Observe(ctx, pass)
 		if err != nil {
@@ -25,8 +24,8 @@ func (o *Operator) tenantSummary(config *pipeline.Handle[kubeadm.Config]) pipeli
 		status.Replicas = pods.Count()
 		status.Selector = labels.Set(pass.LabelsOf(resources.ResourceDeployment)).String()
 		status.Version = cmp.Or(pods.Version(), status.Version)
-		if config, err := config.Get(); err == nil {
-			status.ControlPlaneEndpoint = config.Endpoint()
+		if endpoint, err := endpoint.Get(); err == nil {
+			status.ControlPlaneEndpoint, status.AdvertisedEndpoint = endpoint.Public.String(), endpoint.Direct.String()
 		}
 		nameKubeconfigs(pass)
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -18,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/pipeline"
@@ -94,4 +96,18 @@ func (w watcher) requests(ctx context.Context, list client.ObjectList, selection
 		log.FromContext(ctx).Error(err, "finding whom a change concerns")
 	}
 	return requests
+}
+
+// referenced wakes the owners that an index lists as pointing to a user's object.
+func (w watcher) referenced(kind *metav1.PartialObjectMetadata, owners client.ObjectList, index string) source.Source {
+	return source.Kind(w.metadata, kind, handler.TypedEnqueueRequestsFromMapFunc(func(ctx context.Context, object *metav1.PartialObjectMetadata) []reconcile.Request {
+		return w.requests(ctx, owners.DeepCopyObject().(client.ObjectList), client.MatchingFields{index: client.ObjectKeyFromObject(object).String()})
+	}))
+}
+
+func indexKeys(keys []client.ObjectKey) (texts []string) {
+	for _, key := range keys {
+		texts = append(texts, key.String())
+	}
+	return texts
 }

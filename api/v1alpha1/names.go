@@ -60,6 +60,8 @@ const (
 	DefaultNamespace = "tenon-system"
 	// DefaultDataStore serves the tenants that name no other.
 	DefaultDataStore = "default"
+	// DefaultKonnectivityVersion is the tag of konnectivity's images unless a tenant gives another.
+	DefaultKonnectivityVersion = "v0.36.0"
 	// DefaultEtcdImage runs a managed DataStore that names no other.
 	DefaultEtcdImage = "gcr.io/etcd-development/etcd:v3.6.17"
 )
@@ -76,6 +78,8 @@ const (
 	ResourceAdminKubeconfig             = "admin-kubeconfig"
 	ResourceControllerManagerKubeconfig = "controller-manager-kubeconfig"
 	ResourceSchedulerKubeconfig         = "scheduler-kubeconfig"
+	ResourceKonnectivityCertificate     = "konnectivity-certificate"
+	ResourceKonnectivityKubeconfig      = "konnectivity-kubeconfig"
 	ResourceDataStoreConfig             = "datastore-config"
 	ResourceDataStoreCertificate        = "datastore-certificate"
 )

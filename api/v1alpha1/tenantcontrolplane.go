@@ -1,10 +1,8 @@
 package v1alpha1
 
 import (
-	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -23,6 +21,7 @@ import (
 // +kubebuilder:printcolumn:name=Age,type=date,JSONPath=.metadata.creationTimestamp
 // +kubebuilder:printcolumn:name=Message,type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
 // +kubebuilder:validation:XValidation:rule="self.metadata.name.matches('^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$')",message="metadata.name also names a Service: use at most 63 lower-case letters, digits and hyphens, and start with a letter"
+// +kubebuilder:validation:XValidation:rule="self.spec.kubernetes.version == oldSelf.spec.kubernetes.version || !has(oldSelf.status) || !has(oldSelf.status.version) || self.spec.kubernetes.version.find('[.][0-9]+[.]') >= oldSelf.status.version.find('[.][0-9]+[.]')",message="can't go back to an earlier minor version than the one that has run",fieldPath=.spec.kubernetes.version
 type TenantControlPlane struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -48,6 +47,11 @@ type TenantControlPlaneList struct {
 //
 // +kubebuilder:validation:XValidation:rule="has(self.dataStoreSchema) == has(oldSelf.dataStoreSchema)",message="can't be added or removed: the tenant's data is stored under it",fieldPath=.dataStoreSchema
 // +kubebuilder:validation:XValidation:rule="has(self.dataStoreUsername) == has(oldSelf.dataStoreUsername)",message="can't be added or removed",fieldPath=.dataStoreUsername
+// +kubebuilder:validation:XValidation:rule="!has(self.networkProfile.loadBalancerClass) || self.controlPlane.service.serviceType == 'LoadBalancer'",message="needs the serviceType LoadBalancer",fieldPath=.networkProfile.loadBalancerClass
+// +kubebuilder:validation:XValidation:rule="!has(self.networkProfile.loadBalancerSourceRanges) || size(self.networkProfile.loadBalancerSourceRanges) == 0 || self.controlPlane.service.serviceType == 'LoadBalancer'",message="needs the serviceType LoadBalancer",fieldPath=.networkProfile.loadBalancerSourceRanges
+// +kubebuilder:validation:XValidation:rule="self.controlPlane.service.serviceType != 'LoadBalancer' || oldSelf.controlPlane.service.serviceType != 'LoadBalancer' || self.networkProfile.?loadBalancerClass == oldSelf.networkProfile.?loadBalancerClass",message="can't change while the serviceType is LoadBalancer",fieldPath=.networkProfile.loadBalancerClass
+// +kubebuilder:validation:XValidation:rule="!self.?addons.konnectivity.hasValue() || self.addons.konnectivity.server.port != self.networkProfile.port",message="is also konnectivity's port",fieldPath=.networkProfile.port
+// +kubebuilder:validation:XValidation:rule="!has(self.controlPlane.service.additionalPorts) || self.controlPlane.service.additionalPorts.all(p, p.protocol != 'TCP' || p.port != self.networkProfile.port && p.port != self.?addons.konnectivity.server.port.orValue(0))",message="can't use the port of the API server or of konnectivity",fieldPath=.controlPlane.service.additionalPorts
 type TenantControlPlaneSpec struct {
 	// Kubernetes says what to run.
 	Kubernetes KubernetesSpec `json:"kubernetes"`
@@ -61,6 +65,18 @@ type TenantControlPlaneSpec struct {
 	// +kubebuilder:default={}
 	// +optional
 	NetworkProfile NetworkProfile `json:"networkProfile,omitzero"`
+
+	// Addons are what Tenon installs in the tenant.
+	// +optional
+	Addons Addons `json:"addons,omitzero"`
+
+	// Admins are bound to cluster-admin in the tenant.
+	// +optional
+	Admins Admins `json:"admins,omitzero"`
+
+	// WritePermissions refuse users' writes in the tenant. Nodes and Kubernetes' own controllers are exempt.
+	// +optional
+	WritePermissions WritePermissions `json:"writePermissions,omitzero"`
 
 	// Certificates configures the tenant's certificates.
 	// +kubebuilder:default={}
@@ -96,6 +112,38 @@ type TenantControlPlaneSpec struct {
 	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitempty"`
 }
 
+// Admins are named as the tenant's authentication names them, with any prefix.
+type Admins struct {
+	// Users are user names.
+	// +kubebuilder:validation:MaxItems=128
+	// +kubebuilder:validation:items:MinLength=1
+	// +kubebuilder:validation:items:MaxLength=512
+	// +listType=set
+	// +optional
+	Users []string `json:"users,omitempty"`
+
+	// Groups are group names.
+	// +kubebuilder:validation:MaxItems=128
+	// +kubebuilder:validation:items:MinLength=1
+	// +kubebuilder:validation:items:MaxLength=512
+	// +listType=set
+	// +optional
+	Groups []string `json:"groups,omitempty"`
+}
+
+// WritePermissions has a switch for each kind of write.
+type WritePermissions struct {
+	// BlockCreation refuses new objects.
+	// +optional
+	BlockCreation bool `json:"blockCreation,omitempty"`
+	// BlockUpdate refuses changes to objects.
+	// +optional
+	BlockUpdate bool `json:"blockUpdate,omitempty"`
+	// BlockDeletion refuses deletions and evictions.
+	// +optional
+	BlockDeletion bool `json:"blockDeletion,omitempty"`
+}
+
 // DeletionPolicy says what becomes of a deleted tenant's data and Secrets.
 //
 // +kubebuilder:validation:Enum=Delete;Retain
@@ -107,89 +155,6 @@ const (
 	// DeletionPolicyRetain keeps them for a later tenant of the same name.
 	DeletionPolicyRetain DeletionPolicy = "Retain"
 )
-
-// KubernetesSpec says which Kubernetes to run.
-type KubernetesSpec struct {
-	// Version is a Kubernetes release from 1.33 to 1.37, with or without the "v". Only its patch number can change.
-	// +kubebuilder:validation:MaxLength=16
-	// +kubebuilder:validation:XValidation:rule="self.matches('^v?1[.]3[3-7][.](0|[1-9][0-9]{0,2})$')",message="must be a Kubernetes release from 1.33 to 1.37, written in full, such as v1.34.3"
-	// +kubebuilder:validation:XValidation:rule="self.find('[.][0-9]+[.]') == oldSelf.find('[.][0-9]+[.]')",message="only the patch number can change: moving to another minor version is not supported"
-	Version string `json:"version"`
-}
-
-// Tag is the version with its "v", as images and status write it.
-func (k KubernetesSpec) Tag() string {
-	return "v" + strings.TrimPrefix(k.Version, "v")
-}
-
-// ControlPlaneSpec says how the control plane runs.
-type ControlPlaneSpec struct {
-	// Deployment configures its pods.
-	// +kubebuilder:default={}
-	// +optional
-	Deployment DeploymentSpec `json:"deployment,omitzero"`
-}
-
-// DeploymentSpec configures the control plane's pods.
-type DeploymentSpec struct {
-	// Replicas is the number of pods. At zero the tenant sleeps and keeps its data.
-	// +kubebuilder:default=2
-	// +kubebuilder:validation:Minimum=0
-	// +kubebuilder:validation:Maximum=32
-	// +optional
-	Replicas *int32 `json:"replicas,omitempty"`
-
-	// Resources replace the default requests of each container that they are given for.
-	// +optional
-	Resources ComponentResources `json:"resources,omitzero"`
-}
-
-// ComponentResources holds the compute resources of each container.
-type ComponentResources struct {
-	// +optional
-	APIServer *corev1.ResourceRequirements `json:"apiServer,omitempty"`
-	// +optional
-	ControllerManager *corev1.ResourceRequirements `json:"controllerManager,omitempty"`
-	// +optional
-	Scheduler *corev1.ResourceRequirements `json:"scheduler,omitempty"`
-}
-
-// NetworkProfile holds the tenant's names and address ranges.
-//
-// +kubebuilder:validation:XValidation:rule="!has(self.serviceCidr) || !has(self.podCidr) || !isCIDR(self.serviceCidr) || !isCIDR(self.podCidr) || !(cidr(self.serviceCidr).containsCIDR(self.podCidr) || cidr(self.podCidr).containsCIDR(self.serviceCidr))",message="overlaps serviceCidr",fieldPath=.podCidr
-type NetworkProfile struct {
-	// CertSANs are further DNS names and IP addresses for the API server's certificate.
-	// +kubebuilder:validation:MaxItems=64
-	// +kubebuilder:validation:items:MaxLength=253
-	// +kubebuilder:validation:items:XValidation:rule="isIP(self) || self.matches('^([*][.])?[a-zA-Z0-9]([-a-zA-Z0-9]{0,61}[a-zA-Z0-9])?([.][a-zA-Z0-9]([-a-zA-Z0-9]{0,61}[a-zA-Z0-9])?)*$')",message="must be an IP address or a DNS name, with no scheme and no port"
-	// +listType=atomic
-	// +optional
-	CertSANs []string `json:"certSANs,omitempty"`
-
-	// ClusterDomain is the tenant's DNS domain.
-	// +kubebuilder:default=cluster.local
-	// +kubebuilder:validation:MaxLength=200
-	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?([.][a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?)*$`
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="can't change: issued tokens name it"
-	// +optional
-	ClusterDomain string `json:"clusterDomain,omitempty"`
-
-	// ServiceCIDR is the IPv4 range of the tenant's Services.
-	// +kubebuilder:default="10.96.0.0/16"
-	// +kubebuilder:validation:MaxLength=43
-	// +kubebuilder:validation:XValidation:rule="isCIDR(self) && cidr(self) == cidr(self).masked() && cidr(self).ip().family() == 4 && cidr(self).prefixLength() >= 12 && cidr(self).prefixLength() <= 28",message="must be an IPv4 network from /12 to /28, such as 10.96.0.0/16"
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="can't change: Services have addresses from it"
-	// +optional
-	ServiceCIDR string `json:"serviceCidr,omitempty"`
-
-	// PodCIDR is the IPv4 range of the tenant's pods. Each node gets a /24 of it.
-	// +kubebuilder:default="10.244.0.0/16"
-	// +kubebuilder:validation:MaxLength=43
-	// +kubebuilder:validation:XValidation:rule="isCIDR(self) && cidr(self) == cidr(self).masked() && cidr(self).ip().family() == 4 && cidr(self).prefixLength() >= 8 && cidr(self).prefixLength() <= 24",message="must be an IPv4 network from /8 to /24, such as 10.244.0.0/16"
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="can't change: nodes have ranges from it"
-	// +optional
-	PodCIDR string `json:"podCidr,omitempty"`
-}
 
 // CertificatesSpec configures the tenant's certificates.
 type CertificatesSpec struct {
@@ -230,6 +195,10 @@ type TenantControlPlaneStatus struct {
 	// ControlPlaneEndpoint is the API server's host and port.
 	// +optional
 	ControlPlaneEndpoint string `json:"controlPlaneEndpoint,omitempty"`
+
+	// AdvertisedEndpoint is where the tenant's pods reach the API server, past any Ingress or Gateway. Each node must reach it.
+	// +optional
+	AdvertisedEndpoint string `json:"advertisedEndpoint,omitempty"`
 
 	// Kubeconfig names the Secrets that hold the kubeconfigs.
 	// +optional

@@ -45,6 +45,7 @@ func newManagerCommand() *cobra.Command {
 	flags.DurationVar(&o.operator.Resync, "tenant-resync", 5*time.Minute, "How often drift inside each tenant is repaired, and its datastore login tested")
 	flags.IntVar(&o.operator.Workers, "workers", 32, "How many tenants are reconciled at once")
 	flags.BoolVar(&o.operator.DefaultDataStore, "default-datastore", true, `Create the managed DataStore "default" if it is missing`)
+	flags.BoolVar(&o.operator.AllowExternalIPs, "allow-external-ips", false, "Let tenants set allowAddressAsExternalIP, with which they can capture traffic to any address")
 	flags.BoolVar(&o.manager.LeaderElection, "leader-elect", true, "Work only while holding the lease")
 	flags.StringVar(&o.manager.Metrics.BindAddress, "metrics-bind-address", ":8080", "Where to serve /metrics; 0 for nowhere")
 	flags.StringVar(&o.manager.HealthProbeBindAddress, "health-probe-bind-address", ":8081", "Where to serve /healthz and /readyz; 0 for nowhere")
@@ -74,6 +75,7 @@ func (o *managerOptions) run(ctx context.Context) error {
 	}
 
 	o.operator.Clock, o.operator.Dial, o.operator.Registry = clock.RealClock{}, (&net.Dialer{}).DialContext, metrics.Registry
+	o.operator.Resolve = net.DefaultResolver.LookupNetIP
 	o.manager.LeaderElectionID, o.manager.LeaderElectionNamespace = "tenon", o.operator.Namespace
 	// Safe because the process ends with the manager.
 	o.manager.LeaderElectionReleaseOnCancel = true

@@ -20,6 +20,8 @@ type Record struct {
 	Owner    Owner  `json:"owner"`
 	// Started is set once an API server has run on the schema, which must not be empty from then on.
 	Started bool `json:"started,omitempty"`
+	// Kubernetes is the latest version that has run on the schema. An earlier minor version may not read what it wrote.
+	Kubernetes string `json:"kubernetes,omitempty"`
 	// Logins may exist. Each is listed before it is made and until it is gone, so none is ever forgotten.
 	Logins []string `json:"logins,omitempty"`
 

@@ -21,14 +21,18 @@ type Config struct {
 	ClusterName string
 	// Version is the cluster's own, never that of the linked kubeadm.
 	Version string
-	// Address is the API server's IP address.
-	Address string
-	Port    int32
+	// Host and Port are where nodes and users reach the API server.
+	Host string
+	Port int32
+	// ClusterIP is an IP address of the API server's, which Host need not be.
+	ClusterIP string
 	// SANs are the API server's names, beside those that kubeadm gives it.
 	SANs          []string
 	ClusterDomain string
-	ServiceCIDR   string
-	PodCIDR       string
+	// ServiceCIDR and PodCIDR have a range for each IP family, with commas between.
+	ServiceCIDR, PodCIDR string
+	// DNSServiceIPs, if given, replace the name server that kubeadm would choose.
+	DNSServiceIPs []string
 	// Validity is the lifetime of a certificate that is not a CA.
 	Validity time.Duration
 }
@@ -37,10 +41,10 @@ type Config struct {
 const ConfigKey = constants.ClusterConfigurationConfigMapKey
 
 // Endpoint is the API server's host and port.
-func (c Config) Endpoint() string { return net.JoinHostPort(c.Address, strconv.Itoa(int(c.Port))) }
+func (c Config) Endpoint() string { return net.JoinHostPort(c.Host, strconv.Itoa(int(c.Port))) }
 
 // URL is the API server's.
-func (c Config) URL() string { return URL(c.Address, c.Port) }
+func (c Config) URL() string { return URL(c.Host, c.Port) }
 
 // URL is that of an API server at any host, which may be an IPv6 address.
 func URL(host string, port int32) string {
@@ -69,7 +73,7 @@ func (c Config) internal() (*kubeadmapi.InitConfiguration, error) {
 		CertificateValidityPeriod: &metav1.Duration{Duration: c.Validity},
 	}
 	scheme.Scheme.Default(versioned)
-	configuration := &kubeadmapi.InitConfiguration{LocalAPIEndpoint: kubeadmapi.APIEndpoint{AdvertiseAddress: c.Address, BindPort: c.Port}}
+	configuration := &kubeadmapi.InitConfiguration{LocalAPIEndpoint: kubeadmapi.APIEndpoint{AdvertiseAddress: c.ClusterIP, BindPort: c.Port}}
 	if err := scheme.Scheme.Convert(versioned, &configuration.ClusterConfiguration, nil); err != nil {
 		return nil, fmt.Errorf("converting the kubeadm configuration: %w", err)
 	}

@@ -2,6 +2,7 @@ package kubeadm
 
 import (
 	"crypto/x509"
+	"net"
 	"slices"
 	"strconv"
 	"time"
@@ -42,8 +43,15 @@ func Client(validity time.Duration, user string, groups ...string) Profile {
 
 // Server is the profile of a serving certificate.
 func Server(validity time.Duration, name string, hosts ...string) Profile {
-	usages := []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
-	return Profile{certutil.Config{CommonName: name, AltNames: certutil.AltNames{DNSNames: hosts}, Usages: usages}, validity}
+	var names certutil.AltNames
+	for _, host := range slices.Compact(slices.Sorted(slices.Values(hosts))) {
+		if address := net.ParseIP(host); address != nil {
+			names.IPs = append(names.IPs, address)
+		} else {
+			names.DNSNames = append(names.DNSNames, host)
+		}
+	}
+	return Profile{certutil.Config{CommonName: name, AltNames: names, Usages: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}}, validity}
 }
 
 // Peer is the profile of a server that is also its peers' client.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
@@ -17,22 +18,41 @@ import (
 
 // ApplyTo keeps objects in another cluster, as the Object shape does in this one.
 // Their labels don't name the owner, whose name may change in a restore.
+// If any of them is somebody else's, none is written.
 func (p *Pass[O]) ApplyTo(ctx context.Context, cluster client.Client, objects ...client.Object) error {
-	for _, desired := range objects {
+	current := make([]client.Object, len(objects))
+	for i, desired := range objects {
+		current[i] = blank(desired)
+		found, err := find(ctx, cluster, client.ObjectKeyFromObject(desired), current[i])
+		if err != nil {
+			return err
+		}
+		if found && !utilities.Managed(current[i].GetLabels()) {
+			return Stall("Conflict", "%s already exists inside the cluster and is not ours to change: remove it or, to hand it over, label it %s=%s",
+				describe(desired), v1alpha1.LabelManagedBy, v1alpha1.ManagedBy)
+		}
+	}
+	for i, desired := range objects {
 		desired.SetLabels(labels.Merge(desired.GetLabels(), labels.Set{
 			v1alpha1.LabelManagedBy: v1alpha1.ManagedBy,
 			v1alpha1.LabelResource:  p.pipeline.running.name,
 		}))
-		current := blank(desired)
-		found, err := find(ctx, cluster, client.ObjectKeyFromObject(desired), current)
-		if err != nil {
+		if _, err := p.apply(ctx, cluster, desired, current[i]); err != nil {
 			return err
 		}
-		if found && !utilities.Managed(current.GetLabels()) {
-			return Stall("Conflict", "%s already exists inside the cluster and is not ours to change: remove it or, to hand it over, label it %s=%s",
-				describe(current), v1alpha1.LabelManagedBy, v1alpha1.ManagedBy)
+	}
+	return nil
+}
+
+// RemoveFrom deletes from another cluster, last first, those of the objects that the running handler has put there.
+func (p *Pass[O]) RemoveFrom(ctx context.Context, cluster client.Client, objects ...client.Object) error {
+	for _, named := range slices.Backward(objects) {
+		current := blank(named)
+		found, err := find(ctx, cluster, client.ObjectKeyFromObject(named), current)
+		if err == nil && found && utilities.Managed(current.GetLabels()) && current.GetLabels()[v1alpha1.LabelResource] == p.pipeline.running.name {
+			err = p.delete(ctx, cluster, current)
 		}
-		if _, err := p.apply(ctx, cluster, desired, current); err != nil {
+		if err != nil {
 			return err
 		}
 	}

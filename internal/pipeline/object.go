@@ -2,7 +2,9 @@ package pipeline
 
 import (
 	"context"
+	"errors"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -17,8 +19,12 @@ type Object[O Owner, T client.Object, V any] struct {
 	Suffix string
 	// Wanted, if set, says whether the object should exist.
 	Wanted func(*Pass[O]) bool
+	// Gather, if set, reads what Render needs.
+	Gather func(context.Context, *Pass[O]) error
 	// Render returns the object. The engine adds its name, labels and owner.
 	Render func(*Pass[O]) (T, error)
+	// Refused, if set, puts the API server's finding that the object is invalid in the terms of the owner's spec.
+	Refused func(*apierrors.StatusError) error
 	// Observe, if set, reads the handler's value from the object as the server has it.
 	Observe func(context.Context, *Pass[O], T) (V, error)
 	// Gone, if set, holds a clean-up until what the object started has stopped.
@@ -28,9 +34,14 @@ type Object[O Owner, T client.Object, V any] struct {
 }
 
 // Define implements Resource.
-func (o *Object[O, T, V]) Define(_ context.Context, pass *Pass[O]) (_ bool, err error) {
+func (o *Object[O, T, V]) Define(ctx context.Context, pass *Pass[O]) (_ bool, err error) {
 	if !wanted(o.Wanted, pass) {
 		return false, nil
+	}
+	if o.Gather != nil {
+		if err := o.Gather(ctx, pass); err != nil {
+			return false, err
+		}
 	}
 	if o.desired, err = o.Render(pass); err != nil {
 		return false, err
@@ -55,6 +66,9 @@ func (o *Object[O, T, V]) CreateOrUpdate(ctx context.Context, pass *Pass[O]) (va
 		return value, err
 	}
 	applied, err := pass.apply(ctx, pass.engine.Client, o.desired, current)
+	if refusal, ok := errors.AsType[*apierrors.StatusError](err); ok && o.Refused != nil && apierrors.IsInvalid(err) && refusal.ErrStatus.Details != nil {
+		return value, o.Refused(refusal)
+	}
 	if err != nil {
 		return value, err
 	}

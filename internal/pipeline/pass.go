@@ -35,7 +35,7 @@ type Pass[O Owner] struct {
 	keep     bool
 
 	wakeAt      time.Time
-	absent      []absence
+	absent      []identity
 	written     []client.Object
 	regenerated []regeneration
 	deferred    []func()
@@ -105,7 +105,7 @@ func (p *Pass[O]) Save(ctx context.Context, object client.Object) error {
 // Find reads an object that may be absent.
 func (p *Pass[O]) Find(ctx context.Context, key client.ObjectKey, into client.Object) (found bool, err error) {
 	// Several handlers ask after the same objects of a new owner, and need not each ask the API server.
-	wanted := absence{kindOf(into), key}
+	wanted := identity{kindOf(into), key}
 	if slices.Contains(p.absent, wanted) {
 		return false, nil
 	}
@@ -115,15 +115,15 @@ func (p *Pass[O]) Find(ctx context.Context, key client.ObjectKey, into client.Ob
 	return found, err
 }
 
-// absence is an object that a pass has looked for in vain, and has not made since.
-type absence struct {
+// identity names an object of any kind.
+type identity struct {
 	kind string
 	key  client.ObjectKey
 }
 
 func (p *Pass[O]) wrote(object client.Object) {
-	made := absence{kindOf(object), client.ObjectKeyFromObject(object)}
-	p.absent = slices.DeleteFunc(p.absent, func(a absence) bool { return a == made })
+	made := identity{kindOf(object), client.ObjectKeyFromObject(object)}
+	p.absent = slices.DeleteFunc(p.absent, func(a identity) bool { return a == made })
 	p.written = append(p.written, object)
 }
 
@@ -155,15 +155,15 @@ func (p *Pass[O]) Remove(ctx context.Context, key client.ObjectKey, object clien
 	if err != nil || !found || !p.owns(object) {
 		return err
 	}
-	return p.delete(ctx, object)
+	return p.delete(ctx, p.engine.Client, object)
 }
 
-func (p *Pass[O]) delete(ctx context.Context, object client.Object) error {
+func (p *Pass[O]) delete(ctx context.Context, cluster client.Client, object client.Object) error {
 	if object.GetDeletionTimestamp() != nil {
 		return nil
 	}
 	return p.Change(func() error {
-		err := p.engine.Client.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())})
+		err := cluster.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())})
 		if client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("deleting %s: %w", describe(object), err)
 		}

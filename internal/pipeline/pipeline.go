@@ -76,6 +76,15 @@ func (h *Handle[V]) Get() (V, error) {
 	return h.value, nil
 }
 
+// IfWanted is for a handler that needs this one only when that is wanted. Returning the error marks that handler as blocked.
+func (h *Handle[V]) IfWanted() (value V, wanted bool, err error) {
+	if h.outcome.State == v1alpha1.StateSkipped {
+		return value, false, nil
+	}
+	value, err = h.Get()
+	return value, err == nil, err
+}
+
 // Add appends a handler to the list.
 func Add[O Owner, V any](p *Pipeline[O], resource Resource[O, V]) *Handle[V] {
 	handle := &Handle[V]{outcome: &outcome{name: resource.Name(), needs: resource.Needs()}, running: &p.running}
@@ -117,8 +126,6 @@ func (p *Pipeline[O]) converge(ctx context.Context, pass *Pass[O]) error {
 	return nil
 }
 
-var errSkipped = &Problem{State: v1alpha1.StateSkipped}
-
 func (s *step[O]) converge(ctx context.Context, pass *Pass[O]) error {
 	wanted, err := s.define(ctx, pass)
 	if err != nil {
@@ -130,7 +137,7 @@ func (s *step[O]) converge(ctx context.Context, pass *Pass[O]) error {
 	if err := s.cleanUp(ctx, pass); err != nil {
 		return err
 	}
-	return errSkipped
+	return Skipped
 }
 
 // tearDown cleans up in reverse order. It stops at the first handler that isn't done, since what comes before it
@@ -140,7 +147,7 @@ func (p *Pipeline[O]) tearDown(ctx context.Context, pass *Pass[O]) (done bool, e
 		if err := p.run(ctx, pass, step, step.cleanUp); err != nil || step.State != v1alpha1.StateReady {
 			return false, err
 		}
-		step.Problem = *errSkipped
+		step.Problem = *Skipped
 	}
 	return true, nil
 }

@@ -34,6 +34,9 @@ func Progress(reason, format string, args ...any) error {
 	return &Problem{v1alpha1.StateProgressing, reason, fmt.Sprintf(format, args...)}
 }
 
+// Skipped is the outcome of a handler that is not wanted, and has cleaned up.
+var Skipped = &Problem{State: v1alpha1.StateSkipped}
+
 // errNeedLive ends a pass on the cache, so that it starts over against the API server.
 var errNeedLive = errors.New("the pass must read from the API server")
 

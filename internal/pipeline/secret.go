@@ -106,7 +106,7 @@ func (p *Pass[O]) removeSecret(ctx context.Context) error {
 		return err
 	}
 	if !metav1.HasAnnotation(secret.ObjectMeta, v1alpha1.AnnotationAdopted) {
-		return p.delete(ctx, secret)
+		return p.delete(ctx, p.engine.Client, secret)
 	}
 	for label := range p.Labels() {
 		delete(secret.Labels, label)

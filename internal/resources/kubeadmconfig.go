@@ -32,16 +32,19 @@ func configOf(tenant tenant, endpoint Endpoint) kubeadm.Config {
 	for _, name := range network.CertSANs {
 		names = append(names, strings.ToLower(name))
 	}
+	names = append(names, endpoint.Hosts...)
 	slices.Sort(names)
 	return kubeadm.Config{
 		ClusterName:   tenant.Name,
 		Version:       tenant.Spec.Kubernetes.Tag(),
-		Address:       endpoint.ClusterIP,
-		Port:          endpoint.Port,
+		Host:          endpoint.Join.Host,
+		Port:          endpoint.Join.Port,
+		ClusterIP:     endpoint.Service().Host,
 		SANs:          slices.Compact(names),
 		ClusterDomain: network.ClusterDomain,
-		ServiceCIDR:   network.ServiceCIDR,
-		PodCIDR:       network.PodCIDR,
+		ServiceCIDR:   strings.Join(network.ServiceRanges(), ","),
+		PodCIDR:       strings.Join(network.PodRanges(), ","),
+		DNSServiceIPs: network.DNSServiceIPs,
 		Validity:      tenant.Validity(),
 	}
 }

@@ -1,8 +1,12 @@
-// Package resources holds the handlers that give a tenant its address and its keys.
-// Its sub-packages hold those for its data, its pods and what is inside it, and those of the other kinds.
+// Package resources holds the handlers that give a tenant its keys and its configuration.
+// Its sub-packages hold those for its address, its data, its pods and what is inside it, and those of the other kinds.
 package resources
 
 import (
+	"maps"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/pipeline"
 )
@@ -23,3 +27,8 @@ type (
 	tenant = *v1alpha1.TenantControlPlane
 	pass   = pipeline.Pass[tenant]
 )
+
+// ObjectMeta starts an object with the metadata that a user asks for.
+func ObjectMeta(asked v1alpha1.Metadata) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Labels: maps.Clone(asked.Labels), Annotations: maps.Clone(asked.Annotations)}
+}

@@ -2,11 +2,12 @@
 package controlplane
 
 import (
+	"cmp"
 	"context"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
@@ -17,7 +18,6 @@ import (
 	"tenon.dev/tenon/internal/resources/pki"
 	"tenon.dev/tenon/internal/resources/pod"
 	"tenon.dev/tenon/internal/resources/schema"
-	"tenon.dev/tenon/internal/utilities"
 )
 
 type (
@@ -31,30 +31,36 @@ type Inputs struct {
 	Endpoint *pipeline.Handle[resources.Endpoint]
 	Config   *pipeline.Handle[kubeadm.Config]
 	Login    *pipeline.Handle[schema.Login]
+	Version  *pipeline.Handle[string]
 
 	CA, FrontProxyCA                         *pipeline.Handle[pki.CA]
 	ServiceAccountKey, EncryptionKey         secret
 	Serving, KubeletClient, FrontProxyClient secret
 	ControllerManager, Scheduler             secret
+
+	// These are needed only when the spec switches them on.
+	Audit, Authentication, EgressSelector           *pipeline.Handle[resources.File]
+	KonnectivityCertificate, KonnectivityKubeconfig secret
 }
 
 // Deployment runs the API server, the controller manager and the scheduler.
 func Deployment(in Inputs) pipeline.Resource[tenant, Pods] {
 	return &pipeline.Object[tenant, *appsv1.Deployment, Pods]{
-		Base: pipeline.Named(resources.ResourceDeployment, in.Endpoint, in.Config, in.Login, in.CA, in.FrontProxyCA, in.ServiceAccountKey,
+		Base: pipeline.Named(resources.ResourceDeployment, in.Endpoint, in.Config, in.Login, in.Version, in.CA, in.FrontProxyCA, in.ServiceAccountKey,
 			in.EncryptionKey, in.Serving, in.KubeletClient, in.FrontProxyClient, in.ControllerManager, in.Scheduler),
 		Render: func(pass *pass) (*appsv1.Deployment, error) {
-			return &appsv1.Deployment{Spec: appsv1.DeploymentSpec{
-				Replicas: new(pass.Owner.Replicas()),
-				Selector: &metav1.LabelSelector{MatchLabels: pass.Labels()},
-				Template: in.template(pass),
-				// A pod stops only once its successor serves.
-				Strategy: appsv1.DeploymentStrategy{
-					Type:          appsv1.RollingUpdateDeploymentStrategyType,
-					RollingUpdate: &appsv1.RollingUpdateDeployment{MaxSurge: new(intstr.FromInt32(1)), MaxUnavailable: new(intstr.FromInt32(0))},
-				},
+			asked := pass.Owner.Spec.ControlPlane.Deployment
+			template, err := in.template(pass)
+			return &appsv1.Deployment{ObjectMeta: resources.ObjectMeta(asked.AdditionalMetadata), Spec: appsv1.DeploymentSpec{
+				Replicas:             new(pass.Owner.Replicas()),
+				Selector:             &metav1.LabelSelector{MatchLabels: pass.Labels()},
+				Template:             template,
+				Strategy:             strategy(asked.Strategy),
 				RevisionHistoryLimit: new(int32(1)),
-			}}, nil
+			}}, err
+		},
+		Refused: func(refusal *apierrors.StatusError) error {
+			return pipeline.Stall("Invalid", "spec.controlPlane.deployment gives a Deployment that the cluster refuses: %v", refusal)
 		},
 		Observe: func(ctx context.Context, pass *pass, deployment *appsv1.Deployment) (Pods, error) {
 			pods, err := observe(ctx, pass, deployment)
@@ -69,26 +75,13 @@ func Deployment(in Inputs) pipeline.Resource[tenant, Pods] {
 	}
 }
 
-func (in Inputs) template(pass *pass) corev1.PodTemplateSpec {
-	spec := pod.Restricted(pass.Labels())
-	var contents []string
-	for _, component := range []component{in.apiServer(pass.Owner), in.controllerManager(pass.Owner), in.scheduler(pass.Owner)} {
-		spec.Containers = append(spec.Containers, component.Container)
-		spec.Volumes = append(spec.Volumes, component.files.Volume())
-		contents = append(contents, component.files.Checksum())
+// strategy by default stops a pod only once its successor serves.
+func strategy(asked appsv1.DeploymentStrategy) appsv1.DeploymentStrategy {
+	asked.Type = cmp.Or(asked.Type, appsv1.RollingUpdateDeploymentStrategyType)
+	if asked.Type == appsv1.RollingUpdateDeploymentStrategyType && asked.RollingUpdate == nil {
+		asked.RollingUpdate = &appsv1.RollingUpdateDeployment{MaxSurge: new(intstr.FromInt32(1)), MaxUnavailable: new(intstr.FromInt32(0))}
 	}
-	// Pods of the outgoing template would otherwise count, and leave the new ones together.
-	for i := range spec.TopologySpreadConstraints {
-		spec.TopologySpreadConstraints[i].MatchLabelKeys = []string{appsv1.DefaultDeploymentUniqueLabelKey}
-	}
-	return corev1.PodTemplateSpec{
-		ObjectMeta: metav1.ObjectMeta{Labels: pass.Labels(), Annotations: map[string]string{
-			v1alpha1.AnnotationContentChecksum:        utilities.Checksum(contents...),
-			v1alpha1.AnnotationVersion:                pass.Owner.Spec.Kubernetes.Tag(),
-			"kubectl.kubernetes.io/default-container": apiServerName,
-		}},
-		Spec: spec,
-	}
+	return asked
 }
 
 // DisruptionBudget keeps a drain from taking several of the tenant's pods at once.

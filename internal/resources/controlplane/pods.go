@@ -45,8 +45,10 @@ func (p Pods) Count() int32 { return p.deployment.Status.Replicas }
 // Serving reports whether the Service has an API server to lead to.
 func (p Pods) Serving() bool { return slices.ContainsFunc(p.pods, serves) }
 
-func serves(pod corev1.Pod) bool {
-	return pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.Conditions, func(condition corev1.PodCondition) bool {
+func serves(pod corev1.Pod) bool { return pod.DeletionTimestamp == nil && ready(pod) }
+
+func ready(pod corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(condition corev1.PodCondition) bool {
 		return condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue
 	})
 }
@@ -73,25 +75,47 @@ func (p Pods) outdated(pod corev1.Pod) bool {
 		pod.Annotations[v1alpha1.AnnotationVersion] != template[v1alpha1.AnnotationVersion]
 }
 
+// Target is the version that the Deployment asks for, if there is one.
+func (p Pods) Target() string {
+	return p.deployment.Spec.Template.Annotations[v1alpha1.AnnotationVersion]
+}
+
+// Versions are those of the pods whose API server has started, stopping ones included, oldest first.
+func (p Pods) Versions() (versions []string) {
+	for _, pod := range p.pods {
+		running := pod.Annotations[v1alpha1.AnnotationVersion]
+		if _, err := version.ParseSemantic(running); err == nil && (ready(pod) || started(pod)) {
+			versions = append(versions, running)
+		}
+	}
+	slices.SortFunc(versions, func(a, b string) int {
+		order, _ := version.MustParseSemantic(a).Compare(b) // Both have been parsed.
+		return order
+	})
+	return slices.Compact(versions)
+}
+
+func started(pod corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.ContainerStatuses, func(status corev1.ContainerStatus) bool {
+		return status.Name == apiServerName && ptr.Deref(status.Started, false)
+	})
+}
+
 // Version is the one that runs: in a rollout, that of the pods being replaced. It is empty while none serves.
 func (p Pods) Version() string {
 	if !p.Serving() {
 		return ""
 	}
-	target := p.deployment.Spec.Template.Annotations[v1alpha1.AnnotationVersion]
-	for _, pod := range p.pods {
-		running := pod.Annotations[v1alpha1.AnnotationVersion]
-		if _, err := version.ParseSemantic(running); err == nil && running != target {
+	for _, running := range p.Versions() {
+		if running != p.Target() {
 			return running
 		}
 	}
-	return target
+	return p.Target()
 }
 
 // Upgrading reports whether pods of one version are giving way to those of another.
-func (p Pods) Upgrading() bool {
-	return p.Serving() && p.Version() != p.deployment.Spec.Template.Annotations[v1alpha1.AnnotationVersion]
-}
+func (p Pods) Upgrading() bool { return p.Serving() && p.Version() != p.Target() }
 
 // problem holds back what needs the API while there is none, and lets it go on during a rollout.
 func (p Pods) problem() error {

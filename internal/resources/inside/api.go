@@ -45,18 +45,35 @@ const (
 	maxAnswer = 64 << 20
 )
 
-// Connect hands on the way into a tenant that has a pod serving. It never uses a stored kubeconfig,
+// Gate is the operator's way into a tenant. It never uses a stored kubeconfig,
 // which whoever can write the tenant's Secrets could point anywhere.
-func Connect(dial Dialer, endpoint *pipeline.Handle[resources.Endpoint], ca *pipeline.Handle[pki.CA], pods *pipeline.Handle[controlplane.Pods]) pipeline.Resource[tenant, API] {
+type Gate struct {
+	Dial     Dialer
+	Endpoint *pipeline.Handle[resources.Endpoint]
+	CA       *pipeline.Handle[pki.CA]
+}
+
+// Open prepares a connection, for the rest of the pass.
+func (g Gate) Open(ctx context.Context, pass *pass) API {
+	return sync.OnceValues(func() (client.Client, error) {
+		endpoint, err := g.Endpoint.Get()
+		if err != nil {
+			return nil, err
+		}
+		ca, err := g.CA.Get()
+		if err != nil {
+			return nil, err
+		}
+		return connect(context.WithoutCancel(ctx), pass, g.Dial, endpoint.Service().URL(), ca.CA)
+	})
+}
+
+// Connect hands on the way into a tenant that has a pod serving.
+func Connect(gate Gate, pods *pipeline.Handle[controlplane.Pods]) pipeline.Resource[tenant, API] {
 	return &pipeline.Task[tenant, API]{
-		Base:   pipeline.Named("api", endpoint, ca, pods),
+		Base:   pipeline.Named("api", pods),
 		Wanted: func(pass *pass) bool { return pass.Owner.Replicas() > 0 },
-		Run: func(ctx context.Context, pass *pass) (API, error) {
-			server, signer := kubeadm.URL(endpoint.Value().ClusterIP, endpoint.Value().Port), ca.Value().CA
-			return sync.OnceValues(func() (client.Client, error) {
-				return connect(context.WithoutCancel(ctx), pass, dial, server, signer)
-			}), nil
-		},
+		Run:    func(ctx context.Context, pass *pass) (API, error) { return gate.Open(ctx, pass), nil },
 	}
 }
 
@@ -134,7 +151,10 @@ var kinds = sync.OnceValue(func() meta.RESTMapper {
 			mapper.Add(schema.GroupVersionKind{Group: group, Version: "v1", Kind: kind}, scope)
 		}
 	}
-	add("", meta.RESTScopeNamespace, "ConfigMap", "Endpoints")
+	add("", meta.RESTScopeNamespace, "ConfigMap", "Endpoints", "Service", "ServiceAccount")
+	add("", meta.RESTScopeRoot, "Namespace", "Node")
+	add("apps", meta.RESTScopeNamespace, "DaemonSet", "Deployment")
+	add("admissionregistration.k8s.io", meta.RESTScopeRoot, "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding")
 	add("discovery.k8s.io", meta.RESTScopeNamespace, "EndpointSlice")
 	add("rbac.authorization.k8s.io", meta.RESTScopeNamespace, "Role", "RoleBinding")
 	add("rbac.authorization.k8s.io", meta.RESTScopeRoot, "ClusterRole", "ClusterRoleBinding")

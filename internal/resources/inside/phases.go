@@ -1,16 +1,12 @@
 package inside
 
 import (
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	"encoding/json"
 
 	"tenon.dev/tenon/internal/kubeadm"
 	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/resources/controlplane"
 	"tenon.dev/tenon/internal/resources/pki"
-)
-
-type (
-	handler = pipeline.Resource[tenant, pipeline.None]
-	objects = []client.Object
 )
 
 // AdminRBAC gives admin.conf its rights.
@@ -19,8 +15,31 @@ func AdminRBAC(api *pipeline.Handle[API]) handler {
 }
 
 // UploadConfiguration stores the configuration that kubeadm join reads.
-func UploadConfiguration(api *pipeline.Handle[API], config *pipeline.Handle[kubeadm.Config]) handler {
-	return keep("upload-config", api, func(*pass) (objects, error) { return config.Value().UploadConfiguration() }, config)
+func UploadConfiguration(api *pipeline.Handle[API], config *pipeline.Handle[kubeadm.Config], pods *pipeline.Handle[controlplane.Pods]) handler {
+	return keep("upload-config", api, func(*pass) (objects, error) { return running(config, pods).UploadConfiguration() }, config, pods)
+}
+
+// running describes the tenant at the version that its oldest pod has: nothing in it may be ahead of an API server.
+func running(config *pipeline.Handle[kubeadm.Config], pods *pipeline.Handle[controlplane.Pods]) kubeadm.Config {
+	current := config.Value()
+	current.Version = pods.Value().Version()
+	return current
+}
+
+// KubeletConfiguration stores what kubeadm join gives a node's kubelet.
+func KubeletConfiguration(api *pipeline.Handle[API], config *pipeline.Handle[kubeadm.Config]) handler {
+	return keep("kubelet-config", api, func(pass *pass) (objects, error) {
+		asked := pass.Owner.Spec.Kubernetes.Kubelet
+		patches, err := json.Marshal(asked.ConfigurationJSONPatches)
+		if err != nil {
+			return nil, err
+		}
+		encoded, err := config.Value().Kubelet(asked.CgroupFS, patches)
+		if err != nil {
+			return nil, pipeline.Stall("PatchInvalid", "spec.kubernetes.kubelet.configurationJSONPatches can't be applied: %v", err)
+		}
+		return config.Value().UploadKubelet(encoded)
+	}, config)
 }
 
 // ClusterInfo publishes the endpoint and the CA, for nodes that are about to join.

@@ -34,6 +34,16 @@ func (f *Files) Add(secret pipeline.Secret, key, name string) string {
 	return path.Join(f.folder, name)
 }
 
+// AddConfigMap puts a key of a ConfigMap into the folder, under its own name, and returns its path.
+func (f *Files) AddConfigMap(configMap, key, content string) string {
+	f.names, f.content[key] = append(f.names, key), []byte(content)
+	f.sources = append(f.sources, corev1.VolumeProjection{ConfigMap: &corev1.ConfigMapProjection{
+		LocalObjectReference: corev1.LocalObjectReference{Name: configMap},
+		Items:                []corev1.KeyToPath{{Key: key, Path: key}},
+	}})
+	return path.Join(f.folder, key)
+}
+
 func (f *Files) source(secret string) *corev1.SecretProjection {
 	for _, source := range f.sources {
 		if source.Secret != nil && source.Secret.Name == secret {

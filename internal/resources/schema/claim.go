@@ -20,7 +20,9 @@ import (
 // Claim is a schema that the datastore records as the tenant's.
 type Claim struct {
 	Schema, Username string
-	owner            datastore.Owner
+	// Kubernetes is the latest version that had run on the schema when the claim was last checked.
+	Kubernetes string
+	owner      datastore.Owner
 }
 
 // ClaimSchema finds the tenant's schema, or takes a free one. The record is written before any Secret,
@@ -46,7 +48,7 @@ func ClaimSchema(store *pipeline.Handle[stores.Access]) pipeline.Resource[tenant
 			if err != nil {
 				return Claim{}, err
 			}
-			return Claim{record.Schema, record.Username, record.Owner}, nil
+			return Claim{record.Schema, record.Username, record.Kubernetes, record.Owner}, nil
 		},
 	}
 }

@@ -5,6 +5,9 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/version"
 
 	"tenon.dev/tenon/internal/datastore"
 	"tenon.dev/tenon/internal/kubeadm"
@@ -78,18 +81,18 @@ func (l Login) grant(ctx context.Context, pass *pass, store stores.Access) error
 
 // Use is how the tenant's pods stand, as far as its data is concerned.
 type Use interface {
-	// Serving reports whether an API server runs on the data.
-	Serving() bool
+	// Versions are those of the API servers that run on the data, oldest first.
+	Versions() []string
 	// Settled reports whether every pod, terminating ones included, has the current keys.
 	Settled() bool
 }
 
-// RecordUse notes that the tenant has run and, once no pod has an earlier login, drops those.
+// RecordUse notes which version has run and, once no pod has an earlier login, drops those.
 func RecordUse[U Use](store *pipeline.Handle[stores.Access], login *pipeline.Handle[Login], pods *pipeline.Handle[U]) pipeline.Resource[tenant, pipeline.None] {
 	return &pipeline.Task[tenant, pipeline.None]{
 		Base: pipeline.Named("datastore-record", store, login, pods),
 		Inputs: func(*pass) (string, error) {
-			return utilities.Checksum(login.Value().name, strconv.FormatBool(pods.Value().Serving()), strconv.FormatBool(pods.Value().Settled())), nil
+			return utilities.Checksum(login.Value().name, strings.Join(pods.Value().Versions(), ","), strconv.FormatBool(pods.Value().Settled())), nil
 		},
 		Checksum: func(pipeline.None) string { return "" },
 		Run: func(ctx context.Context, pass *pass) (none pipeline.None, _ error) {
@@ -98,8 +101,8 @@ func RecordUse[U Use](store *pipeline.Handle[stores.Access], login *pipeline.Han
 			if err != nil {
 				return none, err
 			}
-			if pods.Value().Serving() && !record.Started {
-				record.Started = true
+			if running := pods.Value().Versions(); len(running) > 0 && later(running[len(running)-1], record.Kubernetes) {
+				record.Started, record.Kubernetes = true, running[len(running)-1]
 				if err := pass.Change(func() error { return etcd.SaveRecord(ctx, record) }); err != nil {
 					return none, err
 				}
@@ -110,4 +113,9 @@ func RecordUse[U Use](store *pipeline.Handle[stores.Access], login *pipeline.Han
 			return none, nil
 		},
 	}
+}
+
+func later(running, recorded string) bool {
+	order, err := version.MustParseSemantic(running).Compare(recorded)
+	return err != nil || order > 0
 }

@@ -1,0 +1,79 @@
+package controllers
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/resources"
+	"tenon.dev/tenon/internal/resources/stores"
+)
+
+// byConfigMap indexes tenants by the ConfigMaps that they point to.
+const byConfigMap = "configMap"
+
+func (w watcher) tenants(ctx context.Context, engine *pipeline.Engine[tenant], routes *OptionalKind) error {
+	err := w.GetFieldIndexer().IndexField(ctx, &v1alpha1.TenantControlPlane{}, byDataStore, func(object client.Object) []string {
+		return []string{object.(tenant).Spec.DataStore}
+	})
+	err = errors.Join(err, w.GetFieldIndexer().IndexField(ctx, &v1alpha1.TenantControlPlane{}, byConfigMap, func(object client.Object) []string {
+		return indexKeys(resources.ConfigMaps(object.(tenant)))
+	}))
+	if err != nil {
+		return err
+	}
+	ofStore := func(ctx context.Context, store client.Object) []reconcile.Request {
+		return w.requests(ctx, &v1alpha1.TenantControlPlaneList{}, client.MatchingFields{byDataStore: store.GetName()})
+	}
+	inNamespace := func(ctx context.Context, namespace client.Object) []reconcile.Request {
+		return w.requests(ctx, &v1alpha1.TenantControlPlaneList{}, client.InNamespace(namespace.GetName()))
+	}
+	built, err := w.controller(&v1alpha1.TenantControlPlane{}, w.workers, namespacedOwner(tenantKind),
+		&corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Service{}, &corev1.Pod{}, &appsv1.Deployment{}, &policyv1.PodDisruptionBudget{}, &networkingv1.Ingress{}).
+		Watches(&v1alpha1.DataStore{}, handler.EnqueueRequestsFromMapFunc(ofStore), builder.WithPredicates(updated(storeChangedForTenants))).
+		Watches(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(inNamespace), builder.WithPredicates(predicate.LabelChangedPredicate{})).
+		WatchesRawSource(source.Kind(w.metadata, pipeline.SecretMetadata(), handler.TypedEnqueueRequestsFromMapFunc(w.tenantsOfRoot))).
+		WatchesRawSource(w.referenced(pipeline.ConfigMapMetadata(), &v1alpha1.TenantControlPlaneList{}, byConfigMap)).
+		Build(engine)
+	if err != nil {
+		return err
+	}
+	routes.Mapper = w.GetRESTMapper()
+	routes.Start = func() error {
+		return built.Watch(source.Kind[client.Object](w.GetCache(), &gatewayv1.TLSRoute{}, handler.EnqueueRequestsFromMapFunc(namespacedOwner(tenantKind))))
+	}
+	_, err = routes.Watch()
+	return err
+}
+
+// tenantsOfRoot goes by a Secret's name, for a root that is put back without our labels.
+func (w watcher) tenantsOfRoot(ctx context.Context, secret *metav1.PartialObjectMetadata) (requests []reconcile.Request) {
+	for _, root := range resources.Roots {
+		name, ok := strings.CutSuffix(secret.Name, "-"+root)
+		key, found := client.ObjectKey{Namespace: secret.Namespace, Name: name}, &v1alpha1.TenantControlPlane{}
+		if ok && w.GetCache().Get(ctx, key, found) == nil && found.Status.Resource(root).State == v1alpha1.StateStalled {
+			requests = append(requests, reconcile.Request{NamespacedName: key})
+		}
+	}
+	return requests
+}
+
+func storeChangedForTenants(before, after *v1alpha1.DataStore) bool {
+	return before.Generation != after.Generation || available(before) != available(after) ||
+		before.Status.Resource(stores.ResourceSettings).Checksum != after.Status.Resource(stores.ResourceSettings).Checksum
+}
