@@ -5100,7 +5100,10 @@ spec:
                     : [oldSelf.podCidr])'
                 - fieldPath: .dnsServiceIPs
                   message: 'can''t change: kubelets and pods hold them'
-                  rule: self.?dnsServiceIPs.orValue([]) == oldSelf.?dnsServiceIPs.orValue([])
+                  rule: 'has(self.dnsServiceIPs) && has(oldSelf.dnsServiceIPs) ? self.dnsServiceIPs
+                    == oldSelf.dnsServiceIPs : (!has(self.dnsServiceIPs) || size(self.dnsServiceIPs)
+                    == 0) && (!has(oldSelf.dnsServiceIPs) || size(oldSelf.dnsServiceIPs)
+                    == 0)'
                 - fieldPath: .podCidr
                   message: overlaps serviceCidr
                   rule: '!has(self.serviceCidr) || !has(self.podCidr) || (has(self.serviceCidrs)
@@ -5153,8 +5156,11 @@ spec:
                 == 0 || self.controlPlane.service.serviceType == ''LoadBalancer'''
             - fieldPath: .networkProfile.loadBalancerClass
               message: can't change while the serviceType is LoadBalancer
-              rule: self.controlPlane.service.serviceType != 'LoadBalancer' || oldSelf.controlPlane.service.serviceType
-                != 'LoadBalancer' || self.networkProfile.?loadBalancerClass == oldSelf.networkProfile.?loadBalancerClass
+              rule: 'self.controlPlane.service.serviceType != ''LoadBalancer'' ||
+                oldSelf.controlPlane.service.serviceType != ''LoadBalancer'' || (has(self.networkProfile.loadBalancerClass)
+                && has(oldSelf.networkProfile.loadBalancerClass) ? self.networkProfile.loadBalancerClass
+                == oldSelf.networkProfile.loadBalancerClass : !has(self.networkProfile.loadBalancerClass)
+                && !has(oldSelf.networkProfile.loadBalancerClass))'
             - fieldPath: .networkProfile.port
               message: is also konnectivity's port
               rule: '!self.?addons.konnectivity.hasValue() || self.addons.konnectivity.server.port
