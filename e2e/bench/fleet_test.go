@@ -44,7 +44,7 @@ func measureFleet(ctx context.Context) {
 	audit, start := rig.StartAudit(), time.Now()
 	var fleet []*rig.Tenant
 	for i := range fleetSize {
-		fleet = append(fleet, cluster.NewTenant(ctx, namespace, fmt.Sprintf("tenant-%03d", i), rig.Replicas(0)))
+		fleet = append(fleet, cluster.NewTenant(ctx, namespace, fmt.Sprintf("tenant-%03d", i), rig.Replicas(0), withAddons))
 	}
 	var end time.Time
 	Eventually(ctx, allAdded).Should(Receive(&end), "each tenant should get its Deployment")

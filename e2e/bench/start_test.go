@@ -72,7 +72,7 @@ func bareStart(ctx context.Context) time.Duration {
 func tenantStart(ctx context.Context) time.Duration {
 	namespace := newNamespace(ctx)
 	start := time.Now()
-	tenant := cluster.NewTenant(ctx, namespace, "timed", rig.Replicas(1))
+	tenant := cluster.NewTenant(ctx, namespace, "timed", rig.Replicas(1), withAddons)
 	kubeconfig := client.ObjectKey{Namespace: namespace, Name: tenant.SecretName(v1alpha1.ResourceAdminKubeconfig)}
 	Eventually(func() error { return cluster.Get(ctx, kubeconfig, &corev1.Secret{}) }).WithPolling(pollInterval).Should(Succeed())
 	awaitAnswer(ctx, tenant.Config(ctx, v1alpha1.KeyAdminConf), "/api/v1/namespaces/default/serviceaccounts/default")

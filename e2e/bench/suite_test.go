@@ -16,6 +16,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/e2e/rig"
 )
 
@@ -64,6 +65,11 @@ var _ = Describe("Tenon", func() {
 	})
 	It("provisions a fleet", measureFleet)
 })
+
+// withAddons switches on what nearly every real tenant has.
+func withAddons(spec *v1alpha1.TenantControlPlaneSpec) {
+	spec.Addons = v1alpha1.Addons{CoreDNS: &v1alpha1.CoreDNSSpec{}, KubeProxy: &v1alpha1.AddonSpec{}}
+}
 
 func median(ctx context.Context, measure func(context.Context) time.Duration) time.Duration {
 	var times []time.Duration
