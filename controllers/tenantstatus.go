@@ -3,6 +3,7 @@ package controllers
 import (
 	"cmp"
 	"context"
+	"net/netip"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/labels"
@@ -14,7 +15,7 @@ import (
 )
 
 // tenantSummary looks at the pods itself: a stalled tenant, whose Deployment's handler can't run, may well be serving.
-func (o *Operator) tenantSummary(endpoint *pipeline.Handle[resources.Endpoint]) pipeline.Summary[tenant] {
+func (o *Operator) tenantSummary(endpoint *pipeline.Handle[resources.Endpoint], advertised *pipeline.Handle[[]netip.Addr]) pipeline.Summary[tenant] {
 	return func(ctx context.Context, pass *pipeline.Pass[tenant]) error {
 		pods, err := controlplane.Observe(ctx, pass)
 		if err != nil {
@@ -25,7 +26,7 @@ func (o *Operator) tenantSummary(endpoint *pipeline.Handle[resources.Endpoint]) 
 		status.Selector = labels.Set(pass.LabelsOf(resources.ResourceDeployment)).String()
 		status.Version = cmp.Or(pods.Version(), status.Version)
 		if endpoint, err := endpoint.Get(); err == nil {
-			status.ControlPlaneEndpoint, status.AdvertisedEndpoint = endpoint.Public.String(), endpoint.Direct.String()
+			status.ControlPlaneEndpoint, status.AdvertisedEndpoint = endpoint.Public.String(), advertisedEndpoint(endpoint.Direct, advertised).String()
 		}
 		nameKubeconfigs(pass)
 
@@ -45,6 +46,15 @@ func (o *Operator) tenantSummary(endpoint *pipeline.Handle[resources.Endpoint]) 
 		}
 		return nil
 	}
+}
+
+// advertisedEndpoint is the direct one, unless that is an address which the tenant's pods can't use.
+func advertisedEndpoint(direct resources.Address, advertised *pipeline.Handle[[]netip.Addr]) resources.Address {
+	addresses, err := advertised.Get()
+	if _, notAnIP := netip.ParseAddr(direct.Host); err == nil && notAnIP == nil {
+		direct.Host = addresses[0].String()
+	}
+	return direct
 }
 
 func nameKubeconfigs(pass *pipeline.Pass[tenant]) {

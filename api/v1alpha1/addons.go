@@ -23,7 +23,7 @@ type AddonSpec struct {
 	// +optional
 	ImageRepository ImageName `json:"imageRepository,omitempty"`
 
-	// ImageTag pins the image, which then no longer follows upgrades.
+	// ImageTag pins the image. Otherwise kube-proxy follows the tenant's version, and CoreDNS the operator's.
 	// +optional
 	ImageTag ImageTag `json:"imageTag,omitempty"`
 
@@ -62,6 +62,7 @@ type KonnectivityContainer struct {
 	Image ImageName `json:"image,omitempty"`
 
 	// Version is the image's tag, v0.32.0 or later. The default is v0.36.0.
+	// +kubebuilder:validation:XValidation:rule="!self.matches('^v?0[.]([0-9]|[12][0-9]|3[01])[.]')",message="must be v0.32.0 or later, which counts servers by their Leases: raise or remove it"
 	// +optional
 	Version ImageTag `json:"version,omitempty"`
 

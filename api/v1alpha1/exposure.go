@@ -98,7 +98,7 @@ type AdditionalPort struct {
 	TargetPort intstr.IntOrString `json:"targetPort,omitzero"`
 }
 
-// Hostname is a DNS name, with ":port" if that isn't 443.
+// Hostname is a DNS name, and may end in ":port".
 //
 // +kubebuilder:validation:MaxLength=259
 // +kubebuilder:validation:XValidation:rule="self.matches('^[a-zA-Z0-9]([-a-zA-Z0-9]{0,61}[a-zA-Z0-9])?([.][a-zA-Z0-9]([-a-zA-Z0-9]{0,61}[a-zA-Z0-9])?)*(:[1-9][0-9]{0,4})?$') && !self.matches('^[.:0-9]*$') && (!self.contains(':') || int(self.find('[0-9]+$')) <= 65535)",message="must be a DNS name, with no scheme, and optionally with :port"
@@ -121,7 +121,7 @@ type IngressSpec struct {
 
 // GatewaySpec configures a tenant's TLSRoute.
 type GatewaySpec struct {
-	// Hostname is the tenant's. Without ":port", the port is that of the first parent, or else 443.
+	// Hostname is the tenant's. Without ":port", the port is that of the first parent, or else networkProfile.port.
 	Hostname Hostname `json:"hostname"`
 
 	// ParentRefs are the Gateways to attach to.

@@ -46,6 +46,7 @@ func run(root string) error {
 		top := field{schema: crd.Spec.Versions[0].Schema.OpenAPIV3Schema, goType: kind.goType}
 		top.trim()
 		writeKind(reference, crd.Spec.Names.Kind, top)
+		keepDecodable(top.schema)
 
 		// The status is left out, which is the API server's to write.
 		encoded, err = yaml.Marshal(struct {

@@ -3,6 +3,7 @@ package kubeadm
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	corev1 "k8s.io/api/core/v1"
@@ -60,6 +61,9 @@ func (c Config) Kubelet(cgroupDriver string, patches []byte) (string, error) {
 	return string(encoded), err
 }
 
+// farIndex would have a list padded until memory runs out.
+var farIndex = regexp.MustCompile(`/[-+]?[0-9]{4,}(/|$)`)
+
 // patch is lenient about paths that are absent, as people write patches against a configuration with every default spelt out.
 func patch(document, patches []byte) ([]byte, error) {
 	operations, err := jsonpatch.DecodePatch(patches)
@@ -69,6 +73,9 @@ func patch(document, patches []byte) ([]byte, error) {
 	options := jsonpatch.NewApplyOptions()
 	options.AllowMissingPathOnRemove, options.EnsurePathExistsOnAdd, options.AccumulatedCopySizeLimit = true, true, 1<<16
 	for i, operation := range operations {
+		if path, _ := operation.Path(); farIndex.MatchString(path) {
+			return nil, fmt.Errorf("item %d: no list is that long", i)
+		}
 		patched, err := jsonpatch.Patch{operation}.ApplyWithOptions(document, options)
 		if err != nil && operation.Kind() == "replace" {
 			operation["op"] = new(json.RawMessage(`"add"`))

@@ -42,7 +42,8 @@ var ErrSignerChanged = errors.New("signed by another signer")
 // Lifetime is when a credential was issued and when it expires. The zero value never does.
 type Lifetime struct{ Issued, NotAfter time.Time }
 
-func (c *Credential[O]) regenerates() {}
+// MakesKeys implements Resource.
+func (c *Credential[O]) MakesKeys() bool { return true }
 
 // Define implements Resource.
 func (c *Credential[O]) Define(_ context.Context, pass *Pass[O]) (_ bool, err error) {

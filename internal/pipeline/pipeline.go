@@ -88,7 +88,6 @@ func (h *Handle[V]) IfWanted() (value V, wanted bool, err error) {
 // Add appends a handler to the list.
 func Add[O Owner, V any](p *Pipeline[O], resource Resource[O, V]) *Handle[V] {
 	handle := &Handle[V]{outcome: &outcome{name: resource.Name(), needs: resource.Needs()}, running: &p.running}
-	_, regenerates := resource.(interface{ regenerates() })
 	p.steps = append(p.steps, &step[O]{
 		outcome: handle.outcome,
 		define:  resource.Define,
@@ -99,7 +98,7 @@ func Add[O Owner, V any](p *Pipeline[O], resource Resource[O, V]) *Handle[V] {
 		cleanUp:      resource.CleanUp,
 		row:          resource.Row,
 		shouldUpdate: resource.ShouldStatusBeUpdated,
-		regenerates:  regenerates,
+		regenerates:  resource.MakesKeys(),
 	})
 	return handle
 }

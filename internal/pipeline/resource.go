@@ -32,6 +32,8 @@ type Resource[O Owner, V any] interface {
 	CreateOrUpdate(ctx context.Context, pass *Pass[O]) (V, error)
 	// CleanUp removes a resource that is unwanted, or whose owner is being deleted. It can't rely on other handlers.
 	CleanUp(ctx context.Context, pass *Pass[O]) error
+	// MakesKeys says whether the handler has regenerations to count.
+	MakesKeys() bool
 	// Row is what this pass saw. The engine adds the name, state and time.
 	Row() v1alpha1.ResourceStatus
 	// ShouldStatusBeUpdated says whether the recorded row must give way to the one that this pass saw.
@@ -58,6 +60,9 @@ func (b *Base) Name() string { return b.name }
 
 // Needs implements Resource.
 func (b *Base) Needs() []Dependency { return b.needs }
+
+// MakesKeys implements Resource.
+func (b *Base) MakesKeys() bool { return false }
 
 // Row implements Resource.
 func (b *Base) Row() v1alpha1.ResourceStatus { return b.row }

@@ -41,7 +41,8 @@ type Opened[V any] struct {
 	NotAfter time.Time
 }
 
-func (r *Root[O, V]) regenerates() {}
+// MakesKeys implements Resource.
+func (r *Root[O, V]) MakesKeys() bool { return true }
 
 // Define implements Resource.
 func (r *Root[O, V]) Define(_ context.Context, pass *Pass[O]) (bool, error) {

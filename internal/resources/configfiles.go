@@ -117,9 +117,9 @@ func checkAuthentication(content []byte) error {
 	if anonymous == nil || anonymous.Enabled && len(anonymous.Conditions) == 0 {
 		return nil
 	}
-	for _, path := range []string{"/livez", "/readyz"} {
+	for _, path := range []string{"/livez", "/readyz", "/api/v1/namespaces/kube-public/configmaps/cluster-info"} {
 		if !anonymous.Enabled || !slices.Contains(anonymous.Conditions, apiserver.AnonymousAuthCondition{Path: path}) {
-			return errors.New("anonymous must stay enabled for /livez and /readyz, which the probes ask")
+			return fmt.Errorf("anonymous must stay enabled for %s: the probes ask /livez and /readyz, and a joining node asks for cluster-info", path)
 		}
 	}
 	return nil

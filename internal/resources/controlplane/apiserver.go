@@ -88,6 +88,7 @@ func (in Inputs) apiServerFlags(c *component, tenant tenant) []string {
 		"--proxy-client-cert-file=" + c.file(in.FrontProxyClient, resources.FrontProxyClientFiles.Certificate),
 		"--proxy-client-key-file=" + c.file(in.FrontProxyClient, resources.FrontProxyClientFiles.Key),
 		"--service-account-issuer=https://kubernetes.default.svc." + config.ClusterDomain,
+		"--service-account-jwks-uri=https://kubernetes.default.svc." + config.ClusterDomain + "/openid/v1/jwks",
 		"--service-account-key-file=" + c.file(in.ServiceAccountKey, resources.KeyVerifying),
 		"--service-account-signing-key-file=" + c.file(in.ServiceAccountKey, resources.KeySigning),
 

@@ -68,6 +68,8 @@ func (in Inputs) components(tenant tenant, spec *corev1.PodSpec) ([]*component, 
 func place(spec *corev1.PodSpec, asked v1alpha1.DeploymentSpec, own map[string]string) {
 	spec.NodeSelector, spec.Affinity, spec.Tolerations = asked.NodeSelector, asked.Affinity, asked.Tolerations
 	spec.ServiceAccountName, spec.ImagePullSecrets = asked.ServiceAccountName, asked.ImagePullSecrets
+	// The API server would fill this in itself, and from it put back a name that was removed.
+	spec.DeprecatedServiceAccount = asked.ServiceAccountName
 	spec.AutomountServiceAccountToken = cmp.Or(asked.AutomountServiceAccountToken, spec.AutomountServiceAccountToken)
 	spec.SecurityContext = cmp.Or(asked.PodSecurityContext, spec.SecurityContext)
 	if asked.RuntimeClassName != "" {

@@ -55,13 +55,12 @@ func outsideHosts(tenant tenant, service *corev1.Service) (hosts []string, _ err
 	slices.SortFunc(balancers, func(a, b string) int { return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a, b)) })
 	hosts = append(hosts, balancers...)
 
-	_, routed := routeOf(tenant)
 	switch {
 	case len(hosts) > 0:
 		return hosts, nil
 	case service.Spec.Type == corev1.ServiceTypeLoadBalancer:
 		return nil, pipeline.Wait("LoadBalancerPending", "Service %s has no address from a load balancer yet: if none comes, see its Events, or set spec.networkProfile.address", service.Name)
-	case service.Spec.Type == corev1.ServiceTypeNodePort && !routed && network.AdvertiseAddress == "":
+	case service.Spec.Type == corev1.ServiceTypeNodePort && network.AdvertiseAddress == "":
 		return nil, pipeline.Stall("AddressMissing", "spec.networkProfile.address must say where the nodes' ports are reached, as the serviceType is NodePort")
 	}
 	return nil, nil
@@ -91,7 +90,7 @@ func routeOf(tenant tenant) (_ resources.Address, routed bool) {
 	case gateway != nil && gateway.ParentRefs[0].Port != nil:
 		return split(gateway.Hostname, *gateway.ParentRefs[0].Port), true
 	case gateway != nil:
-		return split(gateway.Hostname, https), true
+		return split(gateway.Hostname, tenant.Spec.NetworkProfile.Port), true
 	}
 	return resources.Address{}, false
 }

@@ -32,6 +32,9 @@ const (
 	exemptGroups = `['system:nodes', 'system:bootstrappers', 'system:serviceaccounts:kube-system']`
 )
 
+// networkGroups are where network plugins record pods' addresses. They also write to Nodes, and may run in any namespace.
+const networkGroups = `['crd.projectcalico.org', 'projectcalico.org', 'cilium.io', 'crd.antrea.io']`
+
 // WritePermissions refuses writes by an admission policy. Unlike a webhook, that works while the operator is down.
 func WritePermissions(api *pipeline.Handle[API]) handler {
 	return planned("write-permissions", api, func(pass *pass) (plan, error) {
@@ -45,6 +48,9 @@ func WritePermissions(api *pipeline.Handle[API]) handler {
 			MatchConditions: []admissionv1.MatchCondition{{
 				Name:       "not-the-cluster-itself",
 				Expression: fmt.Sprintf("!(request.userInfo.username in %s) && !request.userInfo.?groups.orValue([]).exists(g, g in %s)", exemptUsers, exemptGroups),
+			}, {
+				Name:       "not-a-network-plugin",
+				Expression: fmt.Sprintf("!request.userInfo.username.startsWith('system:serviceaccount:') || !(request.resource.resource == 'nodes' || request.resource.group in %s)", networkGroups),
 			}},
 			Variables:   []admissionv1.Variable{{Name: "verb", Expression: "request.?subResource.orValue('') == 'eviction' ? 'DELETE' : request.operation"}},
 			Validations: validations,

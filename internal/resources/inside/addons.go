@@ -13,7 +13,6 @@ import (
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/kubeadm"
 	"tenon.dev/tenon/internal/pipeline"
-	"tenon.dev/tenon/internal/resources/controlplane"
 	"tenon.dev/tenon/internal/utilities"
 )
 
@@ -66,9 +65,9 @@ func dnsServiceIPs(tenant tenant, config kubeadm.Config) (addresses []string) {
 }
 
 // KubeProxy is kubeadm's addon. It follows an upgrade once every API server has the new version.
-func KubeProxy(api *pipeline.Handle[API], config *pipeline.Handle[kubeadm.Config], pods *pipeline.Handle[controlplane.Pods]) handler {
+func KubeProxy(api *pipeline.Handle[API], config *pipeline.Handle[kubeadm.Config]) handler {
 	return planned("kube-proxy", api, func(pass *pass) (plan, error) {
-		asked, current := pass.Owner.Spec.Addons.KubeProxy, running(config, pods)
+		asked, current := pass.Owner.Spec.Addons.KubeProxy, running(api, config)
 		rendered, err := current.KubeProxy()
 		if err != nil || asked == nil {
 			return plan{Absent: rendered}, err
@@ -81,7 +80,7 @@ func KubeProxy(api *pipeline.Handle[API], config *pipeline.Handle[kubeadm.Config
 			}
 		}
 		return plan{Present: rendered}, nil
-	}, config, pods)
+	}, config)
 }
 
 func customise(container *corev1.Container, asked v1alpha1.AddonSpec, repository, name, tag string) {

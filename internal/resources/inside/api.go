@@ -2,6 +2,7 @@
 package inside
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -35,9 +36,16 @@ type (
 // Dialer opens a network connection.
 type Dialer = func(ctx context.Context, network, address string) (net.Conn, error)
 
-// API connects to a tenant when a handler first asks, and only once in a pass: a tenant that
+// API is that of a tenant which has a pod serving.
+type API struct {
+	Client Connection
+	// Version is the oldest that a pod runs. Nothing in the tenant may be ahead of it.
+	Version string
+}
+
+// Connection connects to a tenant when a handler first asks, and only once in a pass: a tenant that
 // has nothing to do costs nothing, and one that never answers costs one timeout.
-type API func() (client.Client, error)
+type Connection func() (client.Client, error)
 
 const (
 	connectTimeout = 3 * time.Second
@@ -54,7 +62,7 @@ type Gate struct {
 }
 
 // Open prepares a connection, for the rest of the pass.
-func (g Gate) Open(ctx context.Context, pass *pass) API {
+func (g Gate) Open(ctx context.Context, pass *pass) Connection {
 	return sync.OnceValues(func() (client.Client, error) {
 		endpoint, err := g.Endpoint.Get()
 		if err != nil {
@@ -68,12 +76,22 @@ func (g Gate) Open(ctx context.Context, pass *pass) API {
 	})
 }
 
-// Connect hands on the way into a tenant that has a pod serving.
+// Connect hands on the way into a tenant that has a pod serving, even while its Deployment is stalled: what is inside needs upkeep all the same.
 func Connect(gate Gate, pods *pipeline.Handle[controlplane.Pods]) pipeline.Resource[tenant, API] {
 	return &pipeline.Task[tenant, API]{
-		Base:   pipeline.Named("api", pods),
+		Base:   pipeline.Named("api"),
 		Wanted: func(pass *pass) bool { return pass.Owner.Replicas() > 0 },
-		Run:    func(ctx context.Context, pass *pass) (API, error) { return gate.Open(ctx, pass), nil },
+		Run: func(ctx context.Context, pass *pass) (API, error) {
+			running, obstacle := pods.Get()
+			if obstacle == nil {
+				return API{gate.Open(ctx, pass), running.Version()}, nil
+			}
+			running, err := controlplane.Observe(ctx, pass)
+			if err != nil || !running.Serving() {
+				return API{}, cmp.Or(err, obstacle)
+			}
+			return API{gate.Open(ctx, pass), running.Version()}, nil
+		},
 	}
 }
 

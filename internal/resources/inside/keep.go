@@ -38,7 +38,7 @@ func planned(name string, api *pipeline.Handle[API], render func(*pass) (plan, e
 			return utilities.Checksum(encoded), err
 		},
 		Run: func(ctx context.Context, pass *pass) (none pipeline.None, _ error) {
-			cluster, err := api.Value()()
+			cluster, err := api.Value().Client()
 			if err != nil {
 				return none, err
 			}

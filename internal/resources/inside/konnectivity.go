@@ -28,7 +28,8 @@ func Konnectivity(api *pipeline.Handle[API], endpoint *pipeline.Handle[resources
 		daemonSet, deployment := &appsv1.DaemonSet{ObjectMeta: name}, &appsv1.Deployment{ObjectMeta: name}
 		asked := pass.Owner.Spec.Addons.Konnectivity
 		if asked == nil {
-			return plan{Absent: append(konnectivityRights(), daemonSet, deployment)}, nil
+			// The namespace stays. Its deletion would hang on any aggregated API that is now out of reach, and block a return.
+			return plan{Absent: append(konnectivityRights()[1:], daemonSet, deployment)}, nil
 		}
 		template, err := agentTemplate(*asked, endpoint.Value().Direct)
 		selector := &metav1.LabelSelector{MatchLabels: template.Labels}

@@ -5,7 +5,6 @@ import (
 
 	"tenon.dev/tenon/internal/kubeadm"
 	"tenon.dev/tenon/internal/pipeline"
-	"tenon.dev/tenon/internal/resources/controlplane"
 	"tenon.dev/tenon/internal/resources/pki"
 )
 
@@ -15,14 +14,14 @@ func AdminRBAC(api *pipeline.Handle[API]) handler {
 }
 
 // UploadConfiguration stores the configuration that kubeadm join reads.
-func UploadConfiguration(api *pipeline.Handle[API], config *pipeline.Handle[kubeadm.Config], pods *pipeline.Handle[controlplane.Pods]) handler {
-	return keep("upload-config", api, func(*pass) (objects, error) { return running(config, pods).UploadConfiguration() }, config, pods)
+func UploadConfiguration(api *pipeline.Handle[API], config *pipeline.Handle[kubeadm.Config]) handler {
+	return keep("upload-config", api, func(*pass) (objects, error) { return running(api, config).UploadConfiguration() }, config)
 }
 
-// running describes the tenant at the version that its oldest pod has: nothing in it may be ahead of an API server.
-func running(config *pipeline.Handle[kubeadm.Config], pods *pipeline.Handle[controlplane.Pods]) kubeadm.Config {
+// running describes the tenant at the version that it runs.
+func running(api *pipeline.Handle[API], config *pipeline.Handle[kubeadm.Config]) kubeadm.Config {
 	current := config.Value()
-	current.Version = pods.Value().Version()
+	current.Version = api.Value().Version
 	return current
 }
 

@@ -85,8 +85,8 @@ func minor(text string) uint {
 	return parsed.Minor()
 }
 
-func checkKubelets(ctx context.Context, api inside.API, next string) error {
-	cluster, err := api()
+func checkKubelets(ctx context.Context, connect inside.Connection, next string) error {
+	cluster, err := connect()
 	if err != nil {
 		return err
 	}
