@@ -41,6 +41,7 @@ func newRootCommand() *cobra.Command {
 		newInstallCommand(),
 		newCreateCommand(),
 		newKubeconfigCommand(),
+		newJoinCommandCommand(),
 		newRotateCommand(),
 		newManagerCommand(),
 		newSandboxCommand(),

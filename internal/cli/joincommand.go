@@ -1,0 +1,150 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"k8s.io/utils/ptr"
+
+	"tenon.dev/tenon/api/v1alpha1"
+)
+
+const defaultTokenTTL = 15 * time.Minute
+
+type joinOptions struct {
+	cluster clusterFlags
+	ttl     time.Duration
+	server  string
+	timeout time.Duration
+}
+
+func newJoinCommandCommand() *cobra.Command {
+	o := &joinOptions{cluster: newClusterFlags()}
+	cmd := &cobra.Command{
+		Use:   "join-command TENANT",
+		Short: "Print the command that joins a node to a tenant",
+		Long: `Create a short-lived bootstrap token in a tenant, and print the kubeadm command that joins a node with it.
+Until it expires, whoever has the line can join any number of nodes.`,
+		Example: `  # Join a machine that has kubeadm, a kubelet and a container runtime
+  ssh node-1 sudo "$(tenon join-command demo)"
+
+  # When the nodes reach the tenant, but you don't
+  kubectl port-forward service/demo 16443:kube-apiserver &
+  tenon join-command demo --server https://localhost:16443`,
+		Args: withUsage(cobra.ExactArgs(1)),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			invited, err := o.invite(cmd, args[0])
+			if err != nil {
+				return err
+			}
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), strings.Join(invited.command, " "))
+			return err
+		},
+	}
+	cmd.Flags().DurationVar(&o.ttl, "ttl", defaultTokenTTL, "How long the token is valid")
+	cmd.Flags().StringVar(&o.server, "server", "", "Reach the tenant at this URL, such as that of a port-forward; the printed address stays the nodes' own")
+	addTimeoutFlag(cmd, &o.timeout)
+	o.cluster.APIServer = nil // Here --server is the tenant's.
+	o.cluster.addTo(cmd)
+	return cmd
+}
+
+// An invitation lets nodes join a tenant.
+type invitation struct {
+	command []string
+	// version is the one that the tenant runs, which a node's must not exceed.
+	version string
+	api     corev1client.CoreV1Interface
+}
+
+func (o *joinOptions) invite(cmd *cobra.Command, name string) (invitation, error) {
+	if o.ttl < time.Minute {
+		return invitation{}, fmt.Errorf("--ttl %s: give a minute or more, as a node needs the token until it has joined", o.ttl)
+	}
+	server, err := url.Parse(o.server)
+	if o.server != "" && (err != nil || server.Scheme != "https" || server.Hostname() == "") {
+		return invitation{}, fmt.Errorf("--server %q: give an https URL, such as https://localhost:16443", o.server)
+	}
+	c, err := o.cluster.connect(cmd)
+	if err != nil {
+		return invitation{}, err
+	}
+	var tenant *v1alpha1.TenantControlPlane
+	serving := func(_ context.Context, latest *v1alpha1.TenantControlPlane) (pending string, err error) {
+		switch tenant = latest; {
+		case tenant.Replicas() == 0:
+			return "", fmt.Errorf("tenant %s is asleep: wake it with `kubectl scale%s tcp %s --replicas=2`", c.key(name), c.flags, name)
+		case holding(tenant, v1alpha1.ConditionAvailable) == nil:
+			return "not serving yet; " + progressOf(tenant), nil
+		}
+		return "", nil
+	}
+	if err := c.await(cmd.Context(), name, o.timeout, cmd.ErrOrStderr(), serving); err != nil {
+		return invitation{}, err
+	}
+	config, err := c.adminConfig(cmd.Context(), tenant, server)
+	if err != nil {
+		return invitation{}, err
+	}
+	api, err := corev1client.NewForConfig(config)
+	if err != nil {
+		return invitation{}, fmt.Errorf("making a client for tenant %s: %w", c.key(name), err)
+	}
+
+	token, err := createToken(cmd.Context(), api, o.ttl)
+	if _, unreachable := errors.AsType[*url.Error](err); unreachable {
+		return invitation{}, fmt.Errorf("tenant %s can't be reached from here: %w\nRun `kubectl port-forward%s service/%s 16443:kube-apiserver`, and add --server https://localhost:16443",
+			c.key(name), err, c.flags, name)
+	}
+	if err != nil {
+		return invitation{}, fmt.Errorf("creating a token in tenant %s: %w", c.key(name), err)
+	}
+	command, err := token.joinCommand(cmd.Context(), api, o.timeout)
+	if err != nil {
+		return invitation{}, fmt.Errorf("tenant %s: %w", c.key(name), err)
+	}
+	return invitation{command, tenant.Status.Version, api}, nil
+}
+
+// adminConfig takes only the address and the keys. Whoever can write the Secret must not get
+// to run a credential plugin on this machine, or to have one of its files sent.
+func (c *cluster) adminConfig(ctx context.Context, tenant *v1alpha1.TenantControlPlane, server *url.URL) (*rest.Config, error) {
+	key, secret := c.key(tenant.Name+"-"+v1alpha1.ResourceAdminKubeconfig), &corev1.Secret{}
+	if err := c.Get(ctx, key, secret); err != nil {
+		return nil, fmt.Errorf("reading Secret %s: %w", key, err)
+	}
+	if !belongsTo(secret, tenant.Name, v1alpha1.ResourceAdminKubeconfig) {
+		return nil, fmt.Errorf("the Secret %s does not belong to tenant %s", key, tenant.Name)
+	}
+	var err error
+	content := secret.Data[v1alpha1.KeyAdminConf]
+	if server.Host != "" {
+		content, err = withServer(content, server, tenant)
+	}
+	var kubeconfig *clientcmdapi.Config
+	if err == nil {
+		kubeconfig, err = clientcmd.Load(content)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading %s of Secret %s: %w", v1alpha1.KeyAdminConf, key, err)
+	}
+	current := ptr.Deref(kubeconfig.Contexts[kubeconfig.CurrentContext], clientcmdapi.Context{})
+	target, user := kubeconfig.Clusters[current.Cluster], kubeconfig.AuthInfos[current.AuthInfo]
+	if target == nil || user == nil || len(target.CertificateAuthorityData) == 0 || len(user.ClientKeyData) == 0 {
+		return nil, fmt.Errorf("%s of Secret %s lacks a CA or a key: reissue it with `tenon rotate%s %s %s`",
+			v1alpha1.KeyAdminConf, key, c.flags, tenant.Name, v1alpha1.ResourceAdminKubeconfig)
+	}
+	return &rest.Config{Host: target.Server, QPS: -1, Timeout: 15 * time.Second, TLSClientConfig: rest.TLSClientConfig{
+		ServerName: target.TLSServerName, CAData: target.CertificateAuthorityData, CertData: user.ClientCertificateData, KeyData: user.ClientKeyData,
+	}}, nil
+}
