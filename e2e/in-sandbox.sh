@@ -38,7 +38,8 @@ finish() {
 go test -c -tags e2e -o "$tests" "$package"
 
 trap finish EXIT
-"$tenon" sandbox up
+# ALSO_KUBERNETES lists, with commas, the releases that the tests need besides the sandbox's own.
+"$tenon" sandbox up --also-kubernetes "${ALSO_KUBERNETES-}"
 # As under `go test`, paths start at the package's folder.
 cd "$package"
 "$tenon" sandbox exec -- "$tests" -ginkgo.v -ginkgo.fail-on-empty -ginkgo.silence-skips -ginkgo.timeout=30m "$@"

@@ -23,6 +23,7 @@ need runc runc
 need ip iproute2
 need iptables iptables
 need mount mount
+need busybox busybox-static
 PATH=/usr/lib/cni:/usr/libexec/cni:/opt/cni/bin need ptp containernetworking-plugins
 for package in "$@"; do
 	installed "$package" || need "$package" "$package"

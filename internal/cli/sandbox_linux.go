@@ -21,6 +21,8 @@ func addSandboxCommands(parent *cobra.Command) {
 		newSandboxUpCommand(),
 		newSandboxExecCommand(),
 		newSandboxShellCommand(),
+		newSandboxJoinCommand(),
+		newSandboxLeaveCommand(),
 		newSandboxDownCommand(),
 		&cobra.Command{
 			Use:    sandbox.InitCommand,
@@ -58,22 +60,35 @@ It is safe to repeat. After a rebuild it rolls the operator to the new program, 
 	}
 	cmd.Flags().StringVar(&options.Kubernetes, "kubernetes", "",
 		"Kubernetes release of the sandbox and of its tenants' images (default "+binaries.DefaultKubernetes+")")
+	cmd.Flags().StringSliceVar(&options.AlsoKubernetes, "also-kubernetes", nil, "further releases for tenants and their workers")
 	cmd.Flags().DurationVar(&options.Timeout, "timeout", 5*time.Minute, "how long to wait, not counting downloads and builds")
 	return cmd
 }
 
 func newSandboxExecCommand() *cobra.Command {
+	var worker string
 	cmd := &cobra.Command{
 		Use:   "exec -- COMMAND [ARG...]",
 		Short: "Run a command inside the sandbox",
 		Long: `Run a command on the sandbox's network, with its DNS and KUBECONFIG, and with kubectl, the other
 Kubernetes programs, etcd and tenon on PATH. It sees your files, folder and environment.`,
-		Example: "  tenon sandbox exec -- kubectl get pods --all-namespaces",
-		Args:    cobra.MinimumNArgs(1),
-		RunE: withSandbox(func(_ *cobra.Command, s *sandbox.Sandbox, args []string) error {
-			return s.Exec(args)
-		}),
+		Example: `  tenon sandbox exec -- kubectl get pods --all-namespaces
+  tenon sandbox exec --node worker-1 -- systemctl restart kubelet`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if !cmd.Flags().Changed("node") {
+				return withSandbox(func(_ *cobra.Command, s *sandbox.Sandbox, args []string) error { return s.Exec(args) })(cmd, args)
+			}
+			return insideSandbox(func(_ *cobra.Command, s *sandbox.Sandbox, args []string) error {
+				w, err := s.Worker(worker)
+				if err != nil {
+					return err
+				}
+				return w.Exec(args)
+			})(cmd, args)
+		},
 	}
+	cmd.Flags().StringVar(&worker, "node", "", "run it as root on this worker instead, with the worker's files and environment")
 	cmd.Flags().SetInterspersed(false)
 	return cmd
 }

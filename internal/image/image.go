@@ -8,9 +8,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
-	"os"
-	"path"
-	"strings"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/empty"
@@ -32,8 +29,21 @@ type Spec struct {
 	User string
 	// NetBindService gives the program the file capability cap_net_bind_service=+ep.
 	NetBindService bool
+	// Tools are further programs, for the first to run.
+	Tools []Tool
+	// Wrapper is a script that takes the program's place at Entrypoint. The program is then at Entrypoint + ".real".
+	Wrapper string
 	// Compress is worth its time for an image that will travel.
 	Compress bool
+}
+
+// A Tool is a program of this machine that goes into /bin.
+type Tool struct {
+	Program string
+	// Aliases are further names for it.
+	Aliases []string
+	// Plugins are libraries that it loads by itself. They keep their paths.
+	Plugins []string
 }
 
 // Operator describes the image that Tenon's manifests run.
@@ -78,24 +88,10 @@ func Index(images ...v1.Image) (v1.ImageIndex, error) {
 }
 
 func buildLayer(spec Spec) (v1.Layer, error) {
-	libraries, err := sharedObjects(spec.Program)
-	if err != nil {
-		return nil, err
-	}
 	var packed bytes.Buffer
-	root := filesystem{tar: tar.NewWriter(&packed), dirs: map[string]bool{".": true}}
-
-	var attributes map[string]string
-	if spec.NetBindService {
-		attributes = map[string]string{"SCHILY.xattr.security.capability": netBindService()}
-	}
-	if err := root.addFile(spec.Program, spec.Entrypoint, attributes); err != nil {
+	root := filesystem{tar: tar.NewWriter(&packed), present: map[string]bool{".": true}}
+	if err := root.fill(spec); err != nil {
 		return nil, err
-	}
-	for _, library := range libraries {
-		if err := root.addFile(library, library, nil); err != nil {
-			return nil, err
-		}
 	}
 	if err := root.tar.Close(); err != nil {
 		return nil, err
@@ -116,37 +112,4 @@ func netBindService() string {
 	binary.LittleEndian.PutUint32(data, revision2|effective)
 	binary.LittleEndian.PutUint32(data[4:], 1<<capability)
 	return string(data)
-}
-
-type filesystem struct {
-	tar  *tar.Writer
-	dirs map[string]bool
-}
-
-func (f filesystem) addFile(source, target string, attributes map[string]string) error {
-	content, err := os.ReadFile(source)
-	if err != nil {
-		return err
-	}
-	name := strings.TrimPrefix(path.Clean(target), "/")
-	if err := f.addDir(path.Dir(name)); err != nil {
-		return err
-	}
-	if err := f.tar.WriteHeader(&tar.Header{Name: name, Mode: 0o755, Size: int64(len(content)), PAXRecords: attributes}); err != nil {
-		return err
-	}
-	_, err = f.tar.Write(content)
-	return err
-}
-
-// addDir spells out every parent, since runtimes differ on the mode of an implied one.
-func (f filesystem) addDir(name string) error {
-	if f.dirs[name] {
-		return nil
-	}
-	f.dirs[name] = true
-	if err := f.addDir(path.Dir(name)); err != nil {
-		return err
-	}
-	return f.tar.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: name + "/", Mode: 0o755})
 }

@@ -10,21 +10,23 @@ import (
 	"strings"
 )
 
-// sharedObjects lists the loader and the libraries that a program needs, if any.
-func sharedObjects(program string) ([]string, error) {
+// sharedObjects lists the loader and the libraries that a program and its plugins need, if any.
+func sharedObjects(program string, plugins ...string) ([]string, error) {
 	loader, err := loaderOf(program)
 	if err != nil || loader == "" {
 		return nil, err
 	}
-	// This is what ldd does. A position-independent Go program has a loader and no libraries.
-	listing, err := exec.Command(loader, "--list", program).CombinedOutput()
-	if err != nil {
-		return nil, fmt.Errorf("asking %s for its libraries: %w: %s", loader, err, listing)
-	}
 	objects := []string{loader}
-	for word := range strings.FieldsSeq(string(listing)) {
-		if strings.HasPrefix(word, "/") && !slices.Contains(objects, word) {
-			objects = append(objects, word)
+	for _, file := range append([]string{program}, plugins...) {
+		// This is what ldd does. A position-independent Go program has a loader and no libraries.
+		listing, err := exec.Command(loader, "--list", file).CombinedOutput()
+		if err != nil {
+			return nil, fmt.Errorf("asking %s for the libraries of %s: %w: %s", loader, file, err, listing)
+		}
+		for word := range strings.FieldsSeq(string(listing)) {
+			if strings.HasPrefix(word, "/") && !slices.Contains(objects, word) {
+				objects = append(objects, word)
+			}
 		}
 	}
 	return objects, nil

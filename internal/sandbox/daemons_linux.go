@@ -32,10 +32,18 @@ const (
 //go:embed etc
 var templates embed.FS
 
+// settings are what the files of the etc folder may refer to.
+type settings struct {
+	Etc, CNIDir, NodeIP, PodCIDR, PauseImage, ContainerdSocket, Kubeconfig string
+	// Masquerade hides the pods' addresses, for which there is no route beyond their cluster.
+	Masquerade bool
+}
+
 // writeConfiguration renders every file of the etc folder into the sandbox's own.
 func (s *Sandbox) writeConfiguration(h host) error {
-	values := struct{ Etc, CNIDir, NodeIP, PodCIDR, PauseImage, ContainerdSocket, Kubeconfig string }{
-		s.etc(""), h.cniDir(), nodeIP, podCIDR, pauseImage, containerdSocket, s.daemonKubeconfig(),
+	values := settings{
+		Etc: s.etc(""), CNIDir: h.cniDir(), NodeIP: nodeIP, PodCIDR: podCIDR,
+		PauseImage: pauseImage, ContainerdSocket: containerdSocket, Kubeconfig: s.daemonKubeconfig(),
 	}
 	return fs.WalkDir(templates, "etc", func(file string, entry fs.DirEntry, err error) error {
 		if err != nil {
@@ -44,16 +52,24 @@ func (s *Sandbox) writeConfiguration(h host) error {
 		if entry.IsDir() {
 			return os.MkdirAll(s.path(file), 0o755)
 		}
-		t, err := template.ParseFS(templates, file)
-		if err != nil {
-			return err
-		}
-		var content bytes.Buffer
-		if err := t.Execute(&content, values); err != nil {
-			return err
-		}
-		return os.WriteFile(s.path(file), content.Bytes(), 0o644)
+		return render(file, values, s.path(file))
 	})
+}
+
+func render(file string, values settings, target string) error {
+	t, err := template.ParseFS(templates, file)
+	if err != nil {
+		return err
+	}
+	var content bytes.Buffer
+	if err := t.Execute(&content, values); err != nil {
+		return err
+	}
+	mode := fs.FileMode(0o644)
+	if bytes.HasPrefix(content.Bytes(), []byte("#!")) {
+		mode = 0o755
+	}
+	return os.WriteFile(target, content.Bytes(), mode)
 }
 
 // daemonKubeconfig is written once the API server is ready. Its clients start on that
@@ -63,6 +79,7 @@ func (s *Sandbox) daemonKubeconfig() string { return s.etc("daemons.kubeconfig")
 func (s *Sandbox) nodeSpec(h host) node.Spec {
 	return node.Spec{
 		Hostname: s.hostname(),
+		Cgroup:   s.hostname(),
 		Address:  netip.MustParsePrefix(nodeIP + "/24"),
 		Shared:   s.dir,
 		Etc: map[string]string{
@@ -73,8 +90,8 @@ func (s *Sandbox) nodeSpec(h host) node.Spec {
 		Daemons: []node.Daemon{
 			s.etcd(),
 			s.apiServer(),
-			{Command: []string{h.program("containerd"), "--config=" + s.etc("containerd.toml")}},
-			s.apiClient("kubelet", "--config="+s.etc("kubelet.yaml"), "--node-ip="+nodeIP, "--housekeeping-interval=30s"),
+			s.containerd(h),
+			s.apiClient("kubelet", "--config="+s.etc("kubelet.yaml"), "--config-dir="+s.etc("kubelet.d"), "--node-ip="+nodeIP, "--housekeeping-interval=30s"),
 			s.controllerManager(),
 			s.apiClient("kube-scheduler", "--leader-elect=false", "--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=1000"),
 			s.kubeProxy(),
@@ -88,6 +105,10 @@ func (s *Sandbox) apiClient(program string, flags ...string) node.Daemon {
 		Command: append([]string{s.bin(program), "--kubeconfig=" + s.daemonKubeconfig()}, flags...),
 		After:   s.daemonKubeconfig(),
 	}
+}
+
+func (s *Sandbox) containerd(h host) node.Daemon {
+	return node.Daemon{Command: []string{h.program("containerd"), "--config=" + s.etc("containerd.toml")}}
 }
 
 func (s *Sandbox) etcd() node.Daemon {

@@ -47,6 +47,15 @@ func (s *Sandbox) Exec(command []string) error {
 	}
 	cmd := exec.Command(self, append([]string{"sandbox", EnterCommand}, command...)...)
 	cmd.Env = s.environment(os.Environ())
+	err = attend(cmd, s.node.Spawn)
+	if errors.Is(err, node.ErrNotRunning) {
+		return fmt.Errorf("sandbox %q is not running: start it with `tenon sandbox up`", s.name)
+	}
+	return err
+}
+
+// attend has a command stand in for this process, with its streams, signals and exit status.
+func attend(cmd *exec.Cmd, start func(*exec.Cmd) error) error {
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 
 	signals := make(chan os.Signal, 1)
@@ -54,16 +63,12 @@ func (s *Sandbox) Exec(command []string) error {
 	defer close(signals)
 	defer signal.Stop(signals)
 
-	err = s.node.Spawn(cmd)
-	if errors.Is(err, node.ErrNotRunning) {
-		return fmt.Errorf("sandbox %q is not running: start it with `tenon sandbox up`", s.name)
-	}
-	if err != nil {
-		return fmt.Errorf("entering sandbox %q: %w", s.name, err)
+	if err := start(cmd); err != nil {
+		return fmt.Errorf("entering the sandbox: %w", err)
 	}
 	go relay(signals, cmd.Process)
 
-	err = cmd.Wait()
+	err := cmd.Wait()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		return ExitError{node.ExitCode(exit.Sys().(syscall.WaitStatus))}
 	}
@@ -97,8 +102,8 @@ func (s *Sandbox) environment(caller []string) []string {
 // Enter is the second half of Exec. It runs inside, where it puts the cluster's DNS in
 // place and then becomes the user's command.
 func Enter(command []string) error {
-	s, err := named(stateRoot, os.Getenv(EnvName))
-	if err != nil {
+	s, inside := Current()
+	if !inside {
 		return errors.New("this command is internal: use `tenon sandbox exec`")
 	}
 	self, err := os.Executable()

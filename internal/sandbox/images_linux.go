@@ -1,43 +1,114 @@
 package sandbox
 
 import (
-	"bytes"
-	"context"
 	"crypto/sha256"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
-
-	"github.com/google/go-containerregistry/pkg/name"
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/image"
+	"tenon.dev/tenon/internal/sandbox/binaries"
 )
 
-// upstreamImages go by the upstream names and keep the upstream paths, so that the
-// operator's output is exactly what it is in production.
-func (s *Sandbox) upstreamImages(version string) map[string]image.Spec {
-	around := func(program string) image.Spec {
-		return image.Spec{Program: s.bin(program), Entrypoint: "/usr/local/bin/" + program, Arch: runtime.GOARCH}
-	}
-	pause := around("pause")
+// WorkloadImage is on every worker, for tests and trials. It has busybox's commands, and runs /probe unless told otherwise.
+const WorkloadImage = "localhost/workload:sandbox"
+
+const konnectivityImages = "registry.k8s.io/kas-network-proxy/"
+
+// kubeProxyWrapper adds to the configuration, as kube-proxy ignores flags once it has one.
+// Zero leaves each setting alone: the size of the conntrack table belongs to the host.
+const kubeProxyWrapper = `#!/bin/sh
+set -e
+cat /var/lib/kube-proxy/config.conf - >/config.conf <<END
+
+conntrack: {maxPerCore: 0, tcpEstablishedTimeout: 0s, tcpCloseWaitTimeout: 0s}
+oomScoreAdj: 0
+END
+exec "$0.real" "$@" --config=/config.conf
+`
+
+// Images go by the upstream names and keep the upstream paths, so that the operator's
+// output is exactly what it is in production.
+func around(program, folder string) image.Spec {
+	return image.Spec{Program: program, Entrypoint: filepath.Join(folder, filepath.Base(program)), Arch: runtime.GOARCH}
+}
+
+func (s *Sandbox) pause() image.Spec {
+	pause := around(s.bin("pause"), "/usr/local/bin")
 	pause.User = "65535:65535"
-	// Without upstream's capability, a pod that can't start in production would start here.
-	apiServer := around("kube-apiserver")
-	apiServer.NetBindService = true
+	return pause
+}
 
-	return map[string]image.Spec{
-		pauseImage:                pause,
-		v1alpha1.DefaultEtcdImage: around("etcd"),
+// controlPlaneImages are those of the management cluster's node.
+func (s *Sandbox) controlPlaneImages() map[string]image.Spec {
+	images := map[string]image.Spec{
+		pauseImage:                s.pause(),
+		v1alpha1.DefaultEtcdImage: around(s.bin("etcd"), "/usr/local/bin"),
 
-		"registry.k8s.io/kube-apiserver:" + version:          apiServer,
-		"registry.k8s.io/kube-controller-manager:" + version: around("kube-controller-manager"),
-		"registry.k8s.io/kube-scheduler:" + version:          around("kube-scheduler"),
+		konnectivityImages + "proxy-server:" + binaries.KonnectivityVersion: around(s.bin("proxy-server"), "/"),
 	}
+	for _, version := range s.releases() {
+		for _, program := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"} {
+			spec := around(s.release(version, program), "/usr/local/bin")
+			// Without upstream's capability, a pod that can't start in production would start here.
+			spec.NetBindService = program == "kube-apiserver"
+			images["registry.k8s.io/"+program+":"+version] = spec
+		}
+	}
+	return images
+}
+
+// workerImages has a kube-proxy of every release, as a tenant may be upgraded under its nodes.
+func (s *Sandbox) workerImages(h host) (map[string]image.Spec, error) {
+	shell, err := busybox(h)
+	if err != nil {
+		return nil, err
+	}
+	coreDNS := around(s.bin("coredns"), "/")
+	coreDNS.User, coreDNS.NetBindService = "65532:65532", true
+	workload := around(s.bin("probe"), "/")
+	workload.Tools = []image.Tool{shell}
+
+	images := map[string]image.Spec{
+		pauseImage:    s.pause(),
+		WorkloadImage: workload,
+
+		"registry.k8s.io/coredns/coredns:" + binaries.CoreDNSVersion:       coreDNS,
+		konnectivityImages + "proxy-agent:" + binaries.KonnectivityVersion: around(s.bin("proxy-agent"), "/"),
+	}
+	for _, version := range s.releases() {
+		proxy := around(s.release(version, "kube-proxy"), "/usr/local/bin")
+		proxy.Tools, proxy.Wrapper = []image.Tool{iptables(h), shell}, kubeProxyWrapper
+		images["registry.k8s.io/kube-proxy:"+version] = proxy
+	}
+	return images, nil
+}
+
+func busybox(h host) (image.Tool, error) {
+	program := h.program("busybox")
+	commands, err := exec.Command(program, "--list").Output()
+	if err != nil {
+		return image.Tool{}, fmt.Errorf("listing the commands of busybox: %w", err)
+	}
+	return image.Tool{Program: program, Aliases: strings.Fields(string(commands))}, nil
+}
+
+// iptables is the host's, so that kube-proxy writes to the same tables as the CNI plugins. It is one program under many names.
+func iptables(h host) image.Tool {
+	tool := image.Tool{
+		Program: h.program("iptables"),
+		Aliases: []string{"iptables-save", "iptables-restore", "ip6tables", "ip6tables-save", "ip6tables-restore"},
+	}
+	for _, pattern := range []string{"/usr/lib*/xtables/*.so", "/usr/lib/*/xtables/*.so"} {
+		plugins, _ := filepath.Glob(pattern) // Only a malformed pattern fails.
+		tool.Plugins = append(tool.Plugins, plugins...)
+	}
+	return tool
 }
 
 // operatorImageName is tagged by content, so that the operator rolls when, and only
@@ -54,63 +125,4 @@ func operatorImageName(program string) (string, error) {
 		return "", fmt.Errorf("reading %s: %w", program, err)
 	}
 	return fmt.Sprintf("localhost/tenon:%x", hash.Sum(nil)[:6]), nil
-}
-
-// importImages gives the node those of the images that it lacks.
-func (s *Sandbox) importImages(ctx context.Context, images map[string]image.Spec) error {
-	var present []string
-	err := s.await(ctx, "containerd", func(ctx context.Context) error {
-		listing, err := s.ctr(ctx, nil, "images", "list", "--quiet")
-		present = strings.Fields(listing)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	for reference, spec := range images {
-		if slices.Contains(present, reference) {
-			continue
-		}
-		if err := s.importImage(ctx, reference, spec); err != nil {
-			return fmt.Errorf("importing image %s: %w", reference, err)
-		}
-	}
-	return nil
-}
-
-func (s *Sandbox) importImage(ctx context.Context, reference string, spec image.Spec) error {
-	tag, err := name.NewTag(reference)
-	if err != nil {
-		return err
-	}
-	img, err := image.Build(spec)
-	if err != nil {
-		return err
-	}
-	archive, w := io.Pipe()
-	defer func() { _ = archive.Close() }()
-	go func() { _ = w.CloseWithError(image.WriteArchive(w, tag, img)) }()
-
-	_, err = s.ctr(ctx, archive, "images", "import", "-")
-	return err
-}
-
-// ctr talks to the node's containerd, in the namespace that the kubelet uses.
-func (s *Sandbox) ctr(ctx context.Context, stdin io.Reader, args ...string) (string, error) {
-	socket, err := s.node.LivePath(containerdSocket)
-	if err != nil {
-		return "", err
-	}
-	// Asked too soon, ctr would sleep between its attempts to connect.
-	if _, err := os.Stat(socket); err != nil {
-		return "", err
-	}
-	cmd := exec.CommandContext(ctx, thisHost().program("ctr"), append([]string{"--address", socket, "--namespace", "k8s.io"}, args...)...)
-	var stderr bytes.Buffer
-	cmd.Stdin, cmd.Stderr = stdin, &stderr
-	out, err := cmd.Output()
-	if err != nil {
-		return "", fmt.Errorf("ctr: %w: %s", err, bytes.TrimSpace(stderr.Bytes()))
-	}
-	return string(out), nil
 }

@@ -17,6 +17,7 @@ var prerequisites = []struct{ program, debian string }{
 	{"ip", "iproute2"},
 	{"iptables", "iptables"},
 	{"mount", "mount"},
+	{"busybox", "busybox-static"},
 }
 
 // host is where this machine keeps the prerequisites.

@@ -7,43 +7,91 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"tenon.dev/tenon/internal/sandbox/binaries"
 )
 
 // gatherPrograms fills the sandbox's bin folder. A node can't be sure to see the cache,
 // which may be under a /var/lib that it hides, or be cleared while it runs.
+// The workers' programs are among them, since nothing can be fetched from inside.
 func (s *Sandbox) gatherPrograms(ctx context.Context, version string, progress io.Writer) error {
-	dir, err := binaries.Kubernetes(ctx, version, progress)
+	if err := s.gatherRelease(ctx, version, progress); err != nil {
+		return err
+	}
+	programs, err := filesIn(s.release(version, ""))
 	if err != nil {
 		return err
 	}
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return err
-	}
-	var programs []string
-	for _, entry := range entries {
-		programs = append(programs, filepath.Join(dir, entry.Name()))
-	}
-	for _, fetch := range []func(context.Context, io.Writer) (string, error){binaries.Etcd, binaries.CoreDNS, binaries.Pause} {
+	for _, fetch := range []func(context.Context, io.Writer) (string, error){
+		binaries.Etcd, binaries.CoreDNS, binaries.Pause, binaries.KonnectivityServer, binaries.KonnectivityAgent, binaries.Probe,
+	} {
 		program, err := fetch(ctx, progress)
 		if err != nil {
 			return err
 		}
 		programs = append(programs, program)
 	}
-
-	if err := os.MkdirAll(s.bin(""), 0o755); err != nil {
+	if err := gather(programs, s.bin("")); err != nil {
 		return err
-	}
-	for _, program := range programs {
-		if err := linkOrCopy(program, s.bin(filepath.Base(program))); err != nil {
-			return fmt.Errorf("copying %s into the sandbox: %w", program, err)
-		}
 	}
 	// Enter covers this with whichever tenon the user is running by then.
 	return os.WriteFile(s.bin("tenon"), nil, 0o755)
+}
+
+// gatherRelease lets tenants and their workers run a release of Kubernetes. Its folder appears whole.
+func (s *Sandbox) gatherRelease(ctx context.Context, version string, progress io.Writer) error {
+	if slices.Contains(s.releases(), version) {
+		return nil
+	}
+	dir, err := binaries.Kubernetes(ctx, version, progress)
+	if err != nil {
+		return err
+	}
+	programs, err := filesIn(dir)
+	if err != nil {
+		return err
+	}
+	draft := s.release("draft", "")
+	if err := os.RemoveAll(draft); err != nil {
+		return err
+	}
+	if err := gather(programs, draft); err != nil {
+		return err
+	}
+	return os.Rename(draft, s.release(version, ""))
+}
+
+func (s *Sandbox) release(version, program string) string {
+	return s.path("releases", version, program)
+}
+
+func (s *Sandbox) releases() (versions []string) {
+	dirs, _ := filepath.Glob(s.release("v*", "")) // Only a malformed pattern fails.
+	for _, dir := range dirs {
+		versions = append(versions, filepath.Base(dir))
+	}
+	return versions
+}
+
+func filesIn(dir string) (files []string, _ error) {
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		files = append(files, filepath.Join(dir, entry.Name()))
+	}
+	return files, err
+}
+
+func gather(programs []string, dir string) error {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	for _, program := range programs {
+		if err := linkOrCopy(program, filepath.Join(dir, filepath.Base(program))); err != nil {
+			return fmt.Errorf("copying %s into the sandbox: %w", program, err)
+		}
+	}
+	return nil
 }
 
 func linkOrCopy(source, target string) error {

@@ -35,7 +35,7 @@ var namePattern = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,38}[a-z0-9])?$`)
 type Sandbox struct {
 	name string
 	dir  string
-	node node.Node
+	node machine
 }
 
 // Open returns the sandbox that the environment picks, if this process may manage it.
@@ -54,12 +54,18 @@ func Open() (*Sandbox, error) {
 	return s, nil
 }
 
+// Current returns the sandbox that this process is in, if any. Workers are managed only from there.
+func Current() (_ *Sandbox, inside bool) {
+	s, err := named(stateRoot, os.Getenv(EnvName))
+	return s, err == nil
+}
+
 func named(root, name string) (*Sandbox, error) {
 	if !namePattern.MatchString(name) {
 		return nil, fmt.Errorf("%s=%q is not a sandbox's name: use up to 40 lower-case letters, digits and inner hyphens", EnvSandbox, name)
 	}
 	dir := filepath.Join(root, name)
-	return &Sandbox{name: name, dir: dir, node: node.Node{Dir: filepath.Join(dir, "node")}}, nil
+	return &Sandbox{name: name, dir: dir, node: machine{node.Node{Dir: filepath.Join(dir, "node")}, fmt.Sprintf("sandbox %q", name)}}, nil
 }
 
 func (s *Sandbox) path(elements ...string) string {
@@ -70,7 +76,6 @@ func (s *Sandbox) bin(program string) string { return s.path("bin", program) }
 func (s *Sandbox) etc(file string) string    { return s.path("etc", file) }
 func (s *Sandbox) kubeconfig() string        { return s.path("kubeconfig") }
 func (s *Sandbox) auditLog() string          { return s.node.Log("audit") }
-func (s *Sandbox) logDir() string            { return s.node.Path("/var/log") }
 func (s *Sandbox) hostname() string          { return "tenon-" + s.name }
 
 // Down ends everything in the sandbox and deletes its state. The download cache stays.
@@ -96,6 +101,12 @@ func (s *Sandbox) Down(ctx context.Context) error {
 func (s *Sandbox) wipe(ctx context.Context) error {
 	if err := s.node.Stop(ctx); err != nil {
 		return fmt.Errorf("stopping sandbox %q: %w", s.name, err)
+	}
+	// The workers' processes were among the node's, so only their cgroups are left.
+	for _, worker := range s.workers() {
+		if err := worker.node.Stop(ctx); err != nil {
+			return fmt.Errorf("stopping %s: %w", worker.node.title, err)
+		}
 	}
 	entries, err := os.ReadDir(s.dir)
 	if err != nil {

@@ -81,7 +81,7 @@ func TestMissingPrerequisitesComeWithTheirCommand(t *testing.T) {
 		}
 	}
 
-	install("runc", "ip", "iptables", "mount")
+	install("runc", "ip", "iptables", "mount", "busybox")
 	g.Expect(h.check()).To(MatchError(HaveSuffix("sudo apt-get install containerd containernetworking-plugins")))
 	install("containerd", "ctr", "ptp")
 	g.Expect(h.check()).To(Succeed())

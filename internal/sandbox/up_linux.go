@@ -22,6 +22,8 @@ import (
 type UpOptions struct {
 	// Kubernetes is a release like v1.34.3. Empty means that of the running sandbox, or else the default.
 	Kubernetes string
+	// AlsoKubernetes lists further releases for tenants and their workers.
+	AlsoKubernetes []string
 	// Timeout starts once the programs are at hand, as building them may take much longer.
 	Timeout  time.Duration
 	Progress io.Writer
@@ -57,7 +59,12 @@ func (s *Sandbox) Up(ctx context.Context, options UpOptions) error {
 	if err != nil {
 		return err
 	}
-	images := s.upstreamImages(version)
+	for _, release := range options.AlsoKubernetes {
+		if err := s.gatherRelease(ctx, release, options.Progress); err != nil {
+			return err
+		}
+	}
+	images := s.controlPlaneImages()
 	images[operator] = image.Operator(self, runtime.GOARCH)
 	client, err := s.client()
 	if err != nil {
@@ -68,7 +75,7 @@ func (s *Sandbox) Up(ctx context.Context, options UpOptions) error {
 	defer cancel()
 	return follow(ctx, options.Progress, []step{
 		{"Starting Kubernetes " + version, func(ctx context.Context) error { return s.startCluster(ctx, client) }},
-		{"Importing images", func(ctx context.Context) error { return s.importImages(ctx, images) }},
+		{"Importing images", func(ctx context.Context) error { return s.node.importImages(ctx, images) }},
 		{"Creating volumes", func(ctx context.Context) error { return s.createStorage(ctx, client) }},
 		{"Waiting for the node, Services and DNS", func(ctx context.Context) error { return s.awaitNode(ctx, client) }},
 		{"Installing Tenon as " + operator, func(ctx context.Context) error { return s.install(ctx, client, operator) }},
@@ -123,7 +130,7 @@ func (s *Sandbox) client() (*kubernetes.Clientset, error) {
 }
 
 func (s *Sandbox) startCluster(ctx context.Context, client kubernetes.Interface) error {
-	err := s.await(ctx, "the API server", func(ctx context.Context) error {
+	err := s.node.await(ctx, "the API server", func(ctx context.Context) error {
 		return client.Discovery().RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error()
 	})
 	if err != nil {

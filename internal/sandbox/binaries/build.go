@@ -2,12 +2,16 @@ package binaries
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
+
+	"golang.org/x/mod/semver"
 )
 
 // A build compiles programs in a scratch module. `go install` won't do, as it refuses
@@ -18,6 +22,8 @@ type build struct {
 	main     string   // source of the scratch module's own package, if it has one
 	packages []string
 	ldflags  string
+	// shared takes this program's own versions of the modules that both need, which Go has already compiled.
+	shared bool
 }
 
 // run writes to output as `go build -o` does: a file, or a folder for several packages.
@@ -31,6 +37,11 @@ func (b build) run(ctx context.Context, output, scratch string) error {
 	if b.require != "" {
 		edit = append(edit, "-require="+b.require)
 	}
+	if b.shared {
+		for _, module := range ownModules() {
+			edit = append(edit, "-require="+module)
+		}
+	}
 	for _, r := range b.replace {
 		edit = append(edit, "-replace="+r)
 	}
@@ -43,6 +54,21 @@ func (b build) run(ctx context.Context, output, scratch string) error {
 		}
 	}
 	return nil
+}
+
+// ownModules leaves out what can't be required as it is: a folder, and Kubernetes itself, for its replace lines.
+func ownModules() (modules []string) {
+	info, ok := debug.ReadBuildInfo()
+	if !ok {
+		return nil
+	}
+	for _, dependency := range info.Deps {
+		module := cmp.Or(dependency.Replace, dependency)
+		if semver.IsValid(module.Version) && module.Path != "k8s.io/kubernetes" {
+			modules = append(modules, module.Path+"@"+module.Version)
+		}
+	}
+	return modules
 }
 
 func goTool(ctx context.Context, dir string, args ...string) ([]byte, error) {

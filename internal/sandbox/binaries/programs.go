@@ -2,13 +2,18 @@ package binaries
 
 import (
 	"context"
+	"crypto/sha256"
+	_ "embed"
+	"fmt"
 	"io"
 	"path/filepath"
 )
 
+// The releases that are built.
 const (
-	etcdVersion    = "v3.6.17"
-	coreDNSVersion = "v1.14.6"
+	etcdVersion         = "v3.6.17"
+	CoreDNSVersion      = "v1.14.6"
+	KonnectivityVersion = "v0.36.0"
 )
 
 // Etcd returns the path of an etcd server.
@@ -19,11 +24,11 @@ func Etcd(ctx context.Context, progress io.Writer) (path string, err error) {
 	})
 }
 
-// CoreDNS returns the path of a CoreDNS with the plugins of kubeadm's Corefile.
+// CoreDNS returns the path of a CoreDNS with the plugins of kubeadm's Corefile, and two that make up names.
 // The others bring in three cloud SDKs, and minutes of compiling.
 func CoreDNS(ctx context.Context, progress io.Writer) (path string, err error) {
-	return program(ctx, "coredns", coreDNSVersion, progress, build{
-		require: "github.com/coredns/coredns@" + coreDNSVersion,
+	return program(ctx, "coredns", CoreDNSVersion, progress, build{
+		require: "github.com/coredns/coredns@" + CoreDNSVersion,
 		main: `package main
 
 import (
@@ -32,16 +37,39 @@ import (
 	_ "github.com/coredns/coredns/plugin/errors"
 	_ "github.com/coredns/coredns/plugin/forward"
 	_ "github.com/coredns/coredns/plugin/health"
+	_ "github.com/coredns/coredns/plugin/hosts"
 	_ "github.com/coredns/coredns/plugin/kubernetes"
 	_ "github.com/coredns/coredns/plugin/loadbalance"
 	_ "github.com/coredns/coredns/plugin/loop"
 	_ "github.com/coredns/coredns/plugin/metrics"
 	_ "github.com/coredns/coredns/plugin/ready"
 	_ "github.com/coredns/coredns/plugin/reload"
+	_ "github.com/coredns/coredns/plugin/template"
 )
 
 func main() { coremain.Run() }
 `,
+	})
+}
+
+// KonnectivityServer returns the path of proxy-server.
+func KonnectivityServer(ctx context.Context, progress io.Writer) (path string, err error) {
+	return konnectivity(ctx, "server", progress)
+}
+
+// KonnectivityAgent returns the path of proxy-agent.
+func KonnectivityAgent(ctx context.Context, progress io.Writer) (path string, err error) {
+	return konnectivity(ctx, "agent", progress)
+}
+
+func konnectivity(ctx context.Context, part string, progress io.Writer) (string, error) {
+	const module, client = "sigs.k8s.io/apiserver-network-proxy", "sigs.k8s.io/apiserver-network-proxy/konnectivity-client"
+	return program(ctx, "proxy-"+part, KonnectivityVersion, progress, build{
+		require: module + "@" + KonnectivityVersion,
+		// Its go.mod names an older client, which its own repository replaces.
+		replace:  []string{client + "=" + client + "@" + KonnectivityVersion},
+		packages: []string{module + "/cmd/" + part},
+		shared:   true,
 	})
 }
 
@@ -67,8 +95,21 @@ func main() {
 	})
 }
 
+//go:embed probe/main.go
+var probeSource string
+
+// Probe returns the path of a program that keeps calling the API from a pod.
+func Probe(ctx context.Context, progress io.Writer) (path string, err error) {
+	return program(ctx, "probe", "v1", progress, build{main: probeSource})
+}
+
 func program(ctx context.Context, name, version string, progress io.Writer, b build) (string, error) {
-	dir, err := cached(ctx, name+"-"+version, progress, func(out, scratch string) error {
+	entry := name + "-" + version
+	if b.main != "" {
+		// The version says nothing of our own source.
+		entry += fmt.Sprintf("-%.4x", sha256.Sum256([]byte(b.main)))
+	}
+	dir, err := cached(ctx, entry, progress, func(out, scratch string) error {
 		report(progress, "Building %s %s from source (once)", name, version)
 		return b.run(ctx, filepath.Join(out, name), scratch)
 	})

@@ -11,20 +11,3 @@ clusterDNS: [{{.NodeIP}}]
 maxPods: 250
 kubeAPIQPS: 500
 kubeAPIBurst: 1000
-
-# There is no systemd here, and the machine's resources aren't this node's to divide.
-cgroupDriver: cgroupfs
-cgroupsPerQOS: false
-enforceNodeAllocatable: []
-failCgroupV1: false
-failSwapOn: false
-
-# Leave the host as it is.
-oomScoreAdj: 0
-protectKernelDefaults: true
-volumePluginDir: /var/lib/kubelet/volume-plugins
-
-# The host's disk may well be nearly full, and a collected image could not be pulled again.
-evictionHard:
-  nodefs.available: 0%
-imageGCHighThresholdPercent: 100

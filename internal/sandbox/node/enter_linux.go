@@ -33,6 +33,17 @@ func (n Node) Spawn(cmd *exec.Cmd) error {
 	return n.within([]string{"net", "pid"}, cmd.Start)
 }
 
+// Login starts a command as the node's daemons are started: with its files, host name and environment too.
+func (n Node) Login(cmd *exec.Cmd) error {
+	r, err := n.record()
+	if err != nil {
+		return err
+	}
+	cmd.Dir, cmd.Env = "/", r.Spec.Env
+	// The mounts come last, as they bring another /proc.
+	return n.within([]string{"net", "pid", "uts", "ipc", "mnt"}, cmd.Start)
+}
+
 // Settle is for a process that Spawn started. It mounts the node's /proc, and covers
 // each file that is a key of the map with the file that is its value.
 func Settle(cover map[string]string) error {
@@ -69,6 +80,11 @@ func (n Node) within(namespaces []string, f func() error) error {
 	done := make(chan error)
 	go func() {
 		runtime.LockOSThread()
+		// A thread can't change its mounts while it shares its root folder with others.
+		if err := unix.Unshare(unix.CLONE_FS); err != nil {
+			done <- err
+			return
+		}
 		for _, kind := range namespaces {
 			if err := setns(fmt.Sprintf("/proc/%d/ns/%s", pid, kind)); err != nil {
 				done <- fmt.Errorf("entering the node's %s namespace: %w", kind, err)

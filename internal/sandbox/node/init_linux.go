@@ -4,10 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
-	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -57,23 +55,4 @@ func writeEtc(files map[string]string) error {
 		}
 	}
 	return nil
-}
-
-func configureNetwork(spec Spec) error {
-	if err := unix.Sethostname([]byte(spec.Hostname)); err != nil {
-		return err
-	}
-	// The default route leads nowhere, but a packet needs one to get as far as the
-	// rules that rewrite a Service's address.
-	ip := exec.Command("ip", "-batch", "-")
-	ip.Stdin = strings.NewReader(fmt.Sprintf(`link set lo up
-link add br0 type bridge
-address add %s dev br0
-link set br0 up
-route add default dev br0
-`, spec.Address))
-	if out, err := ip.CombinedOutput(); err != nil {
-		return fmt.Errorf("ip: %w: %s", err, out)
-	}
-	return os.WriteFile("/proc/sys/net/ipv4/ip_forward", []byte("1"), 0o644)
 }

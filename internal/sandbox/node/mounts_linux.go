@@ -77,6 +77,9 @@ func (n Node) mountFilesystems(r record) error {
 	if isOverlay(n.Dir) {
 		m.fresh("tmpfs", "/var/lib/containerd", "mode=711")
 	}
+	for _, dir := range r.Spec.Blank {
+		m.blank(dir)
+	}
 
 	// The kubelet's volume mounts must reach the containers.
 	m.mount("none", "/", "", unix.MS_REC|unix.MS_SHARED, "")
@@ -106,6 +109,14 @@ func (m *mounter) overlay(dir string) {
 	m.mkdir(upper)
 	m.mkdir(work)
 	m.fresh("overlay", dir, fmt.Sprintf("lowerdir=%s,upperdir=%s,workdir=%s", dir, upper, work))
+}
+
+// blank makes a missing mount point in an overlay, so that it doesn't appear on the host. /etc already is one.
+func (m *mounter) blank(dir string) {
+	if _, err := os.Stat(dir); err != nil && !strings.HasPrefix(dir, "/etc/") {
+		m.overlay(filepath.Dir(dir))
+	}
+	m.fresh("tmpfs", dir, "mode=755")
 }
 
 func (m *mounter) sysctls() {

@@ -20,8 +20,14 @@ import (
 // Spec describes a node.
 type Spec struct {
 	Hostname string
+	// Cgroup names the node's cgroups, and must be unique on the host.
+	Cgroup string
 	// Address is the node's own, with the length of the network that it is on.
 	Address netip.Prefix
+	// Gateway is set for a node that another one starts, and must then Plug in.
+	Gateway netip.Addr
+	// Blank lists folders that are empty inside, and in memory, whatever the host has there.
+	Blank []string
 	// Shared is a folder of the host that keeps its path inside, even under /var/lib.
 	Shared string
 	// Etc holds files to write over the node's own copy of /etc, by name.
@@ -66,7 +72,7 @@ func (n Node) Start(spec Spec, command ...string) error {
 			return err
 		}
 	}
-	cgroups, err := planCgroups(spec.Hostname)
+	cgroups, err := planCgroups(spec.Cgroup)
 	if err != nil {
 		return fmt.Errorf("reading the host's cgroups: %w", err)
 	}

@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"tenon.dev/tenon/internal/sandbox"
+)
+
+func newSandboxJoinCommand() *cobra.Command {
+	o := &joinOptions{cluster: newClusterFlags(), ttl: defaultTokenTTL}
+	cmd := &cobra.Command{
+		Use:   "join TENANT",
+		Short: "Start a worker node and join it to a tenant",
+		Long: `Start a worker node, join it to a tenant with the line that join-command prints, and wait until it is Ready.
+It runs the kubeadm and the kubelet of the tenant's version. The node's name is printed.`,
+		Args: withUsage(cobra.ExactArgs(1)),
+		RunE: insideSandbox(func(cmd *cobra.Command, s *sandbox.Sandbox, args []string) error {
+			invited, err := o.invite(cmd, args[0])
+			if err != nil {
+				return err
+			}
+			worker, err := s.Join(cmd.Context(), sandbox.JoinOptions{
+				Kubernetes: invited.version,
+				Command:    invited.command,
+				Nodes:      invited.api.Nodes(),
+				Timeout:    o.timeout,
+				Progress:   cmd.ErrOrStderr(),
+			})
+			if err != nil {
+				return err
+			}
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), worker.Name)
+			return err
+		}),
+	}
+	cmd.Flags().StringVarP(o.cluster.Namespace, "namespace", "n", "", "the tenant's namespace")
+	cmd.Flags().DurationVar(&o.timeout, "timeout", 5*time.Minute, "how long to wait for the tenant, and then for the node")
+	return cmd
+}
+
+func newSandboxLeaveCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "leave NODE",
+		Short: "Switch a worker node off for good",
+		Long:  "Switch a worker node off for good. As with a real machine, its Node stays in the tenant until you delete it.",
+		Args:  withUsage(cobra.ExactArgs(1)),
+		RunE: insideSandbox(func(cmd *cobra.Command, s *sandbox.Sandbox, args []string) error {
+			worker, err := s.Worker(args[0])
+			if err != nil {
+				return err
+			}
+			return worker.Leave(cmd.Context())
+		}),
+	}
+}
+
+// insideSandbox is for a command that works only from inside. Typed outside, it repeats itself there.
+func insideSandbox(run func(*cobra.Command, *sandbox.Sandbox, []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		if s, inside := sandbox.Current(); inside {
+			return run(cmd, s, args)
+		}
+		s, err := sandbox.Open()
+		if err != nil {
+			return err
+		}
+		return s.Exec(append([]string{"tenon"}, os.Args[1:]...))
+	}
+}

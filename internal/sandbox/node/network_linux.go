@@ -1,0 +1,67 @@
+package node
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// The bridge has a hardware address of its own, or it would change with the nodes that are plugged in.
+// Its default route leads nowhere, but a packet needs one to get as far as the rules that rewrite a Service's address.
+const bridged = `link set lo up
+link add br0 address 02:00:00:00:00:01 type bridge
+address add %s dev br0
+link set br0 up
+route add default dev br0
+`
+
+const plugged = `link set lo up
+address add %s dev eth0
+link set eth0 up
+route add default via %s
+`
+
+func configureNetwork(spec Spec) error {
+	if err := unix.Sethostname([]byte(spec.Hostname)); err != nil {
+		return err
+	}
+	script := fmt.Sprintf(bridged, spec.Address)
+	if spec.Gateway.IsValid() {
+		script = fmt.Sprintf(plugged, spec.Address, spec.Gateway)
+		for !hasInterface("eth0") {
+			time.Sleep(pollInterval)
+		}
+	}
+	if err := runIP("ip", script); err != nil {
+		return err
+	}
+	return os.WriteFile("/proc/sys/net/ipv4/ip_forward", []byte("1"), 0o644)
+}
+
+func hasInterface(name string) bool {
+	_, err := net.InterfaceByName(name)
+	return err == nil
+}
+
+// Plug connects the node to the bridge of the node that the caller is in, where the link gets the given name.
+func (n Node) Plug(ipProgram, link string) error {
+	pid, running := n.pid()
+	if !running {
+		return ErrNotRunning
+	}
+	return runIP(ipProgram, fmt.Sprintf("link add %[1]s type veth peer name eth0 netns %d\nlink set %[1]s master br0 up\n", link, pid))
+}
+
+func runIP(program, script string) error {
+	ip := exec.Command(program, "-batch", "-")
+	ip.Stdin = strings.NewReader(script)
+	if out, err := ip.CombinedOutput(); err != nil {
+		return fmt.Errorf("ip: %w: %s", err, out)
+	}
+	return nil
+}
