@@ -47,8 +47,11 @@ func (w *world) newOperator() *operator {
 	GinkgoHelper()
 	o := &operator{registry: prometheus.NewRegistry()}
 	o.Operator = controllers.New(controllers.Options{
-		Namespace: w.namespace, Resync: w.resync, Workers: 2, Clock: w.clock, Dial: w.network.Dial, Registry: o.registry,
+		Namespace: w.namespace, Resync: w.resync, Workers: 2, Clock: w.clock, Registry: o.registry,
+		Dial: w.network.Dial, Resolve: w.network.Resolve, AllowExternalIPs: w.allowExternalIPs,
 	})
+	o.TLSRoutes.Mapper = cluster.RESTMapper()
+	Expect(o.TLSRoutes.Watch()).To(BeTrue())
 	DeferCleanup(o.Close)
 
 	config := rest.CopyConfig(clusterConfig)

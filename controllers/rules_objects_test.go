@@ -8,12 +8,14 @@ import (
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 	"sigs.k8s.io/yaml"
 
 	"tenon.dev/tenon/api/v1alpha1"
@@ -157,6 +159,10 @@ func vandalism(child client.Object) []func() {
 		return []func(){func() { child.Spec.Selector = labels.Set{"app": "other"} }, func() { child.Spec.Ports[0].TargetPort = intstr.FromInt32(1) }}
 	case *corev1.ConfigMap:
 		return []func(){func() { child.Data[sortedKeys(child.Data)[0]] = "other" }, func() { child.Data = nil }}
+	case *networkingv1.Ingress:
+		return []func(){func() { child.Spec.Rules[0].Host = "other.example.com" }, func() { child.Spec.Rules[0].HTTP = nil }}
+	case *gatewayv1.TLSRoute:
+		return []func(){func() { child.Spec.Hostnames[0] = "other.example.com" }, func() { child.Spec.ParentRefs = nil }}
 	case *policyv1.PodDisruptionBudget:
 		return []func(){func() { child.Spec.MaxUnavailable = new(intstr.FromInt32(9)) }}
 	}

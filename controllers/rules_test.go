@@ -31,8 +31,14 @@ var (
 	sleepingTenant = subject{name: "a sleeping tenant", create: func(ctx context.Context, w *world) *owner {
 		return w.tenant(ctx, "demo")
 	}}
+	equippedTenant = subject{name: "a sleeping tenant with every option and an Ingress", create: func(ctx context.Context, w *world) *owner {
+		return w.tenant(ctx, "demo", w.everything(ctx), withIngress)
+	}}
+	routedTenant = subject{name: "a sleeping tenant with a Gateway", create: func(ctx context.Context, w *world) *owner {
+		return w.tenant(ctx, "demo", withGateway)
+	}}
 	servingTenant = subject{name: "a serving tenant", shared: true, create: func(ctx context.Context, w *world) *owner {
-		return w.runPods().tenant(ctx, "demo", replicas(2))
+		return w.runPods().tenant(ctx, "demo", replicas(2), w.everything(ctx))
 	}}
 	unstartedStore = subject{name: "a managed DataStore whose three members don't start", create: func(ctx context.Context, w *world) *owner {
 		return w.managedStore(ctx, 3).resting("MembersStarting")
@@ -44,7 +50,7 @@ var (
 		return w.store
 	}}
 
-	subjects = []subject{sleepingTenant, servingTenant, unstartedStore, servingStore, outsideStore}
+	subjects = []subject{equippedTenant, routedTenant, servingTenant, unstartedStore, servingStore, outsideStore}
 )
 
 func (s subject) settled(ctx context.Context) *owner {

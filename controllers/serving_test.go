@@ -2,10 +2,15 @@ package controllers_test
 
 import (
 	"context"
+	"fmt"
+	"net"
+	"net/http"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	clientv3 "go.etcd.io/etcd/client/v3"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -25,12 +30,47 @@ func (o *owner) connect(kubeconfig []byte) client.Client {
 	return must(client.New(config, client.Options{Scheme: cluster.Scheme(), Mapper: cluster.RESTMapper()}))
 }
 
+// admin follows the admin kubeconfig, but whatever host that names leads to the tenant's Service.
+func (o *owner) admin(ctx context.Context) client.Client {
+	GinkgoHelper()
+	config := must(clientcmd.RESTConfigFromKubeConfig(o.secret(ctx, v1alpha1.ResourceAdminKubeconfig).Data[v1alpha1.KeySuperAdminConf]))
+	service := o.serviceAddress(ctx)
+	config.Dial = func(ctx context.Context, network, _ string) (net.Conn, error) {
+		return o.network.Dial(ctx, network, service)
+	}
+	config.QPS, config.Proxy = -1, http.ProxyURL(nil)
+	return must(client.New(config, client.Options{Scheme: cluster.Scheme(), Mapper: cluster.RESTMapper()}))
+}
+
+func (o *owner) service(ctx context.Context) *corev1.Service {
+	GinkgoHelper()
+	return read(ctx, &corev1.Service{ObjectMeta: o.named(o.object.GetName())})
+}
+
+func (o *owner) serviceAddress(ctx context.Context) string {
+	GinkgoHelper()
+	spec := o.service(ctx).Spec
+	return net.JoinHostPort(spec.ClusterIP, fmt.Sprint(spec.Ports[0].Port))
+}
+
+// fetch reads an object of a tenant's.
+func fetch[O any, T interface {
+	*O
+	client.Object
+}](ctx context.Context, api client.Client, namespace, name string) T {
+	GinkgoHelper()
+	object := T(new(O))
+	Expect(api.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, object)).To(Succeed())
+	return object
+}
+
 // insideObjects are those that handlers keep in a tenant.
 func insideObjects(ctx context.Context, api client.Client) []client.Object {
 	GinkgoHelper()
 	return listAll(ctx, api, []client.ObjectList{
 		&corev1.ConfigMapList{}, &discoveryv1.EndpointSliceList{},
-		&corev1.EndpointsList{},
+		&corev1.EndpointsList{}, &corev1.ServiceList{}, &corev1.ServiceAccountList{}, &appsv1.DeploymentList{}, &appsv1.DaemonSetList{},
+		&admissionv1.ValidatingAdmissionPolicyList{}, &admissionv1.ValidatingAdmissionPolicyBindingList{},
 		&rbacv1.RoleList{}, &rbacv1.RoleBindingList{}, &rbacv1.ClusterRoleList{}, &rbacv1.ClusterRoleBindingList{},
 	}, client.MatchingLabels{v1alpha1.LabelManagedBy: v1alpha1.ManagedBy})
 }
@@ -49,7 +89,8 @@ var _ = Describe("A tenant with a real API server", Ordered, func() {
 	}
 
 	BeforeAll(func(ctx context.Context) {
-		o = newWorld(ctx).runPods().tenant(ctx, "demo", replicas(1)).settles(ctx)
+		w := newWorld(ctx).runPods()
+		o = w.tenant(ctx, "demo", replicas(1), w.everything(ctx), set("writePermissions.blockUpdate", "false")).settles(ctx)
 		kubeconfigs = o.secret(ctx, v1alpha1.ResourceAdminKubeconfig).Data
 		api = o.connect(kubeconfigs[v1alpha1.KeySuperAdminConf])
 		Expect(api.Create(ctx, precious.DeepCopy())).To(Succeed())

@@ -34,7 +34,7 @@ func TestControllers(t *testing.T) {
 }
 
 var _ = BeforeSuite(func(ctx context.Context) {
-	clusterConfig = testenv.StartCluster(ctx, "../config/crd").Config
+	clusterConfig = testenv.StartCluster(ctx, "../config/crd", testenv.TLSRouteCRD(ctx)).Config
 	clusterConfig.Wrap(func(next http.RoundTripper) http.RoundTripper { return forgetful{next} })
 	cluster = must(client.New(clusterConfig, client.Options{Scheme: controllers.Scheme(), FieldOwner: "somebody"}))
 	etcd = testenv.StartEtcd(ctx)

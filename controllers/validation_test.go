@@ -2,8 +2,6 @@ package controllers_test
 
 import (
 	"context"
-	"fmt"
-	"slices"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -21,7 +19,10 @@ import (
 type manifest string
 
 const (
-	tenantManifest  manifest = `{kind: TenantControlPlane, metadata: {namespace: default}, spec: {kubernetes: {version: v1.34.3}}}`
+	tenantManifest manifest = `{kind: TenantControlPlane, metadata: {namespace: default}, spec: {kubernetes: {version: v1.34.3}}}`
+	// balancedManifest is behind a load balancer, and has konnectivity.
+	balancedManifest manifest = `{kind: TenantControlPlane, metadata: {namespace: default}, spec: {kubernetes: {version: v1.34.3},
+		controlPlane: {service: {serviceType: LoadBalancer}}, addons: {konnectivity: {}}}}`
 	managedManifest manifest = `{kind: DataStore, metadata: {}, spec: {managed: {}}}`
 	outsideManifest manifest = `{kind: DataStore, metadata: {}, spec: {endpoints: ["etcd:2379"], tlsConfig: {
 		certificateAuthority: {certificate: {content: eA==}, privateKey: {content: eA==}},
@@ -70,8 +71,36 @@ var _ = DescribeTable("The API server takes good values, and names the field of 
 		values{`[a.example.com, "*.example.com", 192.0.2.1, "2001:db8::1"]`},
 		values{`[""]`, `["https://a"]`, `["a:6443"]`, `[a_b]`, `["a.*.b"]`, `[a..b]`, "[" + long(64) + "]", `["fe80::1%eth0"]`}),
 	Entry(nil, tenantManifest, "spec.networkProfile.clusterDomain", values{"example.internal"}, values{`""`, "a.", "A"}),
-	Entry(nil, tenantManifest, "spec.networkProfile.serviceCidr", values{"10.96.0.0/12", "192.168.0.0/28"}, values{"10.96.0.0", "10.96.0.1/16", "10.0.0.0/11", "10.96.0.0/29", "fd00::/112"}),
+	Entry(nil, tenantManifest, "spec.networkProfile.serviceCidr", values{"10.96.0.0/12", "192.168.0.0/28"}, values{"10.96.0.0", "10.96.0.1/16", "10.0.0.0/11", "10.96.0.0/29", "fd00::/48"}),
 	Entry(nil, tenantManifest, "spec.networkProfile.podCidr", values{"11.0.0.0/8", "192.168.0.0/24"}, values{"none", "192.168.0.0/25", "10.0.0.0/8", "10.96.1.0/24"}),
+	Entry(nil, tenantManifest, "spec.networkProfile.address", values{"192.0.2.1", `"2001:db8::1"`, "API.example.com"},
+		values{"0.0.0.0", `"::"`, "192.0.2.256", `"https://a"`, `"a:6443"`, `"[2001:db8::1]"`, "a_b"}),
+	Entry(nil, tenantManifest, "spec.networkProfile.advertiseAddress", values{"192.0.2.1"}, values{"a.example.com", "127.0.0.1", "224.0.0.1", `"2001:db8::1"`}),
+	Entry(nil, tenantManifest, "spec.networkProfile.allowAddressAsExternalIP", values{"false"}, values{"true"}),
+	Entry(nil, tenantManifest, "spec.networkProfile.port", values{"1", "8132", "65535"}, values{"0", "65536"}),
+	Entry(nil, tenantManifest, "spec.networkProfile.dnsServiceIPs", values{`[10.96.0.53, "fd00::a"]`}, values{"[dns]", "[10.96.0.0/16]"}),
+	Entry(nil, tenantManifest, "spec.networkProfile.loadBalancerClass", nil, values{"a"}),
+	Entry(nil, tenantManifest, "spec.networkProfile.loadBalancerSourceRanges", values{"[]"}, values{"[192.0.2.0/24]"}),
+	Entry(nil, balancedManifest, "spec.networkProfile.loadBalancerSourceRanges", values{`[192.0.2.0/24, "2001:db8::/32"]`}, values{"[192.0.2.1]"}),
+	Entry(nil, balancedManifest, "spec.networkProfile.port", values{"443"}, values{"8132"}),
+	Entry(nil, tenantManifest, "spec.networkProfile.serviceCidrs", values{"[10.1.0.0/16]"}, values{"[]", "[10.1.0.0/16, 10.2.0.0/16]", "[none]"}),
+	Entry(nil, tenantManifest, "spec.networkProfile.podCidrs", values{`[10.1.0.0/16, "fd00::/56"]`}, values{"[]", "[10.1.0.0/16, 10.2.0.0/16]", `[10.1.0.0/16, "fd00::/32"]`}),
+	Entry(nil, tenantManifest, "spec.networkProfile", values{`{serviceCidr: "fd00:1::/112", podCidr: "fd00:2::/56"}`},
+		values{`{serviceCidr: "fd00:1::/112"}`, `{serviceCidrs: [10.96.0.0/16, "fd00:1::/112"]}`, `{serviceCidrs: [10.244.0.0/24]}`}),
+	Entry(nil, tenantManifest, "spec.controlPlane.ingress.hostname", values{"a.example.com", `"A.example.com:65535"`},
+		values{"null", `""`, "192.0.2.1", `"https://a"`, `"a:0"`, `"a:65536"`, `"a:"`, `"*.example.com"`, `"[2001:db8::1]:443"`}),
+	Entry(nil, tenantManifest, "spec.controlPlane.gateway", values{"{hostname: a, parentRefs: [{name: b}]}"}, values{"{hostname: a}", "{hostname: a, parentRefs: []}"}),
+	Entry(nil, tenantManifest, "spec.controlPlane", nil, values{"{ingress: {hostname: a}, gateway: {hostname: a, parentRefs: [{name: b}]}}"}),
+	Entry(nil, tenantManifest, "spec.controlPlane.service.serviceType", values{"NodePort"}, values{"ExternalName"}),
+	Entry(nil, tenantManifest, "spec.controlPlane.service.allocateLoadBalancerNodePorts", nil, values{"false"}),
+	Entry(nil, balancedManifest, "spec.controlPlane.service.additionalPorts", values{"[{name: a, port: 6443, protocol: UDP}, {name: b, port: 80, targetPort: http}]"},
+		values{"[{name: a, port: 6443}]", "[{name: a, port: 8132}]", "[{name: kube-apiserver, port: 1}]", "[{name: a, port: 1}, {name: b, port: 1}]", "[{name: a, port: 1, targetPort: 65536}]"}),
+	Entry(nil, tenantManifest, "spec.controlPlane.deployment.extraArgs.apiServer", values{`["--v=2", "--profiling", "-v=2"]`}, values{`["--v", "2"]`, `["--v 2"]`, `["--"]`}),
+	Entry(nil, tenantManifest, "spec.controlPlane.deployment.probes.liveness.successThreshold", values{"1"}, values{"0", "2"}),
+	Entry(nil, tenantManifest, "spec.controlPlane.deployment.probes.scheduler.startup.successThreshold", values{"1"}, values{"2"}),
+	Entry(nil, tenantManifest, "spec.kubernetes.admissionControllers", values{"[AlwaysPullImages]"}, values{`["A,B"]`}),
+	Entry(nil, tenantManifest, "spec.kubernetes.kubelet.configurationJSONPatches", values{"[{op: add, path: /maxPods, value: 1}]"}, values{"[{op: set, path: /a}]", "[{op: add, path: a}]"}),
+	Entry(nil, tenantManifest, "spec.addons.konnectivity.agent", values{"{replicas: 0}", "{mode: Deployment, replicas: 1}"}, values{"{replicas: 1}", "{mode: Deployment, replicas: 0}"}),
 	Entry(nil, tenantManifest, "spec.certificates.validity", values{"10m", "1h30m", "87600h"}, values{"9m", "87601h", "1d", "-1h", `""`}),
 
 	Entry(nil, managedManifest, "metadata.name", values{long(47)}, values{long(48), "a.b"}),
@@ -94,10 +123,7 @@ var _ = DescribeTable("The API server takes the edits that can work, and names t
 		object := create(ctx, m.with(path, first))
 		DeferCleanup(func(ctx context.Context) { remove(ctx, object) })
 		change := func(value string) error {
-			for _, field := range slices.Backward(strings.Split(path, ".")) {
-				value = fmt.Sprintf("{%s: %s}", field, value)
-			}
-			return cluster.Patch(ctx, object.DeepCopy(), client.RawPatch(types.MergePatchType, must(yaml.YAMLToJSON([]byte(value)))), client.DryRunAll)
+			return cluster.Patch(ctx, object.DeepCopy(), client.RawPatch(types.MergePatchType, must(yaml.YAMLToJSON([]byte(nested(path, value))))), client.DryRunAll)
 		}
 		for _, value := range append(good, first) {
 			Expect(change(value)).To(Succeed(), value)
@@ -107,7 +133,7 @@ var _ = DescribeTable("The API server takes the edits that can work, and names t
 		}
 	},
 	func(_ manifest, path, first string, _, _ values) string { return path + " from " + first },
-	Entry(nil, tenantManifest, "spec.kubernetes.version", "v1.34.3", values{"1.34.9", "v1.34.0"}, values{"v1.35.0", "v1.33.3"}),
+	Entry(nil, tenantManifest, "spec.kubernetes.version", "v1.34.3", values{"1.34.9", "v1.34.0", "v1.35.0"}, values{"v1.36.0"}),
 	Entry(nil, tenantManifest, "spec.dataStore", "a", nil, values{"b", "null"}),
 	Entry(nil, tenantManifest, "spec.dataStoreSchema", "a", nil, values{"b", "null"}),
 	Entry(nil, tenantManifest, "spec.dataStoreSchema", "null", nil, values{"a"}),
@@ -117,6 +143,10 @@ var _ = DescribeTable("The API server takes the edits that can work, and names t
 	Entry(nil, tenantManifest, "spec.networkProfile", "{clusterDomain: a}", values{"{certSANs: [a]}"}, values{"null", "{clusterDomain: b}"}),
 	Entry(nil, tenantManifest, "spec.networkProfile.serviceCidr", "10.1.0.0/16", nil, values{"10.2.0.0/16", "null"}),
 	Entry(nil, tenantManifest, "spec.networkProfile.podCidr", "10.1.0.0/16", nil, values{"10.2.0.0/16", "null"}),
+	Entry(nil, tenantManifest, "spec.networkProfile", "{podCidr: 10.1.0.0/16}", values{"{podCidrs: [10.1.0.0/16]}"}, values{"{podCidrs: [10.2.0.0/16]}", "{serviceCidrs: [10.2.0.0/16]}"}),
+	Entry(nil, tenantManifest, "spec.networkProfile.dnsServiceIPs", "[10.96.0.53]", nil, values{"[10.96.0.54]", "null"}),
+	Entry(nil, tenantManifest, "spec.networkProfile.dnsServiceIPs", "null", values{"[]"}, values{"[10.96.0.53]"}),
+	Entry(nil, balancedManifest, "spec.networkProfile.loadBalancerClass", "a", nil, values{"b", "null"}),
 	Entry(nil, managedManifest, "spec.managed", "{}", nil, values{"null"}),
 	Entry(nil, managedManifest, "spec.managed.replicas", "1", values{"3"}, nil),
 	Entry(nil, managedManifest, "spec.managed.replicas", "3", nil, values{"1"}),

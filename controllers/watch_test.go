@@ -50,7 +50,7 @@ func (w *world) runManager(defaultDataStore bool) *readCounter {
 	counter := &readCounter{reads: map[client.ObjectKey]int{}}
 	operator := controllers.New(controllers.Options{
 		Namespace: w.namespace, Resync: day, Workers: 1, DefaultDataStore: defaultDataStore,
-		Clock: w.clock, Dial: w.network.Dial, Registry: prometheus.NewRegistry(),
+		Clock: w.clock, Dial: w.network.Dial, Resolve: w.network.Resolve, Registry: prometheus.NewRegistry(),
 	})
 	mgr := must(operator.Manager(ctx, clusterConfig, manager.Options{
 		Metrics:    server.Options{BindAddress: "0"},
@@ -82,7 +82,7 @@ var _ = Describe("The manager", func() {
 
 	It("wakes a tenant for each of its objects, and no other tenant", func(ctx context.Context) {
 		w.store.settles(ctx)
-		busy, idle := w.tenant(ctx, "busy").settles(ctx), w.tenant(ctx, "idle").settles(ctx)
+		busy, idle := w.tenant(ctx, "busy", w.everything(ctx), withIngress).settles(ctx), w.tenant(ctx, "idle").settles(ctx)
 		counter := w.runManager(false)
 		rotate := func(leaf *corev1.Secret) {
 			annotate(ctx, leaf, v1alpha1.AnnotationRotate, "")

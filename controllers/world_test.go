@@ -38,6 +38,8 @@ type world struct {
 	clock   *clocktesting.FakePassiveClock
 	resync  time.Duration
 	network *testenv.Network
+	// allowExternalIPs is for the next operator.
+	allowExternalIPs bool
 	// pods is nil while no pod is to start.
 	pods     *testenv.Pods
 	operator *operator

@@ -22,6 +22,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"tenon.dev/tenon/api/v1alpha1"
 )
@@ -52,6 +53,7 @@ func Connect(ctx context.Context) *Cluster {
 	config.QPS = -1
 	scheme := runtime.NewScheme()
 	Expect(clientgoscheme.AddToScheme(scheme)).To(Succeed())
+	Expect(gatewayv1.Install(scheme)).To(Succeed())
 	Expect(v1alpha1.AddToScheme(scheme)).To(Succeed())
 	c := &Cluster{
 		WithWatch: Must(client.NewWithWatch(config, client.Options{Scheme: scheme})),

@@ -5,7 +5,9 @@ package testenv
 
 import (
 	"context"
+	"os/exec"
 	"path/filepath"
+	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -18,7 +20,7 @@ import (
 // patience is how long a program may take to start on a busy machine.
 const patience = 2 * time.Minute
 
-// StartCluster runs kube-apiserver and etcd with the CRDs of these folders. No controller runs in it.
+// StartCluster runs kube-apiserver and etcd with the CRDs of these files and folders. No controller runs in it.
 func StartCluster(ctx context.Context, crdFolders ...string) *envtest.Environment {
 	GinkgoHelper()
 	server := &envtest.APIServer{Path: program(ctx, "kube-apiserver")}
@@ -41,6 +43,13 @@ func StartCluster(ctx context.Context, crdFolders ...string) *envtest.Environmen
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(env.Stop)
 	return env
+}
+
+// TLSRouteCRD returns the path of that CRD in the Gateway API's module.
+func TLSRouteCRD(ctx context.Context) string {
+	GinkgoHelper()
+	module := Must(exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}", "sigs.k8s.io/gateway-api").Output())
+	return filepath.Join(strings.TrimSpace(string(module)), "config/crd/standard/gateway.networking.k8s.io_tlsroutes.yaml")
 }
 
 // program returns the path of etcd, or of one of Kubernetes' programs.

@@ -30,9 +30,7 @@ func (p *Pods) run(ctx context.Context, w workload) *container {
 		c.ports[spec.Ports[i].Name], c.ports[number] = local, local
 		rewrites = append(rewrites, "0.0.0.0:"+number, loopback(local), "--secure-port="+number, "--secure-port="+local)
 	}
-	for _, mount := range spec.VolumeMounts {
-		rewrites = append(rewrites, mount.MountPath, p.volume(w, mount.Name))
-	}
+	rewrites = append(rewrites, p.mounts(w)...)
 	for _, variable := range spec.Env {
 		value := p.valueOf(ctx, w, variable)
 		env, rewrites = append(env, variable.Name+"="+value), append(rewrites, "$("+variable.Name+")", value)
@@ -89,7 +87,11 @@ func (p *Pods) project(ctx context.Context, w workload) {
 			continue
 		}
 		for _, source := range volume.Projected.Sources {
-			Expect(source.Secret).NotTo(BeNil(), "only Secrets are projected into %s", volume.Name)
+			if source.ConfigMap != nil {
+				p.projectConfigMap(ctx, w, volume.Name, source.ConfigMap)
+				continue
+			}
+			Expect(source.Secret).NotTo(BeNil(), "only Secrets and ConfigMaps are projected into %s", volume.Name)
 			for _, item := range source.Secret.Items {
 				if content, found := secrets[source.Secret.Name].Data[item.Key]; found {
 					writeFile(p.volume(w, volume.Name), item.Path, content)
@@ -97,6 +99,26 @@ func (p *Pods) project(ctx context.Context, w workload) {
 			}
 		}
 	}
+}
+
+// projectConfigMap rewrites paths as run does in flags, so that no file leads the process to one of the host's.
+func (p *Pods) projectConfigMap(ctx context.Context, w workload, volume string, source *corev1.ConfigMapProjection) {
+	var configMap corev1.ConfigMap
+	Expect(client.IgnoreNotFound(p.Client.Get(ctx, client.ObjectKey{Namespace: p.Namespace, Name: source.Name}, &configMap))).To(Succeed())
+	paths := strings.NewReplacer(p.mounts(w)...)
+	for _, item := range source.Items {
+		if content, found := configMap.Data[item.Key]; found {
+			writeFile(p.volume(w, volume), item.Path, []byte(paths.Replace(content)))
+		}
+	}
+}
+
+// mounts has each of the first container's mount paths, followed by the folder that stands for it.
+func (p *Pods) mounts(w workload) (pairs []string) {
+	for _, mount := range w.template.Spec.Containers[0].VolumeMounts {
+		pairs = append(pairs, mount.MountPath, p.volume(w, mount.Name))
+	}
+	return pairs
 }
 
 // route plays kube-proxy and DNS for each Service that selects the pod.
@@ -113,8 +135,12 @@ func (p *Pods) route(ctx context.Context, c *container) {
 			hosts[1] = c.pod(0) + "." + name
 		}
 		for _, port := range service.Spec.Ports {
+			local, served := c.ports[port.TargetPort.String()]
+			if !served {
+				continue
+			}
 			for _, host := range hosts {
-				p.Network.Route(fmt.Sprintf("%s:%d", host, port.Port), loopback(c.ports[port.TargetPort.String()]))
+				p.Network.Route(fmt.Sprintf("%s:%d", host, port.Port), loopback(local))
 			}
 		}
 	}

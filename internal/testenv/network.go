@@ -15,6 +15,7 @@ import (
 type Network struct {
 	mutex      sync.Mutex
 	routes     map[string]string
+	names      map[string][]netip.Addr
 	dials      map[string]int
 	open       []net.Conn
 	cut        bool
@@ -29,6 +30,29 @@ func (n *Network) Route(address, process string) {
 		n.routes = map[string]string{}
 	}
 	n.routes[address] = process
+}
+
+// Name gives a host its addresses.
+func (n *Network) Name(host string, addresses ...string) {
+	n.mutex.Lock()
+	defer n.mutex.Unlock()
+	if n.names == nil {
+		n.names = map[string][]netip.Addr{}
+	}
+	n.names[host] = nil
+	for _, address := range addresses {
+		n.names[host] = append(n.names[host], netip.MustParseAddr(address))
+	}
+}
+
+// Resolve knows only what Name was told.
+func (n *Network) Resolve(_ context.Context, _, host string) ([]netip.Addr, error) {
+	n.mutex.Lock()
+	defer n.mutex.Unlock()
+	if len(n.names[host]) == 0 {
+		return nil, &net.DNSError{Err: "no such host", Name: host, IsNotFound: true}
+	}
+	return n.names[host], nil
 }
 
 // Dial never looks a name up, and refuses whatever doesn't end on loopback.

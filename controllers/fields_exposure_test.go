@@ -1,0 +1,93 @@
+package controllers_test
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/testenv"
+)
+
+func balancerShowcase() showcase {
+	const inService = "controlPlane.service."
+	service := func(s scene) corev1.ServiceSpec { return s.service().Spec }
+	ingress := func(s scene) *networkingv1.Ingress {
+		return read(s.ctx, &networkingv1.Ingress{ObjectMeta: s.o.named("demo")})
+	}
+	names := func(s scene) []string { return s.o.servedNames(s.ctx) }
+	fields := slices.Concat(
+		metadataFields(inService+"additionalMetadata", scene.service),
+		metadataFields("controlPlane.ingress.additionalMetadata", ingress),
+		probeFields(inDeployment+"probes", 20, apiServer, controllerManager, scheduler),
+		[]field{
+			gives(inService+"serviceType", "LoadBalancer", service, HaveField("Type", corev1.ServiceTypeLoadBalancer)),
+			arrives(inService+"allocateLoadBalancerNodePorts", "false", func(s scene) *bool { return service(s).AllocateLoadBalancerNodePorts }),
+			arrives(inService+"additionalPorts", "[{name: own, protocol: UDP, appProtocol: dns, port: 53, targetPort: 5353}]", func(s scene) []corev1.ServicePort { return last(service(s).Ports) }),
+			arrives("networkProfile.loadBalancerClass", "example.com/own", func(s scene) *string { return service(s).LoadBalancerClass }),
+			arrives("networkProfile.loadBalancerSourceRanges", "[192.0.2.0/24]", func(s scene) []string { return service(s).LoadBalancerSourceRanges }),
+			arrives("networkProfile.port", "7443", func(s scene) int32 { return service(s).Ports[0].Port }),
+			{"networkProfile.address", "192.0.2.1", func(s scene) {
+				Expect(service(s).LoadBalancerIP).To(Equal("192.0.2.1"))
+				Expect(names(s)).To(ContainElement("192.0.2.1"))
+				Expect(s.o.tenantStatus(s.ctx).AdvertisedEndpoint).To(Equal("192.0.2.1:7443"))
+			}},
+			gives("networkProfile.certSANs", "[Other.example.com, 192.0.2.2]", names, ContainElements("other.example.com", "192.0.2.2")),
+			{"controlPlane.ingress.hostname", `"demo.example.com:8443"`, func(s scene) {
+				rule := ingress(s).Spec.Rules[0]
+				Expect(rule.Host).To(Equal("demo.example.com"))
+				Expect(rule.HTTP.Paths[0].Backend.Service).To(And(HaveField("Name", "demo"), HaveField("Port.Number", int32(7443))))
+				s.o.isAt(s.ctx, "demo.example.com", "8443")
+			}},
+			arrives("controlPlane.ingress.ingressClassName", "edge", func(s scene) *string { return ingress(s).Spec.IngressClassName }),
+		},
+	)
+	return showcase{"behind a load balancer and an Ingress", reconciled, func(context.Context, *world) func(tenant) { return replicas(0) }, fields}
+}
+
+func gatewayShowcase() showcase {
+	route := func(s scene) *gatewayv1.TLSRoute {
+		return read(s.ctx, &gatewayv1.TLSRoute{ObjectMeta: s.o.named("demo")})
+	}
+	stored := func(key string) func(scene) string {
+		return func(s scene) string { return string(s.o.secret(s.ctx, v1alpha1.ResourceDataStoreConfig).Data[key]) }
+	}
+	fields := append(metadataFields("controlPlane.gateway.additionalMetadata", route),
+		field{"controlPlane.gateway.hostname", "demo.example.com", func(s scene) {
+			Expect(route(s).Spec.Hostnames).To(ConsistOf(gatewayv1.Hostname("demo.example.com")))
+			s.o.isAt(s.ctx, "demo.example.com", "9443")
+		}},
+		arrives("controlPlane.gateway.parentRefs", "[{group: example.com, kind: Edge, namespace: edges, name: edge, sectionName: tls, port: 9443}]",
+			func(s scene) []gatewayv1.ParentReference { return route(s).Spec.ParentRefs }),
+		gives("networkProfile.allowAddressAsExternalIP", "true", scene.service, HaveField("Spec.ExternalIPs", ConsistOf("192.0.2.1"))),
+		gives("certificates.validity", "720h", func(s scene) time.Duration {
+			return s.o.report(s.ctx).Resource(v1alpha1.ResourceAdminKubeconfig).NotAfter.Sub(s.o.clock.Now())
+		}, BeNumerically("~", 720*time.Hour, time.Hour)),
+		gives("dataStore", "showcase", argsOf(apiServer), ContainElement("--etcd-servers=https://"+showcaseEtcd)),
+		gives("dataStoreSchema", "shown", argsOf(apiServer), ContainElement("--etcd-prefix=/shown")),
+		gives("dataStoreUsername", "shower", stored("username"), Equal("shower")),
+		// This one comes last, as it ends the tenant.
+		field{"deletionPolicy", "Retain", func(s scene) {
+			keys := s.o.keys(s.ctx)
+			s.o.delete(s.ctx)
+			Expect(s.o.keys(s.ctx)).To(And(Equal(keys), Not(BeEmpty())))
+		}},
+	)
+	return showcase{"behind a Gateway, on a DataStore of its choice", reconciled, func(ctx context.Context, w *world) func(tenant) {
+		w.allowExternalIPs = true
+		w.restart()
+		w.network.Route(showcaseEtcd, etcd.Endpoint)
+		store := &v1alpha1.DataStore{ObjectMeta: metav1.ObjectMeta{Name: "showcase"}, Spec: etcd.Spec()}
+		store.Spec.Endpoints = []string{showcaseEtcd}
+		w.add(ctx, store)
+		return set("networkProfile.address", "192.0.2.1")
+	}, fields}
+}
+
+const showcaseEtcd = testenv.EtcdAlias + ":2379"

@@ -1,0 +1,60 @@
+package controllers_test
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+)
+
+const (
+	auditPolicy = "{apiVersion: audit.k8s.io/v1, kind: Policy, rules: [{level: None}]}"
+	// authentication has no issuer, which a real API server would call.
+	authentication = "{apiVersion: apiserver.config.k8s.io/v1beta1, kind: AuthenticationConfiguration, anonymous: {enabled: true}}"
+)
+
+// nested puts a value in YAML at a dotted path.
+func nested(path, value string) string {
+	for _, field := range slices.Backward(strings.Split(path, ".")) {
+		value = fmt.Sprintf("{%s: %s}", field, value)
+	}
+	return value
+}
+
+// set lays a value in YAML over the field at a dotted path under spec.
+func set(path, value string) func(tenant) {
+	return func(t tenant) {
+		GinkgoHelper()
+		Expect(yaml.UnmarshalStrict([]byte(nested(path, value)), &t.Spec)).To(Succeed(), path)
+	}
+}
+
+var (
+	withIngress = set("controlPlane.ingress", "{hostname: demo.example.com}")
+	withGateway = set("controlPlane.gateway", "{hostname: demo.example.com, parentRefs: [{name: edge}]}")
+)
+
+func (w *world) configMap(ctx context.Context, name string, data map[string]string) *corev1.ConfigMap {
+	GinkgoHelper()
+	return create(ctx, &corev1.ConfigMap{ObjectMeta: w.named(name), Data: data})
+}
+
+// everything switches on each optional handler but those of an Ingress and a Gateway, which exclude each other.
+func (w *world) everything(ctx context.Context) func(tenant) {
+	GinkgoHelper()
+	w.configMap(ctx, "audit", map[string]string{"file": auditPolicy})
+	w.configMap(ctx, "authentication", map[string]string{"file": authentication})
+	return func(t tenant) {
+		set("kubernetes", "{audit: {configMapName: audit}, authentication: {configMapName: authentication}}")(t)
+		set("addons", "{coreDNS: {}, kubeProxy: {}, konnectivity: {}}")(t)
+		set("admins.users", "[ada]")(t)
+		set("writePermissions.blockUpdate", "true")(t)
+		// An extra flag beside konnectivity's, and a volume that the server gives a default, must not look like drift.
+		set("controlPlane.deployment", `{extraArgs: {apiServer: ["--event-ttl=2h"]}, additionalVolumes: [{name: own, configMap: {name: own}}]}`)(t)
+	}
+}

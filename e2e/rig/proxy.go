@@ -1,0 +1,92 @@
+//go:build e2e
+
+package rig
+
+import (
+	"context"
+	"net/netip"
+	"os"
+	"os/exec"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"tenon.dev/tenon/api/v1alpha1"
+)
+
+// Proxy is Traefik on the node, with one Gateway that passes TLS through.
+type Proxy struct {
+	namespace string
+	address   netip.AddrPort
+}
+
+// NewProxy picks the port, so that a tenant can name the Gateway before it exists.
+func (c *Cluster) NewProxy(namespace string) *Proxy {
+	GinkgoHelper()
+	return &Proxy{namespace, Must(netip.ParseAddrPort(c.FreeAddress()))}
+}
+
+// Port is the one that the Gateway listens on.
+func (p *Proxy) Port() int32 { return int32(p.address.Port()) }
+
+// Route exposes a tenant of the proxy's namespace under a hostname.
+func (p *Proxy) Route(hostname v1alpha1.Hostname) Option {
+	return func(spec *v1alpha1.TenantControlPlaneSpec) {
+		spec.ControlPlane.Gateway = &v1alpha1.GatewaySpec{Hostname: hostname, ParentRefs: []v1alpha1.ParentReference{{Name: p.namespace, Port: new(p.Port())}}}
+	}
+}
+
+// StartProxy makes the Gateway and starts Traefik, and doesn't wait. It needs the Gateway API.
+func (c *Cluster) StartProxy(ctx context.Context, p *Proxy) {
+	GinkgoHelper()
+	// The class is cluster-scoped, and the namespace's name is one that no earlier run has used.
+	class := &gatewayv1.GatewayClass{
+		ObjectMeta: metav1.ObjectMeta{Name: p.namespace},
+		Spec:       gatewayv1.GatewayClassSpec{ControllerName: "traefik.io/gateway-controller"},
+	}
+	Expect(c.Create(ctx, class)).To(Succeed())
+	DeferCleanup(c.Remove, class)
+	Expect(c.Create(ctx, &gatewayv1.Gateway{
+		ObjectMeta: metav1.ObjectMeta{Namespace: p.namespace, Name: p.namespace},
+		Spec: gatewayv1.GatewaySpec{GatewayClassName: gatewayv1.ObjectName(class.Name), Listeners: []gatewayv1.Listener{{
+			Name: "tenants", Port: p.Port(), Protocol: gatewayv1.TLSProtocolType,
+			TLS: &gatewayv1.ListenerTLSConfig{Mode: new(gatewayv1.TLSModePassthrough)},
+		}}},
+	})).To(Succeed())
+
+	Start(provided("TENON_E2E_TRAEFIK"),
+		"--entrypoints.tenants.address="+p.address.String(),
+		// The default would cut every watch after a minute.
+		"--entrypoints.tenants.transport.respondingtimeouts.readtimeout=0",
+		"--providers.kubernetesgateway", "--providers.kubernetesgateway.namespaces="+p.namespace,
+		"--global.checknewversion=false", "--global.sendanonymoususage=false", "--log.level=INFO")
+}
+
+// InstallGatewayAPI applies the standard channel's CRDs. They stay, as the operator goes on watching them.
+func (c *Cluster) InstallGatewayAPI(ctx context.Context) {
+	GinkgoHelper()
+	Kubectl(ctx, "apply", "--server-side", "--filename", provided("TENON_E2E_GATEWAY_CRDS"))
+	Kubectl(ctx, "wait", "--for=condition=Established", "--timeout="+Patience.String(), "customresourcedefinitions", "--all")
+	for _, list := range []client.ObjectList{&gatewayv1.GatewayClassList{}, &gatewayv1.GatewayList{}, &gatewayv1.TLSRouteList{}} {
+		Eventually(func() error { return c.List(ctx, list) }).Should(Succeed(), "discovery should catch up")
+	}
+}
+
+// Kubectl runs the real one, and returns its standard output.
+func Kubectl(ctx context.Context, args ...string) string {
+	GinkgoHelper()
+	cmd := exec.CommandContext(ctx, "kubectl", args...)
+	cmd.Stderr = GinkgoWriter
+	return string(Must(cmd.Output()))
+}
+
+// provided is the path of something that had to be fetched before the sandbox started.
+func provided(variable string) string {
+	GinkgoHelper()
+	path := os.Getenv(variable)
+	Expect(path).To(BeAnExistingFile(), "hack/e2e.sh sets %s", variable)
+	return path
+}
