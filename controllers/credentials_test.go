@@ -97,7 +97,7 @@ var _ = Describe("A tenant's keys", func() {
 	})
 
 	It("wait for a CA that is dated ahead of the clock", func(ctx context.Context) {
-		early := must(kubeadm.NewCA("early", w.clock.Now().Add(day)))
+		early := must(kubeadm.NewCA(kubeadm.CAProfile{CommonName: "early"}, w.clock.Now().Add(day)))
 		secret := create(ctx, &corev1.Secret{ObjectMeta: w.named("demo-ca"), Data: pipeline.Data{"ca.crt": early.Certificate, "ca.key": early.Key}})
 		o := w.tenant(ctx, "demo")
 		Expect(o.stalls(ctx, "RootCorrupt")).To(ContainSubstring(secret.Name))

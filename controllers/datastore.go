@@ -2,7 +2,6 @@ package controllers
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -20,6 +19,7 @@ import (
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/resources/schema"
 	"tenon.dev/tenon/internal/resources/stores"
 )
 
@@ -32,7 +32,7 @@ import (
 type dataStore = *v1alpha1.DataStore
 
 const (
-	// bySecret indexes DataStores by the Secrets that they point to.
+	// bySecret indexes owners by the Secrets that they point to.
 	bySecret         = "secret"
 	dataStoreWorkers = 8
 )
@@ -68,6 +68,8 @@ func (o *Operator) dataStorePipeline(p *pipeline.Pipeline[dataStore]) pipeline.S
 	connection := pipeline.Add(p, stores.Connection(settings, members))
 	pipeline.Add(p, stores.Membership(roster, connection))
 	pipeline.Add(p, stores.Space(connection))
+	pipeline.Add(p, schema.AdvanceDataStoreCA(ca, members, connection))
+	pipeline.Add(p, stores.AdvancePeerCA(peerCA, members))
 
 	return func(_ context.Context, pass *pipeline.Pass[dataStore]) error {
 		if _, err := connection.Get(); err != nil {
@@ -85,15 +87,12 @@ func available(store dataStore) bool {
 
 // holdWhileInUse keeps a DataStore for its tenants. Deleting starts only after a live pass has found none.
 func holdWhileInUse(ctx context.Context, pass *pipeline.Pass[dataStore]) error {
-	var users v1alpha1.TenantControlPlaneList
-	if err := pass.List(ctx, &users, client.MatchingFields{byDataStore: pass.Owner.Name}); err != nil {
-		return fmt.Errorf("listing the tenants: %w", err)
-	}
-	if len(users.Items) == 0 {
-		return nil
+	users, err := stores.Tenants(ctx, pass)
+	if len(users) == 0 {
+		return err
 	}
 	var names []string
-	for _, user := range users.Items {
+	for _, user := range users {
 		names = append(names, client.ObjectKeyFromObject(&user).String())
 	}
 	return pipeline.Progress("InUse", "the DataStore is deleted once no tenant names it; %d do, such as %s", len(names), slices.Min(names))

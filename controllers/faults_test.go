@@ -102,6 +102,23 @@ func (o *owner) suffers(ctx context.Context, arm fault, n int) bool {
 	return struck()
 }
 
+// limps gets one write further: that fails, and the operator then dies just after making it.
+func (o *owner) limps(ctx context.Context) {
+	GinkgoHelper()
+	failure := atWrite(func(_ context.Context, _ *owner, _ sender, kill func()) (*http.Response, error) {
+		kill()
+		return nil, errInjected
+	})
+	for _, arm := range []fault{failure, death} {
+		life, kill := context.WithCancel(ctx)
+		struck := arm(ctx, o, 1, kill)
+		_, err := o.operator.reconcile(life, o.object)
+		kill()
+		Expect(err != nil).To(Equal(struck()), "%v", err)
+		o.restart()
+	}
+}
+
 // outline is what two owners of one spec have in common.
 func (o *owner) outline(ctx context.Context) (lines []string) {
 	for _, child := range o.children(ctx) {

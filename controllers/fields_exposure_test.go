@@ -2,7 +2,9 @@ package controllers_test
 
 import (
 	"context"
+	"crypto/ecdsa"
 	"slices"
+	"strings"
 	"time"
 
 	. "github.com/onsi/gomega"
@@ -12,6 +14,7 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/kubeadm"
 	"tenon.dev/tenon/internal/testenv"
 )
 
@@ -69,6 +72,21 @@ func gatewayShowcase() showcase {
 		gives("certificates.validity", "720h", func(s scene) time.Duration {
 			return s.o.report(s.ctx).Resource(v1alpha1.ResourceAdminKubeconfig).NotAfter.Sub(s.o.clock.Now())
 		}, BeNumerically("~", 720*time.Hour, time.Hour)),
+		gives("certificates.caValidity", "20000h", func(s scene) time.Duration {
+			return s.o.report(s.ctx).Resource(frontProxyCA).NotAfter.Sub(s.o.clock.Now())
+		}, BeNumerically("~", 20000*time.Hour, time.Hour)),
+		gives("certificates.keyAlgorithm", "ECDSA-P384", func(s scene) (curves []string) {
+			for _, secret := range s.o.secrets(s.ctx) {
+				for key, content := range secret.Data {
+					if strings.HasSuffix(key, ".key") && handlerOf(secret) != accountKey && handlerOf(secret) != clusterCA {
+						curves = append(curves, must(kubeadm.ParseKey(content)).(*ecdsa.PrivateKey).Params().Name)
+					}
+				}
+			}
+			return curves
+		}, HaveEach("P-384")),
+		gives("certificates.nodeValidity", "48h", argsOf(controllerManager), ContainElement("--cluster-signing-duration=48h0m0s")),
+		gives("certificates.caSecretRef.name", "supplied", func(s scene) string { return s.o.clusterCA(s.ctx).Certificate.Subject.CommonName }, Equal("intermediate")),
 		gives("dataStore", "showcase", argsOf(apiServer), ContainElement("--etcd-servers=https://"+showcaseEtcd)),
 		gives("dataStoreSchema", "shown", argsOf(apiServer), ContainElement("--etcd-prefix=/shown")),
 		gives("dataStoreUsername", "shower", stored("username"), Equal("shower")),
@@ -86,6 +104,7 @@ func gatewayShowcase() showcase {
 		store := &v1alpha1.DataStore{ObjectMeta: metav1.ObjectMeta{Name: "showcase"}, Spec: etcd.Spec()}
 		store.Spec.Endpoints = []string{showcaseEtcd}
 		w.add(ctx, store)
+		w.supplying(ctx, intermediate(-1))
 		return set("networkProfile.address", "192.0.2.1")
 	}, fields}
 }

@@ -3,6 +3,7 @@ package controllers_test
 import (
 	"context"
 	"slices"
+	"time"
 
 	. "github.com/onsi/gomega"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -11,6 +12,9 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/pipeline"
 )
 
 const system = metav1.NamespaceSystem
@@ -54,6 +58,10 @@ func insideShowcase() showcase {
 			gives("admins.users", "[ada]", admins, ContainElement(And(HaveField("Kind", "User"), HaveField("Name", "ada")))),
 			gives("admins.groups", "[ops]", admins, ContainElement(And(HaveField("Kind", "Group"), HaveField("Name", "ops")))),
 			blocks("blockCreation", "CREATE"), blocks("blockUpdate", "UPDATE"), blocks("blockDeletion", "DELETE"),
+			{"certificates.serviceAccountOverlap", "3h", func(s scene) {
+				end := s.o.ask(s.ctx, startRotation, accountKey).settles(s.ctx).clock.Now().Add(3 * time.Hour)
+				Expect(s.o.isHeld(s.ctx, accountKey, v1alpha1.StepIssue, pipeline.AwaitingComplete)).To(ContainSubstring(end.UTC().Format(time.RFC3339)))
+			}},
 		},
 	)
 	return showcase{"inside the tenant", reconciled, func(_ context.Context, w *world) func(tenant) {

@@ -99,6 +99,9 @@ func (o *owner) certificates(ctx context.Context) []*corev1.Secret {
 }
 
 func (o *owner) replaceAuthorities(ctx context.Context) {
+	if t, ok := o.object.(tenant); ok && t.Spec.Certificates.CASecretRef != nil {
+		o.editTenant(ctx, func(t tenant) { t.Spec.Certificates.CASecretRef = nil })
+	}
 	for _, root := range o.secrets(ctx, v1alpha1.SecretRoot) {
 		if _, isCA := root.Data[pki.KeyBundle]; isCA {
 			next := testenv.NewAuthority(handlerOf(root))

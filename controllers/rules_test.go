@@ -34,8 +34,8 @@ var (
 	equippedTenant = subject{name: "a sleeping tenant with every option and an Ingress", create: func(ctx context.Context, w *world) *owner {
 		return w.tenant(ctx, "demo", w.everything(ctx), withIngress)
 	}}
-	routedTenant = subject{name: "a sleeping tenant with a Gateway", create: func(ctx context.Context, w *world) *owner {
-		return w.tenant(ctx, "demo", withGateway)
+	routedTenant = subject{name: "a sleeping tenant with a Gateway and a CA of its own", create: func(ctx context.Context, w *world) *owner {
+		return w.tenant(ctx, "demo", withGateway, w.supplying(ctx, intermediate(-1)))
 	}}
 	servingTenant = subject{name: "a serving tenant", shared: true, create: func(ctx context.Context, w *world) *owner {
 		return w.runPods().tenant(ctx, "demo", replicas(2), w.everything(ctx))

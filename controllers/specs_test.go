@@ -10,6 +10,8 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
+
+	"tenon.dev/tenon/internal/pipeline"
 )
 
 const (
@@ -57,4 +59,11 @@ func (w *world) everything(ctx context.Context) func(tenant) {
 		// An extra flag beside konnectivity's, and a volume that the server gives a default, must not look like drift.
 		set("controlPlane.deployment", `{extraArgs: {apiServer: ["--event-ttl=2h"]}, additionalVolumes: [{name: own, configMap: {name: own}}]}`)(t)
 	}
+}
+
+// supplying gives a tenant its CA, in the Secret "supplied".
+func (w *world) supplying(ctx context.Context, ca pipeline.Data) func(tenant) {
+	GinkgoHelper()
+	create(ctx, &corev1.Secret{ObjectMeta: w.named("supplied"), Data: ca})
+	return set("certificates.caSecretRef.name", "supplied")
 }

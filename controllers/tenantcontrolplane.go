@@ -9,6 +9,7 @@ import (
 	"tenon.dev/tenon/internal/resources/controlplane"
 	"tenon.dev/tenon/internal/resources/exposure"
 	"tenon.dev/tenon/internal/resources/inside"
+	"tenon.dev/tenon/internal/resources/rotation"
 	"tenon.dev/tenon/internal/resources/schema"
 	"tenon.dev/tenon/internal/resources/upgrade"
 )
@@ -25,11 +26,7 @@ import (
 
 type tenant = *v1alpha1.TenantControlPlane
 
-const (
-	tenantKind = "TenantControlPlane"
-	// byDataStore is a field of tenants that both the cache and the API server can select by.
-	byDataStore = "spec.dataStore"
-)
+const tenantKind = "TenantControlPlane"
 
 // TenantControlPlane is the kind, as the engine sees it.
 func (o *Operator) TenantControlPlane() pipeline.Kind[tenant] {
@@ -54,7 +51,8 @@ func (o *Operator) tenantPipeline(p *pipeline.Pipeline[tenant]) pipeline.Summary
 	storeCertificate := pipeline.Add(p, schema.Certificate(store, claim, storeConfig))
 
 	data := schema.Witness(store, claim)
-	ca := pipeline.Add(p, resources.ClusterCA(data))
+	suppliedCA := pipeline.Add(p, resources.SuppliedCA())
+	ca := pipeline.Add(p, resources.ClusterCA(data, suppliedCA))
 	frontProxyCA := pipeline.Add(p, resources.FrontProxyCA(data))
 	pipeline.Add(p, resources.AdminKubeconfig(ca, config))
 
@@ -93,5 +91,11 @@ func (o *Operator) tenantPipeline(p *pipeline.Pipeline[tenant]) pipeline.Summary
 	pipeline.Add(p, inside.KubeProxy(api, config))
 	pipeline.Add(p, inside.CoreDNS(api, config))
 
-	return o.tenantSummary(endpoint, addresses)
+	rotating := rotation.Tenant{Pods: pods, API: api}
+	pipeline.Add(p, rotating.ClusterCA(ca))
+	pipeline.Add(p, rotating.FrontProxyCA(frontProxyCA))
+	pipeline.Add(p, rotating.ServiceAccountKey(in.ServiceAccountKey))
+	pipeline.Add(p, rotating.EncryptionKey(in.EncryptionKey))
+
+	return o.tenantSummary(endpoint, addresses, ca)
 }

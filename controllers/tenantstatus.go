@@ -6,16 +6,19 @@ import (
 	"net/netip"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/pipeline"
 	"tenon.dev/tenon/internal/resources"
 	"tenon.dev/tenon/internal/resources/controlplane"
+	"tenon.dev/tenon/internal/resources/pki"
+	"tenon.dev/tenon/internal/resources/rotation"
 )
 
 // tenantSummary looks at the pods itself: a stalled tenant, whose Deployment's handler can't run, may well be serving.
-func (o *Operator) tenantSummary(endpoint *pipeline.Handle[resources.Endpoint], advertised *pipeline.Handle[[]netip.Addr]) pipeline.Summary[tenant] {
+func (o *Operator) tenantSummary(endpoint *pipeline.Handle[resources.Endpoint], advertised *pipeline.Handle[[]netip.Addr], ca *pipeline.Handle[pki.CA]) pipeline.Summary[tenant] {
 	return func(ctx context.Context, pass *pipeline.Pass[tenant]) error {
 		pods, err := controlplane.Observe(ctx, pass)
 		if err != nil {
@@ -29,6 +32,9 @@ func (o *Operator) tenantSummary(endpoint *pipeline.Handle[resources.Endpoint], 
 			status.ControlPlaneEndpoint, status.AdvertisedEndpoint = endpoint.Public.String(), advertisedEndpoint(endpoint.Direct, advertised).String()
 		}
 		nameKubeconfigs(pass)
+		if ca, err := ca.Get(); err == nil {
+			status.BridgeNotAfter = rotation.ReportBridges(pass, ca)
+		}
 
 		switch {
 		case pods.Serving():
@@ -39,6 +45,8 @@ func (o *Operator) tenantSummary(endpoint *pipeline.Handle[resources.Endpoint], 
 			pass.SetCondition(v1alpha1.ConditionAvailable, false, "NoPodReady", "no API server is ready")
 		}
 
+		status.WakeBy = wakeBy(pass.Owner)
+
 		before := status.Phase
 		if status.Phase = phaseOf(pass, pods); before == v1alpha1.PhaseProvisioning && status.Phase == v1alpha1.PhaseReady {
 			took := pass.Now.Sub(pass.Owner.CreationTimestamp.Time)
@@ -46,6 +54,15 @@ func (o *Operator) tenantSummary(endpoint *pipeline.Handle[resources.Endpoint], 
 		}
 		return nil
 	}
+}
+
+// wakeBy counts from when the API was last served. A kubelet renews its certificate by 90% of the lifetime, so a tenth was left then.
+func wakeBy(tenant tenant) *metav1.Time {
+	served := meta.FindStatusCondition(tenant.Status.Conditions, v1alpha1.ConditionAvailable)
+	if served.Reason != "Sleeping" || tenant.Status.Version == "" {
+		return nil
+	}
+	return new(metav1.NewTime(served.LastTransitionTime.Add(tenant.NodeValidity() / 10)).Rfc3339Copy())
 }
 
 // advertisedEndpoint is the direct one, unless that is an address which the tenant's pods can't use.

@@ -28,17 +28,19 @@ import (
 const byConfigMap = "configMap"
 
 func (w watcher) tenants(ctx context.Context, engine *pipeline.Engine[tenant], routes *OptionalKind) error {
-	err := w.GetFieldIndexer().IndexField(ctx, &v1alpha1.TenantControlPlane{}, byDataStore, func(object client.Object) []string {
+	err := w.GetFieldIndexer().IndexField(ctx, &v1alpha1.TenantControlPlane{}, stores.ByDataStore, func(object client.Object) []string {
 		return []string{object.(tenant).Spec.DataStore}
 	})
 	err = errors.Join(err, w.GetFieldIndexer().IndexField(ctx, &v1alpha1.TenantControlPlane{}, byConfigMap, func(object client.Object) []string {
 		return indexKeys(resources.ConfigMaps(object.(tenant)))
+	}), w.GetFieldIndexer().IndexField(ctx, &v1alpha1.TenantControlPlane{}, bySecret, func(object client.Object) []string {
+		return indexKeys(resources.Secrets(object.(tenant)))
 	}))
 	if err != nil {
 		return err
 	}
 	ofStore := func(ctx context.Context, store client.Object) []reconcile.Request {
-		return w.requests(ctx, &v1alpha1.TenantControlPlaneList{}, client.MatchingFields{byDataStore: store.GetName()})
+		return w.requests(ctx, &v1alpha1.TenantControlPlaneList{}, client.MatchingFields{stores.ByDataStore: store.GetName()})
 	}
 	inNamespace := func(ctx context.Context, namespace client.Object) []reconcile.Request {
 		return w.requests(ctx, &v1alpha1.TenantControlPlaneList{}, client.InNamespace(namespace.GetName()))
@@ -49,6 +51,7 @@ func (w watcher) tenants(ctx context.Context, engine *pipeline.Engine[tenant], r
 		Watches(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(inNamespace), builder.WithPredicates(predicate.LabelChangedPredicate{})).
 		WatchesRawSource(source.Kind(w.metadata, pipeline.SecretMetadata(), handler.TypedEnqueueRequestsFromMapFunc(w.tenantsOfRoot))).
 		WatchesRawSource(w.referenced(pipeline.ConfigMapMetadata(), &v1alpha1.TenantControlPlaneList{}, byConfigMap)).
+		WatchesRawSource(w.referenced(pipeline.SecretMetadata(), &v1alpha1.TenantControlPlaneList{}, bySecret)).
 		Build(engine)
 	if err != nil {
 		return err

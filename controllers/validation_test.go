@@ -101,6 +101,9 @@ var _ = DescribeTable("The API server takes good values, and names the field of 
 	Entry(nil, tenantManifest, "spec.kubernetes.admissionControllers", values{"[AlwaysPullImages]"}, values{`["A,B"]`}),
 	Entry(nil, tenantManifest, "spec.kubernetes.kubelet.configurationJSONPatches", values{"[{op: add, path: /maxPods, value: 1}]"}, values{"[{op: set, path: /a}]", "[{op: add, path: a}]"}),
 	Entry(nil, tenantManifest, "spec.addons.konnectivity.agent", values{"{replicas: 0}", "{mode: Deployment, replicas: 1}"}, values{"{replicas: 1}", "{mode: Deployment, replicas: 0}"}),
+	Entry(nil, tenantManifest, "spec.certificates.nodeValidity", values{"2m", "8760h"}, values{"1m", "1d"}),
+	Entry(nil, tenantManifest, "spec.certificates.caValidity", values{"1h", "876000h"}, values{"59m", "876001h"}),
+	Entry(nil, tenantManifest, "spec.certificates.keyAlgorithm", values{"RSA-4096"}, values{"RSA-1024"}),
 	Entry(nil, tenantManifest, "spec.certificates.validity", values{"10m", "1h30m", "87600h"}, values{"9m", "87601h", "1d", "-1h", `""`}),
 
 	Entry(nil, managedManifest, "metadata.name", values{long(47)}, values{long(48), "a.b"}),

@@ -25,7 +25,7 @@ func dataStoreSpecs() {
 		Expect(meta.IsStatusConditionFalse(store.Status.Conditions, v1alpha1.ConditionReady)).To(BeTrue())
 	})
 
-	It("grows from one member to three, with its data", func(ctx context.Context) {
+	It("grows from one member to three and rotates its CAs, with its data", func(ctx context.Context) {
 		store := cluster.NewDataStore(ctx, v1alpha1.DataStoreSpec{Managed: &v1alpha1.ManagedEtcd{Replicas: 1}})
 		tenant := cluster.NewTenant(ctx, cluster.NewNamespace(ctx), "growing", rig.On(store), rig.Replicas(1))
 		tenant.AwaitReady(ctx)
@@ -35,6 +35,14 @@ func dataStoreSpecs() {
 		cluster.Edit(ctx, store.DataStore, func() { store.Spec.Managed.Replicas = 3 })
 		Expect(store.AwaitMembers(ctx, 3, marker)).To(ContainElement(founder))
 		tenant.AwaitMarkers(ctx, marker, tenant.Mark(ctx))
+
+		By("rotating both of its CAs")
+		traffic, old := tenant.StartTraffic(ctx), tenant.Secret(ctx, v1alpha1.ResourceDataStoreCertificate).Data["ca.crt"]
+		store.RotateCAs(ctx)
+		Eventually(ctx, func() string { return string(tenant.Secret(ctx, v1alpha1.ResourceDataStoreCertificate).Data["ca.crt"]) }).ShouldNot(ContainSubstring(string(old)))
+		tenant.AwaitReady(ctx)
+		traffic.ExpectNoFailure()
+		store.AwaitMembers(ctx, 3, marker, tenant.Mark(ctx))
 	})
 
 	It("serves a tenant from an external etcd, and leaves nothing of it there", func(ctx context.Context) {

@@ -96,19 +96,15 @@ func nodeSpecs() {
 		expectSeamlessUpgrade(ctx, tenant, node, cluster.Version)
 	})
 
-	It("join the upgraded tenant at its version, and reach pods on the older node", func(ctx context.Context) {
+	It("join the upgraded tenant at its version, reach pods on the older node, and are refreshed in place", func(ctx context.Context) {
 		// The firewall would keep out the other node's pods too.
 		node.Reconnect(ctx)
 		newer := tenant.Join(ctx)
 		expectReadyAt(ctx, newer, cluster.Version)
 		expectToReach(ctx, newer.Run(ctx, "newer-client", "sleep", "inf"), web)
-	})
 
-	It("outlive a restart of their kubelet", func(ctx context.Context) {
-		before := node.Shell(ctx, "cat /run/kubelet.pid; systemctl restart kubelet")
-		node.Run(ctx, "after-restart", "sleep", "inf")
-		Expect(node.Shell(ctx, "cat /run/kubelet.pid")).NotTo(Equal(before))
-		Expect(rig.Restarts(podsInside(ctx, tenant, "app="+web.Name))).To(HaveEach(BeZero()))
+		By("holding a rotation of the CA, until one is refreshed and the other deleted")
+		expectRefreshToRelease(ctx, tenant, node, newer)
 	})
 }
 

@@ -49,6 +49,7 @@ var _ = Describe("Tenon", func() {
 	Describe("exposure", exposureSpecs)
 	Describe("IP families", ipFamilySpecs)
 	Describe("nodes", Ordered, nodeSpecs)
+	Describe("roots", Ordered, rootSpecs)
 	Describe("DataStores", dataStoreSpecs)
 	Describe("a killed operator", killSpecs)
 	Describe("deletion", deletionSpecs)

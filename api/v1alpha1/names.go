@@ -24,6 +24,7 @@ const (
 // Annotations that users set.
 const (
 	// AnnotationRotate, empty or "true" on a Secret, asks for new keys. It is removed in the write that stores them.
+	// A root also takes RotateComplete and RotateNow.
 	AnnotationRotate = "tenon.dev/rotate"
 	// AnnotationKamajiRotate, when empty, does the same as AnnotationRotate.
 	AnnotationKamajiRotate = "certs.kamaji.clastix.io/rotate"
@@ -33,8 +34,22 @@ const (
 	AnnotationReconcile = "tenon.dev/reconcile"
 )
 
+// The values of AnnotationRotate that only a root takes.
+const (
+	// RotateComplete retires the old key of a rotation, once that is safe.
+	RotateComplete = "complete"
+	// RotateNow replaces a stolen key with no overlap, and so cuts off all that relies on it.
+	RotateNow = "now"
+)
+
 // Annotations that Tenon sets.
 const (
+	// AnnotationRotationStep is the RotationStep of a root that is being rotated.
+	AnnotationRotationStep = "tenon.dev/rotation-step"
+	// AnnotationIssuingSince is when the last pod that signed with a root's old key had stopped, in RFC 3339.
+	AnnotationIssuingSince = "tenon.dev/issuing-since"
+	// AnnotationNodeCA, on a tenant's Node, is the SHA-256 fingerprint of a CA that the node is ready for. Users may set it too.
+	AnnotationNodeCA = "tenon.dev/ca"
 	// AnnotationRotatedAt is when a Secret's keys were made, in RFC 3339.
 	AnnotationRotatedAt = "tenon.dev/rotated-at"
 	// AnnotationReason is why a Secret's keys were made.

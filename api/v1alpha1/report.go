@@ -14,6 +14,12 @@ const (
 	ConditionAvailable = "Available"
 	// ConditionPaused is present while the object has the annotation tenon.dev/paused=true.
 	ConditionPaused = "Paused"
+	// ConditionRotating is present while a root is being rotated, and says what that waits for.
+	ConditionRotating = "Rotating"
+	// ConditionRootExpiring is present while a CA, or a bridge to it, nears its end.
+	ConditionRootExpiring = "RootExpiring"
+	// ConditionEarlierCA is present while a tenant's nodes and pods may still rely on an earlier CA.
+	ConditionEarlierCA = "EarlierCA"
 )
 
 // ResourceState is how a handler's last run ended.
@@ -24,6 +30,8 @@ const (
 	StateReady ResourceState = "Ready"
 	// StateProgressing means that the resource is usable while a change to it is under way.
 	StateProgressing ResourceState = "Progressing"
+	// StateHeld means that the resource is usable, and that its next change waits for something that may take long.
+	StateHeld ResourceState = "Held"
 	// StateWaiting means that the handler waits for something that needs nobody's help.
 	StateWaiting ResourceState = "Waiting"
 	// StateBlocked means that a handler which this one depends on has not succeeded.
@@ -42,7 +50,7 @@ type Report struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// Conditions are Ready, Available and, while they hold, Reconciling, Stalled and Paused.
+	// Conditions are Ready, Available and, while they hold, Reconciling, Stalled, Paused, Rotating, RootExpiring and EarlierCA.
 	// +listType=map
 	// +listMapKey=type
 	// +optional
@@ -69,7 +77,7 @@ type ResourceStatus struct {
 	// Name is the handler's name.
 	Name string `json:"name"`
 
-	// State is Ready, Progressing, Waiting, Blocked, Failed, Stalled or Skipped.
+	// State is Ready, Progressing, Held, Waiting, Blocked, Failed, Stalled or Skipped.
 	State ResourceState `json:"state"`
 
 	// Reason is why the handler is not ready or, for a ready Secret, why its keys were last made.
@@ -90,4 +98,20 @@ type ResourceStatus struct {
 	// NotAfter is when the credential expires.
 	// +optional
 	NotAfter *metav1.Time `json:"notAfter,omitempty"`
+
+	// RotationStep is Trust, Issue or Retire while a root is being rotated.
+	// +optional
+	RotationStep RotationStep `json:"rotationStep,omitempty"`
 }
+
+// RotationStep is how far the rotation of a root has come.
+type RotationStep string
+
+const (
+	// StepTrust has both keys trusted, and the old one sign.
+	StepTrust RotationStep = "Trust"
+	// StepIssue has both keys trusted, and the new one sign.
+	StepIssue RotationStep = "Issue"
+	// StepRetire has only the new key, while the pods that know the old one stop.
+	StepRetire RotationStep = "Retire"
+)

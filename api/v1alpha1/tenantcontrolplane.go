@@ -1,8 +1,6 @@
 package v1alpha1
 
 import (
-	"time"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -22,6 +20,7 @@ import (
 // +kubebuilder:printcolumn:name=Message,type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
 // +kubebuilder:validation:XValidation:rule="self.metadata.name.matches('^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$')",message="metadata.name also names a Service: use at most 63 lower-case letters, digits and hyphens, and start with a letter"
 // +kubebuilder:validation:XValidation:rule="self.spec.kubernetes.version == oldSelf.spec.kubernetes.version || !has(oldSelf.status) || !has(oldSelf.status.version) || self.spec.kubernetes.version.find('[.][0-9]+[.]') >= oldSelf.status.version.find('[.][0-9]+[.]')",message="can't go back to an earlier minor version than the one that has run",fieldPath=.spec.kubernetes.version
+// +kubebuilder:validation:XValidation:rule="!has(self.spec.certificates.caSecretRef) || self.spec.certificates.caSecretRef.name != self.metadata.name + '-ca'",message="is the name of the Secret in which Tenon keeps its copy: use another",fieldPath=.spec.certificates.caSecretRef.name
 type TenantControlPlane struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -156,17 +155,6 @@ const (
 	DeletionPolicyRetain DeletionPolicy = "Retain"
 )
 
-// CertificatesSpec configures the tenant's certificates.
-type CertificatesSpec struct {
-	// Validity is the lifetime of each certificate but the CAs, such as 720h. They are renewed at two thirds of it.
-	// +kubebuilder:default="8760h"
-	// +kubebuilder:validation:Type=string
-	// +kubebuilder:validation:MaxLength=32
-	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]{1,6}[hms]){1,3}$') && duration(self) >= duration('10m') && duration(self) <= duration('87600h')",message="must be from 10m to 87600h, in hours, minutes and seconds"
-	// +optional
-	Validity *metav1.Duration `json:"validity,omitempty"`
-}
-
 // Phase sums up a tenant in one word.
 type Phase string
 
@@ -199,6 +187,14 @@ type TenantControlPlaneStatus struct {
 	// AdvertisedEndpoint is where the tenant's pods reach the API server, past any Ingress or Gateway. Each node must reach it.
 	// +optional
 	AdvertisedEndpoint string `json:"advertisedEndpoint,omitempty"`
+
+	// BridgeNotAfter is when the oldest bridge expires. A node or pod that knows only an earlier CA must have the current one by then.
+	// +optional
+	BridgeNotAfter *metav1.Time `json:"bridgeNotAfter,omitempty"`
+
+	// WakeBy is when the first certificate of a sleeping tenant's nodes may expire.
+	// +optional
+	WakeBy *metav1.Time `json:"wakeBy,omitempty"`
 
 	// Kubeconfig names the Secrets that hold the kubeconfigs.
 	// +optional
@@ -238,12 +234,4 @@ func (t *TenantControlPlane) Replicas() int32 {
 		return *replicas
 	}
 	return 2
-}
-
-// Validity is the lifetime that the spec asks for each certificate but the CAs.
-func (t *TenantControlPlane) Validity() time.Duration {
-	if validity := t.Spec.Certificates.Validity; validity != nil {
-		return validity.Duration
-	}
-	return 365 * 24 * time.Hour
 }

@@ -397,7 +397,7 @@ spec:
             properties:
               conditions:
                 description: Conditions are Ready, Available and, while they hold,
-                  Reconciling, Stalled and Paused.
+                  Reconciling, Stalled, Paused, Rotating, RootExpiring and EarlierCA.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -472,8 +472,12 @@ spec:
                       description: Reason is why the handler is not ready or, for
                         a ready Secret, why its keys were last made.
                       type: string
+                    rotationStep:
+                      description: RotationStep is Trust, Issue or Retire while a
+                        root is being rotated.
+                      type: string
                     state:
-                      description: State is Ready, Progressing, Waiting, Blocked,
+                      description: State is Ready, Progressing, Held, Waiting, Blocked,
                         Failed, Stalled or Skipped.
                       type: string
                   required:

@@ -476,10 +476,67 @@ spec:
                 default: {}
                 description: Certificates configures the tenant's certificates.
                 properties:
+                  caSecretRef:
+                    description: CASecretRef names a Secret with the cluster's CA,
+                      which may be an intermediate, in tls.crt and tls.key. A change
+                      there starts a rotation.
+                    properties:
+                      name:
+                        description: Name is the Secret's.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  caValidity:
+                    default: 87600h
+                    description: CAValidity is the lifetime of a CA that Tenon makes.
+                      A change applies from the next rotation.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be from 1h to 876000h, in hours, minutes and seconds
+                      rule: self.matches('^([0-9]{1,6}[hms]){1,3}$') && duration(self)
+                        >= duration('1h') && duration(self) <= duration('876000h')
+                  keyAlgorithm:
+                    default: ECDSA-P256
+                    description: KeyAlgorithm is that of each certificate's key. A
+                      CA gets it when it is next made. The service-account key is
+                      always RSA-2048.
+                    enum:
+                    - ECDSA-P256
+                    - ECDSA-P384
+                    - RSA-2048
+                    - RSA-3072
+                    - RSA-4096
+                    type: string
+                  nodeValidity:
+                    default: 8760h
+                    description: NodeValidity is the lifetime of the certificates
+                      that the tenant signs for its kubelets, and for any other CSR.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be from 2m to 87600h, in hours, minutes and seconds
+                      rule: self.matches('^([0-9]{1,6}[hms]){1,3}$') && duration(self)
+                        >= duration('2m') && duration(self) <= duration('87600h')
+                  serviceAccountOverlap:
+                    default: 24h
+                    description: ServiceAccountOverlap is how long old tokens stay
+                      valid, at least, in a rotation. Under an hour, pods may not
+                      have new ones.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be from 0s to 8760h, in hours, minutes and seconds
+                      rule: self.matches('^([0-9]{1,6}[hms]){1,3}$') && duration(self)
+                        >= duration('0s') && duration(self) <= duration('8760h')
                   validity:
                     default: 8760h
                     description: Validity is the lifetime of each certificate but
-                      the CAs, such as 720h. They are renewed at two thirds of it.
+                      the CAs and the nodes', such as 720h. They are renewed at two
+                      thirds of it.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -5260,9 +5317,15 @@ spec:
                 description: AdvertisedEndpoint is where the tenant's pods reach the
                   API server, past any Ingress or Gateway. Each node must reach it.
                 type: string
+              bridgeNotAfter:
+                description: BridgeNotAfter is when the oldest bridge expires. A node
+                  or pod that knows only an earlier CA must have the current one by
+                  then.
+                format: date-time
+                type: string
               conditions:
                 description: Conditions are Ready, Available and, while they hold,
-                  Reconciling, Stalled and Paused.
+                  Reconciling, Stalled, Paused, Rotating, RootExpiring and EarlierCA.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -5379,8 +5442,12 @@ spec:
                       description: Reason is why the handler is not ready or, for
                         a ready Secret, why its keys were last made.
                       type: string
+                    rotationStep:
+                      description: RotationStep is Trust, Issue or Retire while a
+                        root is being rotated.
+                      type: string
                     state:
-                      description: State is Ready, Progressing, Waiting, Blocked,
+                      description: State is Ready, Progressing, Held, Waiting, Blocked,
                         Failed, Stalled or Skipped.
                       type: string
                   required:
@@ -5397,6 +5464,11 @@ spec:
                 description: 'Version is the Kubernetes version that runs: in a rollout,
                   the one that is being replaced.'
                 type: string
+              wakeBy:
+                description: WakeBy is when the first certificate of a sleeping tenant's
+                  nodes may expire.
+                format: date-time
+                type: string
             type: object
         required:
         - spec
@@ -5411,6 +5483,10 @@ spec:
           rule: self.spec.kubernetes.version == oldSelf.spec.kubernetes.version ||
             !has(oldSelf.status) || !has(oldSelf.status.version) || self.spec.kubernetes.version.find('[.][0-9]+[.]')
             >= oldSelf.status.version.find('[.][0-9]+[.]')
+        - fieldPath: .spec.certificates.caSecretRef.name
+          message: 'is the name of the Secret in which Tenon keeps its copy: use another'
+          rule: '!has(self.spec.certificates.caSecretRef) || self.spec.certificates.caSecretRef.name
+            != self.metadata.name + ''-ca'''
     selectableFields:
     - jsonPath: .spec.dataStore
     served: true

@@ -101,6 +101,21 @@ func (d *DataStore) AwaitMembers(ctx context.Context, count int, markers ...Mark
 	return ids
 }
 
+// RotateCAs asks for both, and waits until both rotations have ended.
+func (d *DataStore) RotateCAs(ctx context.Context) {
+	GinkgoHelper()
+	var secrets []*corev1.Secret
+	for _, ca := range []string{"-ca", "-peer-ca"} {
+		secret := d.cluster.Secret(ctx, v1alpha1.DefaultNamespace, d.base()+ca)
+		d.cluster.Edit(ctx, secret, func() { secret.Annotations[v1alpha1.AnnotationRotate] = "" })
+		secrets = append(secrets, secret)
+	}
+	for _, secret := range secrets {
+		Eventually(ctx, func() map[string]string { return d.cluster.Secret(ctx, secret.Namespace, secret.Name).Annotations }).WithTimeout(2 * Patience).
+			ShouldNot(Or(HaveKey(v1alpha1.AnnotationRotate), HaveKey(v1alpha1.AnnotationRotationStep)))
+	}
+}
+
 func pairIn(secret *corev1.Secret) kubeadm.PEM {
 	return kubeadm.PEM{Certificate: secret.Data[corev1.TLSCertKey], Key: secret.Data[corev1.TLSPrivateKeyKey]}
 }

@@ -21,16 +21,58 @@ import (
 type Node struct {
 	Name   string
 	tenant *Tenant
+	left   bool
 }
 
 // Join starts a node of the tenant's version, and waits until it is Ready.
 func (t *Tenant) Join(ctx context.Context) *Node {
 	GinkgoHelper()
 	name := Must(output(ctx, "tenon", "sandbox", "join", t.Name, "--namespace", t.Namespace, "--timeout", Patience.String()))
-	DeferCleanup(func(ctx context.Context) {
-		Expect(output(ctx, "tenon", "sandbox", "leave", name)).Error().To(Succeed())
-	})
-	return &Node{name, t}
+	node := &Node{Name: name, tenant: t}
+	DeferCleanup(node.leave)
+	return node
+}
+
+func (n *Node) leave(ctx context.Context) {
+	GinkgoHelper()
+	if !n.left {
+		Expect(output(ctx, "tenon", "sandbox", "leave", n.Name)).Error().To(Succeed())
+	}
+	n.left = true
+}
+
+// Remove switches the node off, and deletes it from its tenant.
+func (n *Node) Remove(ctx context.Context) {
+	GinkgoHelper()
+	n.leave(ctx)
+	Expect(n.tenant.Client(ctx).CoreV1().Nodes().Delete(ctx, n.Name, metav1.DeleteOptions{})).To(Succeed())
+}
+
+// Address is the node's own.
+func (n *Node) Address(ctx context.Context) string {
+	GinkgoHelper()
+	return Must(n.Get(ctx)).Status.Addresses[0].Address
+}
+
+// TokenKeys says which key signed each short-lived token that a pod on the node holds.
+func (n *Node) TokenKeys(ctx context.Context) (keys []string) {
+	GinkgoHelper()
+	for token := range strings.FieldsSeq(n.Shell(ctx, "awk 1 /var/lib/kubelet/pods/*/volumes/kubernetes.io~projected/token/token")) {
+		keys = append(keys, KeyOf(token))
+	}
+	return keys
+}
+
+// KeyOf is a token's header, which names the key that signed it.
+func KeyOf(token string) string {
+	header, _, _ := strings.Cut(token, ".")
+	return header
+}
+
+// Tenon runs a command on the tenant, and returns what it printed.
+func (t *Tenant) Tenon(ctx context.Context, command string, args ...string) string {
+	GinkgoHelper()
+	return Must(output(ctx, "tenon", append([]string{command, t.Name, "--namespace", t.Namespace}, args...)...))
 }
 
 // Get reads the Node from its tenant.

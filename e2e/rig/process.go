@@ -59,7 +59,7 @@ type PKI struct{ CA, Server, Admin kubeadm.PEM }
 func (c *Cluster) NewPKI(admin string, groups ...string) PKI {
 	GinkgoHelper()
 	now := time.Now()
-	root := Must(kubeadm.NewCA("e2e", now))
+	root := Must(kubeadm.NewCA(kubeadm.CAProfile{CommonName: "e2e"}, now))
 	ca := kubeadm.CA{Pair: Must(root.Parse())}
 	server := kubeadm.Server(time.Hour, "e2e-server")
 	server.AltNames.IPs = []net.IP{net.ParseIP(c.NodeIP)}

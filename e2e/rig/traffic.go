@@ -10,12 +10,14 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
 	"tenon.dev/tenon/api/v1alpha1"
@@ -38,23 +40,38 @@ type Traffic struct {
 }
 
 // StartTraffic has both clients take turns at reading and writing. The write is a POST, which nothing may repeat.
+// Both read the kubeconfig again each second.
 func (t *Tenant) StartTraffic(ctx context.Context) *Traffic {
 	GinkgoHelper()
-	plain, stock := NewPlainClient(t.Config(ctx, v1alpha1.KeyAdminConf), requestTimeout), t.Client(ctx).CoreV1()
 	until, stop := context.WithCancel(context.Background())
 	traffic := &Traffic{stop: stop}
 	DeferCleanup(traffic.finish)
 
+	var plain atomic.Pointer[PlainClient]
+	var stock atomic.Pointer[corev1client.CoreV1Client]
+	reread := func(ctx context.Context) {
+		config := t.Config(ctx, v1alpha1.KeyAdminConf)
+		plain.Store(NewPlainClient(config, requestTimeout))
+		stock.Store(Must(corev1client.NewForConfig(config)))
+	}
+	reread(ctx)
+	traffic.running.Go(func() {
+		defer GinkgoRecover()
+		for ; until.Err() == nil; time.Sleep(time.Second) {
+			reread(context.Background())
+		}
+	})
+
 	traffic.send(until, "new connection", func(ctx context.Context) error {
-		return plain.Do(ctx, http.MethodGet, "/api/v1/namespaces/default", "")
+		return plain.Load().Do(ctx, http.MethodGet, "/api/v1/namespaces/default", "")
 	}, func(ctx context.Context) error {
-		return plain.Do(ctx, http.MethodPost, "/api/v1/namespaces/default/configmaps", `{"metadata": {"generateName": "traffic-"}}`)
+		return plain.Load().Do(ctx, http.MethodPost, "/api/v1/namespaces/default/configmaps", `{"metadata": {"generateName": "traffic-"}}`)
 	})
 	traffic.send(until, "client-go", func(ctx context.Context) error {
-		_, err := stock.Namespaces().Get(ctx, metav1.NamespaceDefault, metav1.GetOptions{})
+		_, err := stock.Load().Namespaces().Get(ctx, metav1.NamespaceDefault, metav1.GetOptions{})
 		return err
 	}, func(ctx context.Context) error {
-		_, err := stock.ConfigMaps(metav1.NamespaceDefault).Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{GenerateName: "traffic-"}}, metav1.CreateOptions{})
+		_, err := stock.Load().ConfigMaps(metav1.NamespaceDefault).Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{GenerateName: "traffic-"}}, metav1.CreateOptions{})
 		return err
 	})
 	return traffic

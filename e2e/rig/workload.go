@@ -37,7 +37,15 @@ func (n *Node) Run(ctx context.Context, name string, command ...string) *Workloa
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"app": name}},
 		Spec: corev1.PodSpec{
 			NodeSelector: map[string]string{corev1.LabelHostname: n.Name},
-			Containers:   []corev1.Container{{Name: "main", Image: workloadImage, Command: command}},
+			Containers: []corev1.Container{{
+				Name: "main", Image: workloadImage, Command: command,
+				VolumeMounts: []corev1.VolumeMount{{Name: "token", MountPath: "/var/run/secrets/kubernetes.io/serviceaccount"}},
+			}},
+			// The usual volume, but with the shortest lifetime that a token can have.
+			Volumes: []corev1.Volume{{Name: "token", VolumeSource: corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{Sources: []corev1.VolumeProjection{
+				{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Path: "token", ExpirationSeconds: new(int64(600))}},
+				{ConfigMap: &corev1.ConfigMapProjection{LocalObjectReference: corev1.LocalObjectReference{Name: "kube-root-ca.crt"}}},
+			}}}}},
 		},
 	}
 	// A new tenant may still lack its default ServiceAccount.

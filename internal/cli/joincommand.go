@@ -47,24 +47,37 @@ Until it expires, whoever has the line can join any number of nodes.`,
 			if err != nil {
 				return err
 			}
-			_, err = fmt.Fprintln(cmd.OutOrStdout(), strings.Join(invited.command, " "))
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), strings.Join(invited.command(), " "))
 			return err
 		},
 	}
+	o.addTo(cmd)
+	return cmd
+}
+
+func (o *joinOptions) addTo(cmd *cobra.Command) {
 	cmd.Flags().DurationVar(&o.ttl, "ttl", defaultTokenTTL, "How long the token is valid")
 	cmd.Flags().StringVar(&o.server, "server", "", "Reach the tenant at this URL, such as that of a port-forward; the printed address stays the nodes' own")
 	addTimeoutFlag(cmd, &o.timeout)
 	o.cluster.APIServer = nil // Here --server is the tenant's.
 	o.cluster.addTo(cmd)
-	return cmd
 }
 
 // An invitation lets nodes join a tenant.
 type invitation struct {
-	command []string
+	token bootstrapToken
+	discovery
 	// version is the one that the tenant runs, which a node's must not exceed.
 	version string
 	api     corev1client.CoreV1Interface
+}
+
+func (i invitation) command() []string {
+	command := []string{"kubeadm", "join", i.endpoint, "--token", i.token.String()}
+	for _, pin := range i.pins {
+		command = append(command, "--discovery-token-ca-cert-hash", pin)
+	}
+	return command
 }
 
 func (o *joinOptions) invite(cmd *cobra.Command, name string) (invitation, error) {
@@ -109,11 +122,11 @@ func (o *joinOptions) invite(cmd *cobra.Command, name string) (invitation, error
 	if err != nil {
 		return invitation{}, fmt.Errorf("creating a token in tenant %s: %w", c.key(name), err)
 	}
-	command, err := token.joinCommand(cmd.Context(), api, o.timeout)
+	found, err := token.discover(cmd.Context(), api, o.timeout)
 	if err != nil {
 		return invitation{}, fmt.Errorf("tenant %s: %w", c.key(name), err)
 	}
-	return invitation{command, tenant.Status.Version, api}, nil
+	return invitation{token, found, tenant.Status.Version, api}, nil
 }
 
 // adminConfig takes only the address and the keys. Whoever can write the Secret must not get

@@ -51,47 +51,55 @@ func createToken(ctx context.Context, api corev1client.SecretsGetter, ttl time.D
 	return token, err
 }
 
-// joinCommand waits until the controller manager has signed cluster-info with the token, as kubeadm trusts it only then.
-func (t bootstrapToken) joinCommand(ctx context.Context, api corev1client.ConfigMapsGetter, timeout time.Duration) ([]string, error) {
+func (t bootstrapToken) String() string { return bootstraputil.TokenFromIDAndSecret(t.id, t.secret) }
+
+// discovery is what a node learns from cluster-info.
+type discovery struct {
+	endpoint string
+	pins     []string
+}
+
+// discover waits until the controller manager has signed cluster-info with the token, as kubeadm trusts it only then.
+func (t bootstrapToken) discover(ctx context.Context, api corev1client.ConfigMapsGetter, timeout time.Duration) (none discovery, _ error) {
 	for start := time.Now(); ; {
 		info, err := api.ConfigMaps(metav1.NamespacePublic).Get(ctx, bootstrapapi.ConfigMapClusterInfo, metav1.GetOptions{})
 		if err == nil {
 			if info.Data[bootstrapapi.JWSSignatureKeyPrefix+t.id] != "" {
-				return t.commandFor(info.Data[bootstrapapi.KubeConfigKey])
+				return parseClusterInfo(info.Data[bootstrapapi.KubeConfigKey])
 			}
 			err = errors.New("its controller manager has not signed cluster-info with the token")
 		}
 		if timeout > 0 && time.Since(start) > timeout {
-			return nil, fmt.Errorf("gave up after %s (--timeout): %w", timeout, err)
+			return none, fmt.Errorf("gave up after %s (--timeout): %w", timeout, err)
 		}
 		select {
 		case <-ctx.Done():
-			return nil, ctx.Err()
+			return none, ctx.Err()
 		case <-time.After(pollInterval):
 		}
 	}
 }
 
-func (t bootstrapToken) commandFor(clusterInfo string) ([]string, error) {
+func parseClusterInfo(clusterInfo string) (none discovery, _ error) {
 	kubeconfig, err := clientcmd.Load([]byte(clusterInfo))
 	if err != nil {
-		return nil, fmt.Errorf("reading cluster-info: %w", err)
+		return none, fmt.Errorf("reading cluster-info: %w", err)
 	}
 	clusters := slices.Collect(maps.Values(kubeconfig.Clusters))
 	if len(clusters) != 1 {
-		return nil, fmt.Errorf("cluster-info names %d clusters instead of one", len(clusters))
+		return none, fmt.Errorf("cluster-info names %d clusters instead of one", len(clusters))
 	}
 	server, err := url.Parse(clusters[0].Server)
 	if err != nil || !plainAddress.MatchString(server.Host) {
-		return nil, fmt.Errorf("cluster-info names the server %q, which is not a host and a port", clusters[0].Server)
+		return none, fmt.Errorf("cluster-info names the server %q, which is not a host and a port", clusters[0].Server)
 	}
 	authorities, err := cert.ParseCertsPEM(clusters[0].CertificateAuthorityData)
 	if err != nil {
-		return nil, fmt.Errorf("reading the CA in cluster-info: %w", err)
+		return none, fmt.Errorf("reading the CA in cluster-info: %w", err)
 	}
-	command := []string{"kubeadm", "join", server.Host, "--token", bootstraputil.TokenFromIDAndSecret(t.id, t.secret)}
+	found := discovery{endpoint: server.Host}
 	for _, ca := range authorities {
-		command = append(command, "--discovery-token-ca-cert-hash", fmt.Sprintf("sha256:%x", sha256.Sum256(ca.RawSubjectPublicKeyInfo)))
+		found.pins = append(found.pins, fmt.Sprintf("sha256:%x", sha256.Sum256(ca.RawSubjectPublicKeyInfo)))
 	}
-	return command, nil
+	return found, nil
 }

@@ -43,6 +43,7 @@ func newRootCommand() *cobra.Command {
 		newKubeconfigCommand(),
 		newJoinCommandCommand(),
 		newRotateCommand(),
+		newRefreshCommandCommand(),
 		newManagerCommand(),
 		newSandboxCommand(),
 		newVersionCommand(),

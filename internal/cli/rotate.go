@@ -1,66 +1,89 @@
 package cli
 
 import (
-	"context"
+	"bufio"
+	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenon.dev/tenon/api/v1alpha1"
 )
 
 type rotateOptions struct {
-	cluster clusterFlags
-	wait    bool
-	timeout time.Duration
+	cluster                       clusterFlags
+	all, complete, now, yes, wait bool
+	timeout                       time.Duration
 }
 
 func newRotateCommand() *cobra.Command {
 	o := &rotateOptions{cluster: newClusterFlags()}
 	cmd := &cobra.Command{
-		Use:   "rotate TENANT RESOURCE...",
-		Short: "Give a tenant's certificates and kubeconfigs new keys",
-		Long: `Give a tenant's certificates and kubeconfigs new keys, and wait until its pods use them.
+		Use:   "rotate TENANT [RESOURCE...|--all]",
+		Short: "Give a tenant new keys",
+		Long: `Give a tenant new keys, and wait until its pods use them.
 
 RESOURCE is the name of a Secret without the tenant's; leave it out to have them listed.
-Rotating datastore-config makes a new login, and so reissues datastore-certificate too.
-The CAs, the service-account key and the encryption key can't be rotated.
-
-Kubernetes can't revoke a certificate: an old kubeconfig works until it expires.`,
+A root goes through the steps Trust, Issue and Retire. For ca and sa-certificate, the old key
+stays trusted until you run the command again with --complete.
+Rotating a certificate revokes nothing: an old kubeconfig works until it expires, or its CA is retired.`,
 		Example: `  # A new serving certificate
   tenon rotate demo api-server-certificate
 
-  # Several at once, without waiting
-  tenon rotate demo scheduler-kubeconfig controller-manager-kubeconfig --wait=false`,
+  # A new CA and then, once everyone has a new kubeconfig, the end of the old one
+  tenon rotate demo ca
+  tenon rotate demo ca --complete
+
+  # Everything, without waiting
+  tenon rotate demo --all --wait=false`,
 		Args: withUsage(cobra.MinimumNArgs(1)),
 		RunE: func(cmd *cobra.Command, args []string) error { return o.run(cmd, args[0], args[1:]) },
 	}
-	cmd.Flags().BoolVar(&o.wait, "wait", true, "Wait until the new keys are in use")
+	flags := cmd.Flags()
+	flags.BoolVar(&o.all, "all", false, "Every Secret of the tenant or, with --complete, every root that is being rotated")
+	flags.BoolVar(&o.complete, "complete", false, "Retire the old key of a root that is being rotated, once that is safe")
+	flags.BoolVar(&o.now, "now", false, "Replace a stolen root with no overlap, which cuts off all that relies on it")
+	flags.BoolVarP(&o.yes, "yes", "y", false, "Don't ask before --now")
+	flags.BoolVar(&o.wait, "wait", true, "Wait until the new keys are in use")
+	cmd.MarkFlagsMutuallyExclusive("complete", "now")
 	addTimeoutFlag(cmd, &o.timeout)
 	o.cluster.addTo(cmd)
 	return cmd
 }
 
+// request is the annotation's value for a root.
+func (o *rotateOptions) request() string {
+	switch {
+	case o.complete:
+		return v1alpha1.RotateComplete
+	case o.now:
+		return v1alpha1.RotateNow
+	}
+	return startRotation
+}
+
 func (o *rotateOptions) run(cmd *cobra.Command, tenant string, resources []string) error {
+	if o.all && len(resources) > 0 {
+		return errors.New("give either --all or the resources' names")
+	}
 	ctx, stdout, stderr := cmd.Context(), cmd.OutOrStdout(), cmd.ErrOrStderr()
 	c, err := o.cluster.connect(cmd)
 	if err != nil {
 		return err
 	}
-	r, err := planRotation(ctx, c, tenant, resources)
+	r, err := planRotation(ctx, c, tenant, resources, o.all, o.request())
 	if err != nil {
 		return err
 	}
+	if o.now && !o.yes {
+		if err := confirmNow(cmd, r); err != nil {
+			return err
+		}
+	}
 	for _, secret := range r.secrets {
-		if err := r.request(ctx, secret); err != nil {
+		if err := r.ask(ctx, secret); err != nil {
 			return err
 		}
 		fmt.Fprintf(stdout, "secret/%s rotation requested\n", secret.Name)
@@ -71,135 +94,50 @@ func (o *rotateOptions) run(cmd *cobra.Command, tenant string, resources []strin
 	if err := c.await(ctx, tenant, o.timeout, stderr, r.finished); err != nil {
 		return fmt.Errorf("the rotation is requested, but not finished: %w", err)
 	}
+
+	var newKubeconfig bool
 	for _, secret := range r.secrets {
-		fmt.Fprintf(stdout, "secret/%s rotated\n", secret.Name)
+		resource := resourceOf(secret)
+		newKubeconfig = newKubeconfig || resource == v1alpha1.ResourceAdminKubeconfig || resource == v1alpha1.ResourceCA
+		if stepOf(secret) == "" {
+			fmt.Fprintf(stdout, "secret/%s rotated\n", secret.Name)
+			continue
+		}
+		fmt.Fprintf(stdout, "secret/%s signs with its new key\n", secret.Name)
+		fmt.Fprintf(stderr, "The old key is still trusted. Retire it with `tenon rotate%s %s %s --complete`.\n", c.flags, tenant, resource)
 	}
-	if slices.Contains(resources, v1alpha1.ResourceAdminKubeconfig) {
-		fmt.Fprintf(stderr, "Get the new kubeconfig with `tenon kubeconfig%s %s`. The old one works until it expires.\n", c.flags, tenant)
+	if newKubeconfig {
+		fmt.Fprintf(stderr, "Get the new kubeconfig with `tenon kubeconfig%s %s`. The old one works until it expires, or its CA is retired.\n", c.flags, tenant)
 	}
 	return nil
 }
 
-// A rotation handles Secrets as metadata only, so no key leaves the cluster.
-type rotation struct {
-	cluster *cluster
-	tenant  string
-	secrets []*metav1.PartialObjectMetadata
-	// oldContent is the pods' content checksum from before the request.
-	oldContent string
+// disruptions say what "now" does to the users of each root.
+var disruptions = map[string]string{
+	v1alpha1.ResourceCA:                "Every kubeconfig and every node is cut off, until it is given the new CA.",
+	v1alpha1.ResourceFrontProxyCA:      "Aggregated APIs fail until the pods are replaced.",
+	v1alpha1.ResourceServiceAccountKey: "Every service-account token stops working, and pods must be restarted to get new ones.",
 }
 
-// planRotation checks every resource first, so that one mistake in a command rotates nothing.
-func planRotation(ctx context.Context, c *cluster, tenant string, resources []string) (*rotation, error) {
-	if _, err := c.tenant(ctx, tenant); err != nil {
-		return nil, err
-	}
-	r := &rotation{cluster: c, tenant: tenant}
-	if len(resources) == 0 {
-		return nil, r.refuse(ctx, "name what to rotate")
-	}
-	for _, resource := range slices.Compact(slices.Sorted(slices.Values(resources))) {
-		secret, err := r.secret(ctx, tenant+"-"+resource)
-		switch {
-		case client.IgnoreNotFound(err) != nil:
-			return nil, err
-		case !belongsTo(secret, tenant, resource):
-			return nil, r.refuse(ctx, fmt.Sprintf("tenant %s has no resource %q", c.key(tenant), resource))
-		case secret.Labels[v1alpha1.LabelSecret] != v1alpha1.SecretLeaf:
-			return nil, r.refuse(ctx, resource+" is a root, and rotating roots is not supported")
+func confirmNow(cmd *cobra.Command, r *rotation) error {
+	for _, secret := range r.secrets {
+		if disruption, ok := disruptions[resourceOf(secret)]; ok {
+			fmt.Fprintln(cmd.ErrOrStderr(), disruption)
 		}
-		r.secrets = append(r.secrets, secret)
 	}
-	deployment, err := r.deployment(ctx)
-	if err != nil {
-		return nil, err
-	}
-	r.oldContent = deployment.Spec.Template.Annotations[v1alpha1.AnnotationContentChecksum]
-	return r, nil
-}
-
-// refuse follows the problem with what can be rotated.
-func (r *rotation) refuse(ctx context.Context, problem string) error {
-	secrets := &metav1.PartialObjectMetadataList{}
-	secrets.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("SecretList"))
-	leaves := labelsOf(r.tenant)
-	leaves[v1alpha1.LabelSecret] = v1alpha1.SecretLeaf
-	if err := r.cluster.List(ctx, secrets, client.InNamespace(r.cluster.namespace), client.MatchingLabels(leaves)); err != nil {
-		return fmt.Errorf("%s; listing what can be rotated: %w", problem, err)
-	}
-	if len(secrets.Items) == 0 {
-		return fmt.Errorf("%s; there is nothing to rotate yet", problem)
-	}
-	var resources []string
-	for _, secret := range secrets.Items {
-		resources = append(resources, secret.Labels[v1alpha1.LabelResource])
-	}
-	slices.Sort(resources)
-	return fmt.Errorf("%s; choose from %s", problem, strings.Join(resources, ", "))
-}
-
-func (r *rotation) request(ctx context.Context, secret *metav1.PartialObjectMetadata) error {
-	patch := client.MergeFrom(secret.DeepCopy())
-	metav1.SetMetaDataAnnotation(&secret.ObjectMeta, v1alpha1.AnnotationRotate, "true")
-	if err := r.cluster.Patch(ctx, secret, patch); err != nil {
-		return fmt.Errorf("annotating Secret %s: %w", r.cluster.key(secret.Name), err)
-	}
-	return nil
-}
-
-// finished is the goal of a rotation: new keys, and pods that have read them.
-func (r *rotation) finished(ctx context.Context, tenant *v1alpha1.TenantControlPlane) (pending string, err error) {
-	var readByPods bool
-	for _, requested := range r.secrets {
-		secret, err := r.secret(ctx, requested.Name)
-		if client.IgnoreNotFound(err) != nil {
-			return "", err
+	fmt.Fprintf(cmd.ErrOrStderr(), "This can't be undone. Type the tenant's name, %s, to go on: ", r.tenant)
+	answer := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n') // No input is no consent.
+		answer <- strings.TrimSpace(line)
+	}()
+	select {
+	case <-cmd.Context().Done():
+		return cmd.Context().Err()
+	case typed := <-answer:
+		if typed != r.tenant {
+			return errors.New("nothing was rotated; in a script, pass --yes")
 		}
-		// The operator removes the annotation in the write that stores the new keys.
-		if err != nil || metav1.HasAnnotation(secret.ObjectMeta, v1alpha1.AnnotationRotate) {
-			return "waiting for new keys in Secret " + requested.Name, nil
-		}
-		readByPods = readByPods || secret.Labels[v1alpha1.LabelResource] != v1alpha1.ResourceAdminKubeconfig
+		return nil
 	}
-	if !readByPods {
-		return "", nil
-	}
-
-	deployment, err := r.deployment(ctx)
-	switch {
-	case err != nil:
-		return "", err
-	case deployment.Spec.Template.Annotations[v1alpha1.AnnotationContentChecksum] == r.oldContent:
-		return "new keys stored; waiting for the rollout to start", nil
-	case !rolledOut(deployment):
-		return "replacing the pods", nil
-	case holding(tenant, v1alpha1.ConditionReconciling) != nil:
-		return progressOf(tenant), nil
-	}
-	return "", nil
-}
-
-func rolledOut(deployment *appsv1.Deployment) bool {
-	want, status := ptr.Deref(deployment.Spec.Replicas, 1), deployment.Status
-	return status.ObservedGeneration == deployment.Generation &&
-		status.Replicas == want && status.UpdatedReplicas == want && status.AvailableReplicas == want
-}
-
-// secret is empty, and never nil, when there is an error.
-func (r *rotation) secret(ctx context.Context, name string) (*metav1.PartialObjectMetadata, error) {
-	secret := &metav1.PartialObjectMetadata{}
-	secret.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("Secret"))
-	if err := r.cluster.Get(ctx, r.cluster.key(name), secret); err != nil {
-		return secret, fmt.Errorf("reading Secret %s: %w", r.cluster.key(name), err)
-	}
-	return secret, nil
-}
-
-// deployment is empty for a tenant that has none yet.
-func (r *rotation) deployment(ctx context.Context) (*appsv1.Deployment, error) {
-	deployment := &appsv1.Deployment{}
-	if err := r.cluster.Get(ctx, r.cluster.key(r.tenant), deployment); client.IgnoreNotFound(err) != nil {
-		return nil, fmt.Errorf("reading Deployment %s: %w", r.cluster.key(r.tenant), err)
-	}
-	return deployment, nil
 }

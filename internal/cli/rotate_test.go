@@ -117,14 +117,70 @@ var _ = Describe("rotate", func() {
 	DescribeTable("rotates nothing, and lists what it can",
 		func(ctx context.Context, complaint string, resources ...string) {
 			Expect(tenon(append([]string{"rotate", "demo"}, resources...)...).fails()).To(HaveSuffix(
-				complaint + "; choose from admin-kubeconfig, api-server-certificate, scheduler-kubeconfig\n"))
+				complaint + "; choose from admin-kubeconfig, api-server-certificate, ca, scheduler-kubeconfig\n"))
 			Expect(requested(ctx)).To(BeEmpty())
 		},
 		Entry("given no resource", "name what to rotate"),
 		Entry("given an unknown one", `has no resource "typo"`, "admin-kubeconfig", "typo"),
-		Entry("given a root", "ca is a root, and rotating roots is not supported", "admin-kubeconfig", "ca"),
 		Entry("given another tenant's", `has no resource "two-admin-kubeconfig"`, "two-admin-kubeconfig"),
 	)
+
+	Describe("a root", func() {
+		reach := func(ctx context.Context, annotations map[string]string, reason, message string) {
+			GinkgoHelper()
+			edit(ctx, demoSecret("ca", "root"), func(s *corev1.Secret) { s.Annotations = annotations })
+			row := statusRow("ca-rotation", v1alpha1.StateHeld, message)
+			row.Reason = reason
+			report(ctx, v1alpha1.ConditionReady, "", row)
+		}
+		request := func(ctx context.Context) string {
+			secret := demoSecret("ca", "root")
+			Expect(management.Get(ctx, client.ObjectKeyFromObject(secret), secret)).To(Succeed())
+			return secret.Annotations["tenon.dev/rotate"]
+		}
+
+		It("is followed to Issue, and from there with --complete to its end", func(ctx context.Context) {
+			Expect(tenon("rotate", "demo", "ca", "--complete").fails()).To(ContainSubstring("ca is not being rotated"))
+			rotate := tenon("rotate", "demo", "ca")
+			rotate.waitsWith("waiting for new keys")
+			reach(ctx, map[string]string{"tenon.dev/rotation-step": "Trust"}, "RollingOut", "the pods")
+			rotate.waitsWith("ca at Trust: the pods")
+			reach(ctx, map[string]string{"tenon.dev/rotation-step": "Issue"}, "AwaitingComplete", "you")
+			rotate.succeeds()
+			Expect(rotate.complaints()).To(ContainSubstring("demo ca --complete"))
+			Expect(tenon("rotate", "demo", "ca").fails()).To(ContainSubstring("already being rotated, at step Issue"))
+
+			rotate = tenon("rotate", "demo", "--all", "--complete")
+			rotate.waitsWith("ca at Issue: you")
+			Expect(request(ctx)).To(Equal("complete"))
+			Expect(requested(ctx)).To(BeEmpty())
+			reach(ctx, nil, "", "")
+			Expect(rotate.succeeds()).To(HaveSuffix("secret/demo-ca rotated\n"))
+		})
+
+		It("ends the wait when the operator refuses", func(ctx context.Context) {
+			rotate := tenon("rotate", "demo", "ca")
+			rotate.waitsWith("waiting for new keys")
+			report(ctx, v1alpha1.ConditionReady, "", statusRow("ca", v1alpha1.StateReady, "it is supplied"))
+			Expect(rotate.fails()).To(ContainSubstring("it is supplied"))
+		})
+
+		It("is replaced at once only with consent", func(ctx context.Context) {
+			now := []string{"rotate", "demo", "ca", "--now", "--wait=false"}
+			for _, typed := range []string{"", "y\n"} {
+				Expect(typing(typed, now...).fails()).To(And(ContainSubstring("cut off"), ContainSubstring("nothing was rotated")))
+			}
+			Expect(request(ctx)).To(BeEmpty())
+			typing("demo\n", now...).succeeds()
+			Expect(request(ctx)).To(Equal("now"))
+			Expect(tenon("rotate", "demo", "admin-kubeconfig", "--now", "--yes").fails()).To(ContainSubstring("not a root"))
+		})
+
+		It("is among --all", func(ctx context.Context) {
+			tenon("rotate", "demo", "--all", "--wait=false").succeeds()
+			Expect(requested(ctx)).To(ConsistOf("demo-ca", "demo-admin-kubeconfig", "demo-api-server-certificate", "demo-scheduler-kubeconfig"))
+		})
+	})
 
 	It("refuses an unknown tenant", func() {
 		Expect(tenon("rotate", "other", "admin-kubeconfig").fails()).To(ContainSubstring("there is no tenant"))

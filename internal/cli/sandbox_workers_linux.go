@@ -25,7 +25,7 @@ It runs the kubeadm and the kubelet of the tenant's version. The node's name is 
 			}
 			worker, err := s.Join(cmd.Context(), sandbox.JoinOptions{
 				Kubernetes: invited.version,
-				Command:    invited.command,
+				Command:    invited.command(),
 				Nodes:      invited.api.Nodes(),
 				Timeout:    o.timeout,
 				Progress:   cmd.ErrOrStderr(),

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -70,12 +71,15 @@ type invocation struct {
 	interrupt      context.CancelFunc
 }
 
-func invoke(args ...string) *invocation {
+func invoke(args ...string) *invocation { return invokeWith("", args) }
+
+func invokeWith(stdin string, args []string) *invocation {
 	ctx, cancel := context.WithCancel(context.Background())
 	DeferCleanup(cancel)
 	i := &invocation{stdout: gbytes.NewBuffer(), stderr: gbytes.NewBuffer(), exited: make(chan int, 1), interrupt: cancel}
 	root := newRootCommand()
 	root.SetArgs(args)
+	root.SetIn(strings.NewReader(stdin))
 	root.SetOut(i.stdout)
 	root.SetErr(i.stderr)
 	go func() { i.exited <- exitStatus(root.ExecuteContext(ctx), i.stderr) }()
@@ -83,8 +87,10 @@ func invoke(args ...string) *invocation {
 }
 
 // tenon invokes a command on the suite's cluster, in the spec's namespace.
-func tenon(args ...string) *invocation {
-	return invoke(append(args, "--kubeconfig", kubeconfigPath, "-n", testNamespace)...)
+func tenon(args ...string) *invocation { return typing("", args...) }
+
+func typing(stdin string, args ...string) *invocation {
+	return invokeWith(stdin, append(args, "--kubeconfig", kubeconfigPath, "-n", testNamespace))
 }
 
 func (i *invocation) succeeds() (stdout string) {

@@ -120,7 +120,7 @@ func progressOf(tenant *v1alpha1.TenantControlPlane) string {
 		switch row.State {
 		case v1alpha1.StateSkipped:
 			continue
-		case v1alpha1.StateReady:
+		case v1alpha1.StateReady, v1alpha1.StateHeld:
 			ready++
 		case v1alpha1.StateBlocked: // Only the row that blocks it is news.
 		default:

@@ -69,7 +69,7 @@ func (c Config) internal() (*kubeadmapi.InitConfiguration, error) {
 		ControlPlaneEndpoint:      c.Endpoint(),
 		APIServer:                 v1beta4.APIServer{CertSANs: c.SANs},
 		Networking:                v1beta4.Networking{DNSDomain: c.ClusterDomain, ServiceSubnet: c.ServiceCIDR, PodSubnet: c.PodCIDR},
-		EncryptionAlgorithm:       v1beta4.EncryptionAlgorithmType(keyAlgorithm),
+		EncryptionAlgorithm:       v1beta4.EncryptionAlgorithmType(defaultAlgorithm),
 		CertificateValidityPeriod: &metav1.Duration{Duration: c.Validity},
 	}
 	scheme.Scheme.Default(versioned)

@@ -2,10 +2,12 @@ package kubeadm
 
 import (
 	"bytes"
+	"cmp"
 	"crypto"
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	certutil "k8s.io/client-go/util/cert"
@@ -18,12 +20,19 @@ import (
 )
 
 const (
-	keyAlgorithm = kubeadmapi.EncryptionAlgorithmECDSAP256
+	defaultAlgorithm = kubeadmapi.EncryptionAlgorithmECDSAP256
 	// Backdate is how long before its issue a certificate becomes valid, for the sake of clocks that lag.
 	Backdate = constants.CertificateBackdate
 	// DefaultValidity is the usual lifetime of a certificate that is not a CA.
 	DefaultValidity = constants.CertificateValidityPeriod
 )
+
+// Algorithm is a kind of key, by kubeadm's name for it. Empty is ECDSA-P256.
+type Algorithm string
+
+func (a Algorithm) orDefault() kubeadmapi.EncryptionAlgorithmType {
+	return cmp.Or(kubeadmapi.EncryptionAlgorithmType(a), defaultAlgorithm)
+}
 
 // PEM is a certificate and its key, as they are stored.
 type PEM struct{ Certificate, Key []byte }
@@ -39,6 +48,10 @@ type CA struct {
 	Pair
 	// Bundle is every certificate that is trusted in this CA's place, in PEM.
 	Bundle []byte
+	// Chain follows each certificate that it issues, in PEM.
+	Chain []byte
+	// Algorithm is that of the keys that it issues certificates for.
+	Algorithm Algorithm
 }
 
 // Parse reads the first certificate, and a key in PKCS #1, PKCS #8 or SEC 1.
@@ -102,9 +115,17 @@ func IsPublicKeyOf(key crypto.Signer, public crypto.PublicKey) bool {
 // WithoutBOM drops the mark that some editors put first, and that hides the first PEM block from Kubernetes.
 func WithoutBOM(encoded []byte) []byte { return bytes.TrimPrefix(encoded, []byte("\ufeff")) }
 
-// EncodeCertificate writes one certificate as PEM.
-func EncodeCertificate(certificate *x509.Certificate) []byte {
-	return pkiutil.EncodeCertPEM(certificate)
+// EncodeCertificates writes PEM, or nil for no certificate.
+func EncodeCertificates(certificates ...*x509.Certificate) (encoded []byte) {
+	for _, certificate := range certificates {
+		encoded = append(encoded, pkiutil.EncodeCertPEM(certificate)...)
+	}
+	return encoded
+}
+
+// JoinPEM puts one file after another, whether or not the first ends its last line.
+func JoinPEM(first, second []byte) []byte {
+	return slices.Concat(bytes.TrimRight(first, "\r\n"), []byte("\n"), second)
 }
 
 // EncodePublicKey writes a key's public half as PEM.
@@ -112,24 +133,33 @@ func EncodePublicKey(key crypto.Signer) ([]byte, error) {
 	return pkiutil.EncodePublicKeyPEM(key.Public())
 }
 
+// CAProfile describes a CA. Only the name is required.
+type CAProfile struct {
+	CommonName string
+	Validity   time.Duration
+	Algorithm  Algorithm
+}
+
 // NewCA makes a CA with a subject of its own, so that a verifier can tell it from every other.
-func NewCA(commonName string, now time.Time) (PEM, error) {
+func NewCA(profile CAProfile, now time.Time) (PEM, error) {
 	return encode(pkiutil.NewCertificateAuthority(&pkiutil.CertConfig{
 		Config: certutil.Config{
-			CommonName:   commonName,
+			CommonName:   profile.CommonName,
 			Organization: []string{"tenon-" + utilities.RandomHex(8)},
 			NotBefore:    now.Add(-Backdate),
 		},
-		NotAfter:            now.Add(constants.CACertificateValidityPeriod),
-		EncryptionAlgorithm: keyAlgorithm,
+		NotAfter:            now.Add(cmp.Or(profile.Validity, constants.CACertificateValidityPeriod)),
+		EncryptionAlgorithm: profile.Algorithm.orDefault(),
 	}))
 }
 
 // Issue makes a key and signs a certificate for it. kubeadm would count its validity from the start of the process.
 func (ca CA) Issue(profile Profile, now time.Time) (PEM, error) {
-	config := pkiutil.CertConfig{Config: profile.Config, NotAfter: now.Add(profile.Validity), EncryptionAlgorithm: keyAlgorithm}
+	config := pkiutil.CertConfig{Config: profile.Config, NotAfter: now.Add(profile.Validity), EncryptionAlgorithm: ca.Algorithm.orDefault()}
 	config.NotBefore = now.Add(-Backdate)
-	return encode(pkiutil.NewCertAndKey(ca.Certificate, ca.Key, &config))
+	issued, err := encode(pkiutil.NewCertAndKey(ca.Certificate, ca.Key, &config))
+	issued.Certificate = append(issued.Certificate, ca.Chain...)
+	return issued, err
 }
 
 // Signed reports whether a certificate verifies under this CA.
@@ -151,5 +181,5 @@ func encode(certificate *x509.Certificate, key crypto.Signer, err error) (PEM, e
 		return PEM{}, err
 	}
 	encoded, err := keyutil.MarshalPrivateKeyToPEM(key)
-	return PEM{EncodeCertificate(certificate), encoded}, err
+	return PEM{EncodeCertificates(certificate), encoded}, err
 }

@@ -20,8 +20,8 @@ type Profile struct {
 	Validity time.Duration
 }
 
-// Checksum changes exactly when a certificate must be issued again. The order of names doesn't count.
-func (p Profile) Checksum() string {
+// Checksum changes exactly when a certificate that this CA has signed must be issued again. The order of names doesn't count.
+func (ca CA) Checksum(p Profile) string {
 	var addresses, usages []string
 	for _, address := range p.AltNames.IPs {
 		addresses = append(addresses, address.String())
@@ -33,7 +33,7 @@ func (p Profile) Checksum() string {
 		return utilities.Checksum(slices.Compact(slices.Sorted(slices.Values(values)))...)
 	}
 	return utilities.Checksum(p.CommonName, set(p.Organization), set(p.AltNames.DNSNames), set(addresses), set(usages),
-		p.Validity.String(), string(keyAlgorithm))
+		p.Validity.String(), string(ca.Algorithm.orDefault())+string(ca.Chain))
 }
 
 // Client is the profile of a user's client certificate.

@@ -66,7 +66,7 @@ func (c *Credential[O]) CreateOrUpdate(ctx context.Context, pass *Pass[O]) (Secr
 
 	data := secret.Data
 	lifetime, flaw := c.recipe.inspect(data)
-	reason := c.recipe.reason(secret, flaw, pass.Now, lifetime.renewal(pass.jitter))
+	reason := c.recipe.reason(secret, flaw, pass.Now, pass.renewal(lifetime))
 	if reason != "" {
 		if err := pass.GoLive(); err != nil {
 			return Secret{}, err
@@ -87,12 +87,12 @@ func (c *Credential[O]) CreateOrUpdate(ctx context.Context, pass *Pass[O]) (Secr
 		return Secret{}, err
 	}
 
-	if renewal := lifetime.renewal(pass.jitter); !renewal.IsZero() {
+	if renewal := pass.renewal(lifetime); !renewal.IsZero() {
 		pass.WakeAt(renewal)
 	}
-	_, complaint := rotationRequest(secret)
+	_, complaint := requestOn(secret)
 	c.row = secretRow(secret, lifetime.NotAfter, complaint)
-	return Secret{secret.Name, secret.Data}, nil
+	return Secret{Name: secret.Name, Data: secret.Data}, nil
 }
 
 // CleanUp implements Resource.
@@ -114,12 +114,12 @@ func (r Recipe) inspect(data Data) (Lifetime, error) {
 
 // reason says why the Secret needs new keys, if it does. The flaw is what inspecting it found.
 func (r Recipe) reason(secret *corev1.Secret, flaw error, now, renewal time.Time) Reason {
-	requested, _ := rotationRequest(secret)
+	asked, _ := requestOn(secret)
 	content, sealed := secret.Annotations[v1alpha1.AnnotationContentChecksum]
 	switch {
 	case secret.ResourceVersion == "":
 		return Missing
-	case requested:
+	case asked == start:
 		return RotationRequested
 	case flaw != nil && !errors.Is(flaw, ErrSignerChanged), sealed && content != utilities.DataChecksum(secret.Data, r.Keys...):
 		return Corrupt
@@ -131,12 +131,4 @@ func (r Recipe) reason(secret *corev1.Secret, flaw error, now, renewal time.Time
 		return Expiring
 	}
 	return ""
-}
-
-// renewal is at two thirds of the lifetime, less the jitter. It is zero for what never expires.
-func (l Lifetime) renewal(jitter func(time.Duration) time.Duration) time.Time {
-	if l.NotAfter.IsZero() {
-		return time.Time{}
-	}
-	return l.Issued.Add(jitter(l.NotAfter.Sub(l.Issued) / 3 * 2))
 }

@@ -49,6 +49,12 @@ func (e *Engine[O]) announceChanges(ctx context.Context, pass *Pass[O], before *
 			e.announce(ctx, pass, corev1.EventTypeWarning, "RotationRefused", row.Name, row.Message)
 		}
 	}
+	for name, eventType := range noticeEvents {
+		now, earlier := meta.FindStatusCondition(report.Conditions, name), meta.FindStatusCondition(before.Conditions, name)
+		if now != nil && (earlier == nil || earlier.Message != now.Message) {
+			e.announce(ctx, pass, eventType, now.Reason, name, now.Message)
+		}
+	}
 	if ready := v1alpha1.ConditionReady; meta.IsStatusConditionTrue(report.Conditions, ready) && !meta.IsStatusConditionTrue(before.Conditions, ready) {
 		e.announce(ctx, pass, corev1.EventTypeNormal, "Ready", "reconcile", "everything is in place")
 	}

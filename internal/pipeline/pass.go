@@ -3,8 +3,6 @@ package pipeline
 import (
 	"context"
 	"fmt"
-	"hash/fnv"
-	"math"
 	"reflect"
 	"slices"
 	"time"
@@ -38,6 +36,7 @@ type Pass[O Owner] struct {
 	absent      []identity
 	written     []client.Object
 	regenerated []regeneration
+	notices     map[string]Problem
 	deferred    []func()
 	reported    []func()
 }
@@ -183,14 +182,6 @@ func (p *Pass[O]) Defer(release func()) { p.deferred = append(p.deferred, releas
 
 // OnceReported does something after status is stored, and not at all if it can't be. It is for a Summary.
 func (p *Pass[O]) OnceReported(do func()) { p.reported = append(p.reported, do) }
-
-// jitter shortens a period by up to 5%. The share depends on the owner alone, so owners drift apart
-// while the renewals of one owner stay together and cause one rollout.
-func (p *Pass[O]) jitter(period time.Duration) time.Duration {
-	hash := fnv.New32a()
-	_, _ = hash.Write([]byte(client.ObjectKeyFromObject(p.Owner).String())) // It never fails.
-	return period - time.Duration(0.05*float64(period)*float64(hash.Sum32())/math.MaxUint32)
-}
 
 func find(ctx context.Context, reader client.Reader, key client.ObjectKey, into client.Object) (bool, error) {
 	err := reader.Get(ctx, key, into)

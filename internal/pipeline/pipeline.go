@@ -36,7 +36,7 @@ type outcome struct {
 }
 
 func (o *outcome) usable() bool {
-	return o.State == v1alpha1.StateReady || o.State == v1alpha1.StateProgressing
+	return o.State == v1alpha1.StateReady || o.State == v1alpha1.StateProgressing || o.State == v1alpha1.StateHeld
 }
 
 // obstacle is what becomes of a handler that needs this one, which is not usable.

@@ -34,6 +34,12 @@ func Progress(reason, format string, args ...any) error {
 	return &Problem{v1alpha1.StateProgressing, reason, fmt.Sprintf(format, args...)}
 }
 
+// Hold goes with a usable value whose next change waits for something that may take days. It leaves the owner Ready.
+// Nothing asks again by itself: the handler says when.
+func Hold(reason, format string, args ...any) error {
+	return &Problem{v1alpha1.StateHeld, reason, fmt.Sprintf(format, args...)}
+}
+
 // Skipped is the outcome of a handler that is not wanted, and has cleaned up.
 var Skipped = &Problem{State: v1alpha1.StateSkipped}
 

@@ -28,6 +28,7 @@ func (e *Engine[O]) report(ctx context.Context, pass *Pass[O], summary Summary[O
 	if err := summary(ctx, pass); err != nil {
 		return err
 	}
+	pass.setNotices()
 	if err := e.writeStatus(ctx, pass, before); err != nil {
 		return err
 	}
@@ -90,6 +91,7 @@ func (p *Pass[O]) rows(recorded *v1alpha1.Report) []v1alpha1.ResourceStatus {
 		if step.State != v1alpha1.StateReady && step.State != v1alpha1.StateSkipped {
 			// A credential goes on expiring while its handler is stuck.
 			seen.Checksum, seen.NotAfter = cmp.Or(seen.Checksum, row.Checksum), cmp.Or(seen.NotAfter, row.NotAfter)
+			seen.RotationStep = cmp.Or(seen.RotationStep, row.RotationStep)
 		}
 		if step.State != "" && step.shouldUpdate(row, seen) {
 			row = seen

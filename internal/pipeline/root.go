@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,8 +21,12 @@ type Root[O Owner, V any] struct {
 	Base
 	// Wanted, if set, says whether the Secret should exist. One that does is kept either way.
 	Wanted func(*Pass[O]) bool
-	// Generate makes the first keys.
+	// Generate makes new keys.
 	Generate func(*Pass[O]) (Data, error)
+	// Supplied, if set, may return a user's keys to take the place of Generate's. Other keys than the root's start a rotation.
+	Supplied func() (Data, error)
+	// Steps change the Secret in a rotation. An Advance handler moves through them.
+	Steps Steps
 	// Open checks stored keys, which may be a user's own.
 	Open func(*Pass[O], Secret) (Opened[V], error)
 	// Witness is asked when the Secret is missing.
@@ -37,8 +42,8 @@ type Opened[V any] struct {
 	// Data is the Secret's full layout, which a user's own Secret may have had only part of.
 	Data Data
 	// Public identifies the root, and is safe to publish a checksum of.
-	Public   []byte
-	NotAfter time.Time
+	Public []byte
+	Lifetime
 }
 
 // MakesKeys implements Resource.
@@ -56,59 +61,96 @@ func (r *Root[O, V]) CreateOrUpdate(ctx context.Context, pass *Pass[O]) (none V,
 	if err != nil {
 		return none, err
 	}
-
-	data, reason := secret.Data, Reason("")
+	var next transition
 	switch {
 	case !found:
-		reason = Missing
-		data, err = r.generate(ctx, pass)
-	case pass.owns(secret), utilities.Unclaimed(secret.Labels) && metav1.GetControllerOf(secret) == nil:
-		err = CheckFormat(secret)
-	default:
+		next, err = r.first(ctx, pass)
+	case !pass.owns(secret) && (!utilities.Unclaimed(secret.Labels) || metav1.GetControllerOf(secret) != nil):
 		err = conflict(secret)
+	default:
+		if err = CheckFormat(secret); err == nil {
+			next, err = r.answer(pass, secret)
+		}
 	}
 	if err != nil {
 		return none, err
 	}
 
-	opened, err := r.Open(pass, Secret{key.Name, data})
+	// The value's Rotation points to the Secret, and so sees it as it is once stored.
+	opened, err := r.open(pass, Secret{key.Name, changed(secret.Data, next.changes), Rotation{secret, r.Steps}})
 	if err != nil {
-		return none, Stall("RootCorrupt", "Secret %s can't be used, and is never replaced unasked: %v. Put a good copy back", key.Name, err)
+		return none, err
 	}
-	annotations := labels.Set{v1alpha1.AnnotationChecksum: utilities.Checksum(opened.Public)}
+	annotations := labels.Merge(next.annotations, labels.Set{v1alpha1.AnnotationChecksum: utilities.Checksum(opened.Public)})
 	if found && !pass.owns(secret) {
 		annotations[v1alpha1.AnnotationAdopted] = "true"
 	}
-	if err := pass.storeSecret(ctx, secret, v1alpha1.SecretRoot, opened.Data, reason, annotations); err != nil {
+	data := Data{}
+	maps.Copy(data, next.changes)
+	maps.Copy(data, opened.Data)
+	if err := pass.storeSecret(ctx, secret, v1alpha1.SecretRoot, data, next.reason, annotations); err != nil {
 		return none, err
 	}
-
-	if !opened.NotAfter.IsZero() {
-		pass.WakeAt(opened.NotAfter)
+	if end := opened.NotAfter; !end.IsZero() {
+		pass.WarnAhead(end, end.Sub(opened.Issued)/5, "RootExpiring",
+			"the CA in Secret %s expires at %s, and nothing that it signed works after that: rotate it", key.Name, end.Format(time.RFC3339))
 	}
-	var warning string
-	if requested, complaint := rotationRequest(secret); requested || complaint != "" {
-		warning = fmt.Sprintf("Secret %s is a root, and rotating a root is not supported: remove the annotation that asks for it", key.Name)
-	}
-	r.row = secretRow(secret, opened.NotAfter, warning)
+	r.row = secretRow(secret, opened.NotAfter, next.complaint)
 	return opened.Value, nil
 }
 
-func (r *Root[O, V]) generate(ctx context.Context, pass *Pass[O]) (Data, error) {
+func (r *Root[O, V]) open(pass *Pass[O], secret Secret) (Opened[V], error) {
+	opened, err := r.Open(pass, secret)
+	if err != nil {
+		return opened, corrupt(secret.Name, err)
+	}
+	return opened, nil
+}
+
+func corrupt(secret string, cause error) error {
+	return Stall("RootCorrupt", "Secret %s can't be used, and is never replaced unasked: %v. Put a good copy back", secret, cause)
+}
+
+// transition is what a pass changes in a root's Secret.
+type transition struct {
+	changes     Data
+	annotations labels.Set
+	// reason is set if the changes hold a new key.
+	reason Reason
+	// complaint says why a request was not followed.
+	complaint string
+}
+
+func (r *Root[O, V]) first(ctx context.Context, pass *Pass[O]) (transition, error) {
 	// A witness that can't be asked yet is no reason to leave the cache.
-	name := pass.Key(r.name).Name
 	witness, err := r.Witness(ctx, pass)
-	if err := cmp.Or(err, pass.GoLive()); err != nil {
-		return nil, err
+	supplied, obstacle := r.supplied()
+	if err := cmp.Or(err, obstacle, pass.GoLive()); err != nil {
+		return transition{}, err
 	}
 	if witness != "" {
-		return nil, Stall("RootMissing", "Secret %s is missing, but was in use, as %s shows. It is never replaced unasked: put it back from a backup", name, witness)
+		return transition{}, Stall("RootMissing", "Secret %s is missing, but was in use, as %s shows. It is never replaced unasked: put it back from a backup", pass.Key(r.name).Name, witness)
 	}
-	data, err := r.Generate(pass)
+	keys, err := r.newKeys(pass, supplied)
+	return transition{changes: keys, reason: Missing}, err
+}
+
+func (r *Root[O, V]) supplied() (Data, error) {
+	if r.Supplied == nil {
+		return nil, nil
+	}
+	return r.Supplied()
+}
+
+func (r *Root[O, V]) newKeys(pass *Pass[O], supplied Data) (Data, error) {
+	if err := pass.GoLive(); err != nil || supplied != nil {
+		return supplied, err
+	}
+	keys, err := r.Generate(pass)
 	if err != nil {
-		return nil, fmt.Errorf("making keys for Secret %s: %w", name, err)
+		return nil, fmt.Errorf("making keys for Secret %s: %w", pass.Key(r.name).Name, err)
 	}
-	return data, nil
+	return keys, nil
 }
 
 // CleanUp implements Resource. Only the owner's deletion removes a root.

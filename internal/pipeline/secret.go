@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"time"
 
@@ -22,6 +21,8 @@ type Data = map[string][]byte
 type Secret struct {
 	Name string
 	Data Data
+	// Rotation is a root's. Its Step is empty while none is under way.
+	Rotation Rotation
 }
 
 // Reason is why keys were made.
@@ -61,7 +62,8 @@ func (p *Pass[O]) Stored(suffix string) metav1.ObjectMeta {
 }
 
 // storeSecret puts data and our metadata into the running handler's Secret, which may be new, and writes it on a
-// difference. With a reason the data is new keys, and the same write answers any request for them.
+// difference. An empty annotation is removed.
+// With a reason the data is new keys, and the same write answers any request for them.
 func (p *Pass[O]) storeSecret(ctx context.Context, secret *corev1.Secret, class string, data Data, reason Reason, annotations labels.Set) error {
 	before := secret.DeepCopy()
 	ours := p.Stored(p.pipeline.running.name)
@@ -69,15 +71,15 @@ func (p *Pass[O]) storeSecret(ctx context.Context, secret *corev1.Secret, class 
 
 	secret.Namespace, secret.Name = ours.Namespace, ours.Name
 	secret.Labels = labels.Merge(secret.Labels, ours.Labels)
-	secret.Annotations = labels.Merge(labels.Merge(secret.Annotations, ours.Annotations), annotations)
-	if secret.Data == nil {
-		secret.Data = Data{}
-	}
-	maps.Copy(secret.Data, data)
+	annotateSecret(secret, labels.Merge(ours.Annotations, annotations))
+	secret.Data = changed(secret.Data, data)
 	if reason != "" {
 		secret.Annotations[v1alpha1.AnnotationReason] = string(reason)
 		secret.Annotations[v1alpha1.AnnotationRotatedAt] = p.Now.UTC().Format(time.RFC3339)
-		delete(secret.Annotations, v1alpha1.AnnotationRotate)
+		// A supplied key may start the rotation that "complete" was set for.
+		if class == v1alpha1.SecretLeaf || reason != InputsChanged {
+			delete(secret.Annotations, v1alpha1.AnnotationRotate)
+		}
 		delete(secret.Annotations, v1alpha1.AnnotationKamajiRotate)
 	}
 	if equality.Semantic.DeepEqual(before, secret) {
@@ -90,6 +92,18 @@ func (p *Pass[O]) storeSecret(ctx context.Context, secret *corev1.Secret, class 
 		p.regenerated = append(p.regenerated, regeneration{p.pipeline.running.name, reason})
 	}
 	return nil
+}
+
+// changed lays changes over a copy of data. A nil value removes its key.
+func changed(data, changes Data) Data {
+	result := Data{}
+	maps.Copy(result, data)
+	for key, value := range changes {
+		if result[key] = value; value == nil {
+			delete(result, key)
+		}
+	}
+	return result
 }
 
 // KeepSecrets, called in a deletion, spares the Secrets of the handlers that have yet to clean up.
@@ -115,29 +129,14 @@ func (p *Pass[O]) removeSecret(ctx context.Context) error {
 	return p.Save(ctx, secret)
 }
 
-// rotationRequest reads a Secret's annotations. The complaint is for a value that asks for nothing.
-func rotationRequest(secret *corev1.Secret) (requested bool, complaint string) {
-	for _, annotation := range []string{v1alpha1.AnnotationRotate, v1alpha1.AnnotationKamajiRotate} {
-		value, set := secret.Annotations[annotation]
-		switch {
-		case !set:
-		case value == "", value == "true" && annotation == v1alpha1.AnnotationRotate:
-			return true, ""
-		case annotation == v1alpha1.AnnotationRotate:
-			// Kamaji leaves a timestamp in its annotation, which is no mistake of the user's.
-			complaint = fmt.Sprintf("Secret %s has %s=%.32q, which does nothing: to rotate it, leave the value empty or set it to true",
-				secret.Name, annotation, value)
-		}
-	}
-	return false, complaint
-}
-
 // secretRow is a ready Secret's row. A message on a ready row is a warning.
 func secretRow(secret *corev1.Secret, notAfter time.Time, warning string) v1alpha1.ResourceStatus {
 	row := v1alpha1.ResourceStatus{
 		Reason:   secret.Annotations[v1alpha1.AnnotationReason],
 		Checksum: secret.Annotations[v1alpha1.AnnotationChecksum],
 		Message:  warning,
+
+		RotationStep: stepOf(secret),
 	}
 	if !notAfter.IsZero() {
 		row.NotAfter = &metav1.Time{Time: notAfter}

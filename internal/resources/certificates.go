@@ -36,7 +36,7 @@ func certificate(name string, ca *pipeline.Handle[pki.CA], config *pipeline.Hand
 		Base: pipeline.Named(name, ca, config),
 		Describe: func(pass *pass) (pipeline.Recipe, error) {
 			profile, err := profileOf(config.Value())
-			return pki.Certificate(ca.Value().CA, profile, files, pass.Now), err
+			return pki.Certificate(ca.Value().Bridged(), profile, files, pass.Now), err
 		},
 	}
 }

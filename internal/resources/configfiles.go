@@ -48,6 +48,14 @@ func ConfigMaps(tenant tenant) (keys []client.ObjectKey) {
 	return keys
 }
 
+// Secrets lists those that a tenant's spec points to.
+func Secrets(tenant tenant) (keys []client.ObjectKey) {
+	if ca := tenant.Spec.Certificates.CASecretRef; ca != nil {
+		keys = append(keys, client.ObjectKey{Namespace: tenant.Namespace, Name: ca.Name})
+	}
+	return keys
+}
+
 // copied keeps a checked copy of a user's file. Pods that read the original would fail at their next start after a bad edit.
 func copied(field string, source func(tenant) *v1alpha1.ConfigFile, check func([]byte) error) pipeline.Resource[tenant, File] {
 	// Users are likely to call their own ConfigMap T-audit or T-audit-policy.

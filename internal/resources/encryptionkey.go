@@ -4,6 +4,8 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	apiserverv1 "k8s.io/apiserver/pkg/apis/apiserver/v1"
@@ -27,6 +29,7 @@ func EncryptionKey(data pipeline.Witness[tenant]) pipeline.Resource[tenant, pipe
 	return &pipeline.Root[tenant, pipeline.Secret]{
 		Base:    pipeline.Named(v1alpha1.ResourceEncryptionKey),
 		Witness: usedBy(data),
+		Steps:   encryptionSteps{},
 		Generate: func(*pass) (pipeline.Data, error) {
 			key := apiserverv1.Key{Name: utilities.RandomHex(4), Secret: base64.StdEncoding.EncodeToString(utilities.RandomBytes(secretboxKeySize))}
 			encoded, err := yaml.Marshal(apiserverv1.EncryptionConfiguration{
@@ -48,27 +51,67 @@ func EncryptionKey(data pipeline.Witness[tenant]) pipeline.Resource[tenant, pipe
 	}
 }
 
-// openEncryptionKey never quotes what it can't read, which may be a key.
 func openEncryptionKey(secret pipeline.Secret) (opened pipeline.Opened[pipeline.Secret], _ error) {
-	encoded := kubeadm.WithoutBOM(secret.Data[KeyEncryption])
-	var configuration apiserverv1.EncryptionConfiguration
-	if yaml.UnmarshalStrict(encoded, &configuration) != nil || configuration.TypeMeta != encryptionKind {
-		return opened, fmt.Errorf("%s is not an EncryptionConfiguration of %s", KeyEncryption, encryptionKind.APIVersion)
+	_, box, err := parseEncryption(secret.Data)
+	if err != nil {
+		return opened, err
+	}
+	opened.Public = []byte(box.Keys[0].Name)
+	opened.Data = pipeline.Data{KeyEncryption: kubeadm.WithoutBOM(secret.Data[KeyEncryption])}
+	opened.Value, opened.Value.Data = secret, opened.Data
+	return opened, nil
+}
+
+// parseEncryption also returns the provider that encrypts. It never quotes what it can't read, which may be a key.
+func parseEncryption(data pipeline.Data) (configuration apiserverv1.EncryptionConfiguration, box *apiserverv1.SecretboxConfiguration, _ error) {
+	if yaml.UnmarshalStrict(kubeadm.WithoutBOM(data[KeyEncryption]), &configuration) != nil || configuration.TypeMeta != encryptionKind {
+		return configuration, nil, fmt.Errorf("%s is not an EncryptionConfiguration of %s", KeyEncryption, encryptionKind.APIVersion)
 	}
 	if len(configuration.Resources) != 1 || len(configuration.Resources[0].Providers) == 0 {
-		return opened, errors.New("it must list one group of resources, with its providers")
+		return configuration, nil, errors.New("it must list one group of resources, with its providers")
 	}
-	box := configuration.Resources[0].Providers[0].Secretbox
-	if box == nil || len(box.Keys) == 0 {
-		return opened, errors.New("its first provider must be secretbox, with a key")
+	if box = configuration.Resources[0].Providers[0].Secretbox; box == nil || len(box.Keys) == 0 {
+		return configuration, nil, errors.New("its first provider must be secretbox, with a key")
 	}
 	for _, key := range box.Keys {
 		if raw, err := base64.StdEncoding.DecodeString(key.Secret); err != nil || len(raw) != secretboxKeySize || key.Name == "" {
-			return opened, fmt.Errorf("each secretbox key needs a name, and %d bytes in base64", secretboxKeySize)
+			return configuration, nil, fmt.Errorf("each secretbox key needs a name, and %d bytes in base64", secretboxKeySize)
 		}
 	}
-	opened.Public = []byte(box.Keys[0].Name)
-	opened.Data = pipeline.Data{KeyEncryption: encoded}
-	opened.Value = pipeline.Secret{Name: secret.Name, Data: opened.Data}
-	return opened, nil
+	return configuration, box, nil
+}
+
+// encryptionSteps move a new key from the end of the list, where it only decrypts, to its start.
+// They have no Replace, since the data would be lost with the old key.
+type encryptionSteps struct{ pipeline.NoHandover }
+
+type boxKeys = []apiserverv1.Key
+
+func (encryptionSteps) Trust(current, fresh pipeline.Data, _ time.Time) (pipeline.Data, error) {
+	_, added, err := parseEncryption(fresh)
+	if err != nil {
+		return nil, err
+	}
+	return reorder(current, func(keys boxKeys) boxKeys { return append(keys, added.Keys...) })
+}
+
+func (encryptionSteps) Issue(current pipeline.Data, _ time.Time) (pipeline.Data, error) {
+	return reorder(current, func(keys boxKeys) boxKeys { return slices.Concat(keys[len(keys)-1:], keys[:len(keys)-1]) })
+}
+
+func (encryptionSteps) Retire(current pipeline.Data) (pipeline.Data, error) {
+	return reorder(current, func(keys boxKeys) boxKeys { return keys[:1] })
+}
+
+func reorder(current pipeline.Data, change func(boxKeys) boxKeys) (pipeline.Data, error) {
+	configuration, box, err := parseEncryption(current)
+	if err != nil {
+		return nil, err
+	}
+	if !slices.Equal(configuration.Resources[0].Resources, []string{"secrets"}) {
+		return nil, errors.New("it encrypts more than secrets, and only those can be rewritten")
+	}
+	box.Keys = change(box.Keys)
+	encoded, err := yaml.Marshal(configuration)
+	return pipeline.Data{KeyEncryption: encoded}, err
 }

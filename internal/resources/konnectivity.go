@@ -56,7 +56,7 @@ func KonnectivityCertificate(ca *pipeline.Handle[pki.CA], endpoint *pipeline.Han
 		Wanted: hasKonnectivity,
 		Describe: func(pass *pass) (pipeline.Recipe, error) {
 			profile := kubeadm.Server(pass.Owner.Validity(), "konnectivity-server", endpoint.Value().Hosts...)
-			return pki.Certificate(ca.Value().CA, profile, pki.TLSFiles, pass.Now), nil
+			return pki.Certificate(ca.Value().Bridged(), profile, pki.TLSFiles, pass.Now), nil
 		},
 	}
 }

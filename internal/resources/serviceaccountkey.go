@@ -4,6 +4,7 @@ import (
 	"crypto"
 	"fmt"
 	"slices"
+	"time"
 
 	"k8s.io/client-go/util/keyutil"
 
@@ -18,6 +19,8 @@ const (
 	KeySigning = "sa.key"
 	// KeyVerifying holds every public key that verifies them.
 	KeyVerifying = "sa.pub"
+	// keyNext is the new key, until it signs.
+	keyNext = "next.key"
 )
 
 // ServiceAccountKey signs the tenant's service-account tokens.
@@ -25,6 +28,7 @@ func ServiceAccountKey(data pipeline.Witness[tenant]) pipeline.Resource[tenant, 
 	return &pipeline.Root[tenant, pipeline.Secret]{
 		Base:    pipeline.Named(v1alpha1.ResourceServiceAccountKey),
 		Witness: usedBy(data),
+		Steps:   serviceAccountSteps{},
 		Generate: func(*pass) (pipeline.Data, error) {
 			key, err := kubeadm.NewServiceAccountKey()
 			return pipeline.Data{KeySigning: key}, err
@@ -52,11 +56,42 @@ func openServiceAccountKey(secret pipeline.Secret) (opened pipeline.Opened[pipel
 		return opened, fmt.Errorf("%s does not hold the public half of %s", KeyVerifying, KeySigning)
 	}
 	opened.Data = pipeline.Data{KeySigning: signing, KeyVerifying: verifying}
-	opened.Value = pipeline.Secret{Name: secret.Name, Data: opened.Data}
+	opened.Value, opened.Value.Data = secret, opened.Data
 	return opened, nil
 }
 
 func verifies(publicKeys []byte, key crypto.Signer) bool {
 	parsed, err := keyutil.ParsePublicKeysPEM(publicKeys)
 	return err == nil && slices.ContainsFunc(parsed, func(public any) bool { return kubeadm.IsPublicKeyOf(key, public) })
+}
+
+type serviceAccountSteps struct{ pipeline.NoHandover }
+
+func (serviceAccountSteps) Trust(current, fresh pipeline.Data, _ time.Time) (pipeline.Data, error) {
+	public, err := publicHalf(fresh[KeySigning])
+	return pipeline.Data{keyNext: fresh[KeySigning], KeyVerifying: kubeadm.JoinPEM(current[KeyVerifying], public)}, err
+}
+
+func (serviceAccountSteps) Issue(current pipeline.Data, _ time.Time) (pipeline.Data, error) {
+	if key, err := kubeadm.ParseKey(current[keyNext]); err != nil || !verifies(current[KeyVerifying], key) {
+		return nil, fmt.Errorf("%s is not a key that %s verifies", keyNext, KeyVerifying)
+	}
+	return pipeline.Data{KeySigning: current[keyNext], keyNext: nil}, nil
+}
+
+func (s serviceAccountSteps) Retire(current pipeline.Data) (pipeline.Data, error) {
+	return s.Replace(current, current)
+}
+
+func (serviceAccountSteps) Replace(_, fresh pipeline.Data) (pipeline.Data, error) {
+	public, err := publicHalf(fresh[KeySigning])
+	return pipeline.Data{KeySigning: fresh[KeySigning], KeyVerifying: public, keyNext: nil}, err
+}
+
+func publicHalf(private []byte) ([]byte, error) {
+	key, err := kubeadm.ParseKey(private)
+	if err != nil {
+		return nil, err
+	}
+	return kubeadm.EncodePublicKey(key)
 }

@@ -3,6 +3,8 @@ package utilities
 import (
 	"crypto/rand"
 	"encoding/hex"
+	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -28,4 +30,14 @@ func RandomBytes(count int) []byte {
 	random := make([]byte, count)
 	_, _ = rand.Read(random) // It never returns an error.
 	return random
+}
+
+// Some names the first few, in order, and counts the rest.
+func Some(names []string) string {
+	const shown = 3
+	names = slices.Sorted(slices.Values(names))
+	if len(names) <= shown {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 }

@@ -36,6 +36,7 @@ func (in Inputs) controllerManager(tenant tenant) *component {
 		"--root-ca-file="+in.trusted(c),
 		"--cluster-signing-cert-file="+c.files.Add(ca, pki.CAFiles.Certificate, "ca.crt"),
 		"--cluster-signing-key-file="+c.files.Add(ca, pki.CAFiles.Key, "ca.key"),
+		"--cluster-signing-duration="+tenant.NodeValidity().String(),
 		"--service-account-private-key-file="+c.file(in.ServiceAccountKey, resources.KeySigning),
 	)
 	for _, network := range tenant.Spec.NetworkProfile.PodRanges() {

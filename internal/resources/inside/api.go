@@ -97,6 +97,7 @@ func Connect(gate Gate, pods *pipeline.Handle[controlplane.Pods]) pipeline.Resou
 
 func connect(ctx context.Context, pass *pass, dial Dialer, server string, ca kubeadm.CA) (client.Client, error) {
 	// The certificate is for the tenant's clock, which is the real one.
+	ca.Algorithm = "" // An RSA key would take too long.
 	login, err := ca.Issue(kubeadm.Operator(), time.Now())
 	if err != nil {
 		return nil, err
@@ -115,6 +116,7 @@ func connect(ctx context.Context, pass *pass, dial Dialer, server string, ca kub
 	pass.Defer(transport.CloseIdleConnections)
 	httpClient := &http.Client{
 		Transport:     &bounded{RoundTripper: transport},
+		Timeout:       pipeline.DefaultTimeout,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 	if err := greet(ctx, httpClient, server); err != nil {
@@ -169,10 +171,11 @@ var kinds = sync.OnceValue(func() meta.RESTMapper {
 			mapper.Add(schema.GroupVersionKind{Group: group, Version: "v1", Kind: kind}, scope)
 		}
 	}
-	add("", meta.RESTScopeNamespace, "ConfigMap", "Endpoints", "Service", "ServiceAccount")
+	add("", meta.RESTScopeNamespace, "ConfigMap", "Endpoints", "Secret", "Service", "ServiceAccount")
 	add("", meta.RESTScopeRoot, "Namespace", "Node")
 	add("apps", meta.RESTScopeNamespace, "DaemonSet", "Deployment")
 	add("admissionregistration.k8s.io", meta.RESTScopeRoot, "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding")
+	add("certificates.k8s.io", meta.RESTScopeRoot, "CertificateSigningRequest")
 	add("discovery.k8s.io", meta.RESTScopeNamespace, "EndpointSlice")
 	add("rbac.authorization.k8s.io", meta.RESTScopeNamespace, "Role", "RoleBinding")
 	add("rbac.authorization.k8s.io", meta.RESTScopeRoot, "ClusterRole", "ClusterRoleBinding")

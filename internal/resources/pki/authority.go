@@ -3,6 +3,7 @@ package pki
 
 import (
 	"bytes"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"slices"
@@ -35,19 +36,39 @@ func (f Files) In(data pipeline.Data) kubeadm.PEM {
 type CA struct {
 	kubeadm.CA
 	Secret pipeline.Secret
+	// Bridges lead from the signer back to each earlier CA, newest first.
+	Bridges []*x509.Certificate
+	// Previous is the CA that is being replaced, while it must sign in the place of a bridge.
+	Previous *kubeadm.Pair
+}
+
+// Bridged signs what must also verify for those who know only an earlier CA.
+func (ca CA) Bridged() kubeadm.CA {
+	signer := ca.CA
+	if ca.Previous != nil {
+		signer.Pair = *ca.Previous
+	}
+	signer.Chain = kubeadm.EncodeCertificates(ca.Bridges...)
+	return signer
 }
 
 // Authority keeps a CA, with its one signing pair in each of the given places.
-func Authority[O pipeline.Owner](name, commonName string, witness pipeline.Witness[O], layout ...Files) *pipeline.Root[O, CA] {
+func Authority[O pipeline.Owner](name string, profile func(O) kubeadm.CAProfile, witness pipeline.Witness[O], layout Layout) *pipeline.Root[O, CA] {
 	return &pipeline.Root[O, CA]{
 		Base:    pipeline.Named(name),
 		Witness: witness,
+		Steps:   layout,
 		Generate: func(pass *pipeline.Pass[O]) (pipeline.Data, error) {
-			made, err := kubeadm.NewCA(commonName, pass.Now)
-			return pipeline.Data{layout[0].Certificate: made.Certificate, layout[0].Key: made.Key}, err
+			made, err := kubeadm.NewCA(profile(pass.Owner), pass.Now)
+			return layout.Holding(made), err
 		},
 		Open: func(pass *pipeline.Pass[O], secret pipeline.Secret) (pipeline.Opened[CA], error) {
-			return OpenAuthority(secret, pass.Now, layout...)
+			opened, err := OpenAuthority(secret, pass.Now, layout.Places...)
+			opened.Value.Algorithm = profile(pass.Owner).Algorithm
+			for _, bridge := range opened.Value.Bridges {
+				pass.WakeAt(bridge.NotAfter)
+			}
+			return opened, err
 		},
 	}
 }
@@ -68,7 +89,7 @@ func OpenAuthority(secret pipeline.Secret, now time.Time, layout ...Files) (pipe
 		}
 		data[files.Certificate], data[files.Key] = stored.Certificate, stored.Key
 	}
-	alone := kubeadm.EncodeCertificate(signer.Certificate)
+	alone := kubeadm.EncodeCertificates(signer.Certificate)
 	if bytes.Count(data[layout[0].Certificate], []byte("-----BEGIN")) > 1 {
 		data[layout[0].Certificate] = alone
 	}
@@ -82,12 +103,14 @@ func OpenAuthority(secret pipeline.Secret, now time.Time, layout ...Files) (pipe
 	}
 	data[KeyBundle] = bundle
 
-	return pipeline.Opened[CA]{
-		Value:    CA{kubeadm.CA{Pair: signer, Bundle: bundle}, pipeline.Secret{Name: secret.Name, Data: data}},
-		Data:     data,
-		Public:   signer.Certificate.Raw,
-		NotAfter: signer.Certificate.NotAfter,
-	}, nil
+	ca := CA{CA: kubeadm.CA{Pair: signer, Bundle: bundle}, Secret: secret}
+	ca.Secret.Data = data
+	if previous, err := previousFiles.In(secret.Data).ParseCA(now); err == nil {
+		ca.Previous = &previous
+	}
+	ca.Bridges = kubeadm.BridgesFrom(ca.Bridged().Certificate, secret.Data[keyBridges], now)
+	lifetime := pipeline.Lifetime{Issued: signer.Certificate.NotBefore, NotAfter: signer.Certificate.NotAfter}
+	return pipeline.Opened[CA]{Value: ca, Data: data, Public: signer.Certificate.Raw, Lifetime: lifetime}, nil
 }
 
 // findSigner returns the pair that every place with a key agrees on.

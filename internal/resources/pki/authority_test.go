@@ -87,7 +87,7 @@ func TestUnusableAuthoritiesNameTheCause(t *testing.T) {
 	with := func(edit func(*x509.Certificate)) pipeline.Data {
 		return pipeline.Data{"ca.crt": selfSigned(key, edit), "ca.key": block("EC PRIVATE KEY", must(x509.MarshalECPrivateKey(key)))}
 	}
-	one, other := must(kubeadm.NewCA("one", now)), must(kubeadm.NewCA("other", now))
+	one, other := must(kubeadm.NewCA(kubeadm.CAProfile{CommonName: "one"}, now)), must(kubeadm.NewCA(kubeadm.CAProfile{CommonName: "other"}, now))
 
 	for cause, data := range map[string]pipeline.Data{
 		"neither ca.key nor tls.key":     {"ca.crt": one.Certificate},
@@ -105,7 +105,7 @@ func TestUnusableAuthoritiesNameTheCause(t *testing.T) {
 
 func TestDamagedAuthorityIsRefusedOrStillSigns(t *testing.T) {
 	g := NewWithT(t)
-	made := must(kubeadm.NewCA("kubernetes", now))
+	made := must(kubeadm.NewCA(kubeadm.CAProfile{CommonName: "kubernetes"}, now))
 	whole := must(open(pipeline.Data{"ca.crt": made.Certificate, "ca.key": made.Key}))
 	for key, value := range whole.Data {
 		for damaged := range mangle.Variants(value, 200) {
@@ -121,7 +121,7 @@ func TestDamagedAuthorityIsRefusedOrStillSigns(t *testing.T) {
 
 func TestDamagedKubeconfigIsRefusedOrStillLogsIn(t *testing.T) {
 	g := NewWithT(t)
-	made := must(kubeadm.NewCA("kubernetes", now))
+	made := must(kubeadm.NewCA(kubeadm.CAProfile{CommonName: "kubernetes"}, now))
 	ca := must(open(pipeline.Data{"ca.crt": made.Certificate, "ca.key": made.Key})).Value.CA
 	recipe := Kubeconfigs(ca, "demo", now, Identity{kubeadm.Client(time.Hour, "someone"), map[string]string{"conf": kubeadm.URL("2001:db8::1", 6443)}})
 	whole := must(recipe.Generate())

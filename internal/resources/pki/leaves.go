@@ -16,7 +16,7 @@ import (
 func Certificate(ca kubeadm.CA, profile kubeadm.Profile, files Files, now time.Time) pipeline.Recipe {
 	return pipeline.Recipe{
 		Keys:   []string{files.Certificate, files.Key},
-		Inputs: profile.Checksum(),
+		Inputs: ca.Checksum(profile),
 		Generate: func() (pipeline.Data, error) {
 			issued, err := ca.Issue(profile, now)
 			return pipeline.Data{files.Certificate: issued.Certificate, files.Key: issued.Key}, err
@@ -40,7 +40,7 @@ func Kubeconfigs(ca kubeadm.CA, cluster string, now time.Time, identities ...Ide
 	var keys []string
 	inputs := []string{cluster, string(ca.Bundle)}
 	for _, identity := range identities {
-		inputs = append(inputs, identity.Profile.Checksum())
+		inputs = append(inputs, ca.Checksum(identity.Profile))
 		for _, key := range slices.Sorted(maps.Keys(identity.Servers)) {
 			keys, inputs = append(keys, key), append(inputs, key, identity.Servers[key])
 		}

@@ -59,9 +59,10 @@ func Certificate(store *pipeline.Handle[stores.Access], claim *pipeline.Handle[C
 		Base: pipeline.Named(v1alpha1.ResourceDataStoreCertificate, store, claim, config),
 		Describe: func(pass *pass) (pipeline.Recipe, error) {
 			signer, username, validity := store.Value().Signer, claim.Value().Username, pass.Owner.Validity()
+			signer.Algorithm = kubeadm.Algorithm(pass.Owner.Spec.Certificates.KeyAlgorithm)
 			return pipeline.Recipe{
 				Keys:   []string{KeyCA, pki.TLSFiles.Certificate, pki.TLSFiles.Key},
-				Inputs: utilities.Checksum(kubeadm.Client(validity, username).Checksum(), string(signer.Bundle), string(config.Value().Data[keyGeneration])),
+				Inputs: utilities.Checksum(signer.Checksum(kubeadm.Client(validity, username)), string(signer.Bundle), string(config.Value().Data[keyGeneration])),
 				Generate: func() (pipeline.Data, error) {
 					issued, err := signer.Issue(kubeadm.Client(validity, datastore.NewLogin(username)), pass.Now)
 					return pipeline.Data{KeyCA: signer.Bundle, pki.TLSFiles.Certificate: issued.Certificate, pki.TLSFiles.Key: issued.Key}, err

@@ -91,6 +91,10 @@ func readManaged[O pipeline.Owner](ctx context.Context, pass *pipeline.Pass[O], 
 	}
 	login := pki.TLSFiles.In(admin.Data)
 	access.Signer = opened.Value.CA
+	if ca.Annotations[v1alpha1.AnnotationRotationStep] == string(v1alpha1.StepTrust) {
+		// The bridge spares every tenant a rollout at this step.
+		access.Signer.Bundle = kubeadm.EncodeCertificates(access.Signer.Certificate)
+	}
 	access.Settings = datastore.Settings{
 		Endpoints: []string{cluster{home}.endpoint()},
 		CA:        access.Signer.Bundle,

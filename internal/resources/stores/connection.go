@@ -28,7 +28,7 @@ func Settings(directory Directory) pipeline.Resource[owner, Access] {
 }
 
 // Connection checks that the database answers and confines its logins. In a managed etcd it turns that on.
-func Connection(settings *pipeline.Handle[Access], members *pipeline.Handle[pipeline.None]) pipeline.Resource[owner, Access] {
+func Connection(settings *pipeline.Handle[Access], members *pipeline.Handle[Running]) pipeline.Resource[owner, Access] {
 	return &pipeline.Task[owner, Access]{
 		Base:  pipeline.Named("connection", settings),
 		Every: 30 * time.Second,

@@ -22,16 +22,17 @@ const (
 
 // CA signs the members' serving certificate and every login.
 func CA() pipeline.Resource[owner, pki.CA] {
-	return authority(resourceCA, "etcd-ca", resourceServer, resourceAdmin)
+	return authority(resourceCA, "etcd-ca", true, resourceServer, resourceAdmin)
 }
 
 // PeerCA is apart from CA because the peer port has no RBAC: any login would be an administrator there.
 func PeerCA() pipeline.Resource[owner, pki.CA] {
-	return authority(resourcePeerCA, "etcd-peer-ca", resourcePeer)
+	return authority(resourcePeerCA, "etcd-peer-ca", false, resourcePeer)
 }
 
-func authority(name, commonName string, signed ...string) pipeline.Resource[owner, pki.CA] {
-	root := pki.Authority(name, commonName, func(ctx context.Context, pass *pass) (string, error) {
+func authority(name, commonName string, bridged bool, signed ...string) pipeline.Resource[owner, pki.CA] {
+	profile := func(owner) kubeadm.CAProfile { return kubeadm.CAProfile{CommonName: commonName} }
+	root := pki.Authority(name, profile, func(ctx context.Context, pass *pass) (string, error) {
 		if witness, err := pass.SecretWitness(ctx, signed...); witness != "" || err != nil {
 			return witness, err
 		}
@@ -42,7 +43,7 @@ func authority(name, commonName string, signed ...string) pipeline.Resource[owne
 			return "", err
 		}
 		return "PersistentVolumeClaim " + claim.Name, nil
-	}, pki.CAFiles)
+	}, pki.Layout{Places: []pki.Files{pki.CAFiles}, Bridged: bridged})
 	root.Wanted = managed
 	return root
 }
@@ -70,7 +71,7 @@ func leaf(name string, ca *pipeline.Handle[pki.CA], profile func(cluster) kubead
 	return &pipeline.Credential[owner]{
 		Base: pipeline.Named(name, ca),
 		Describe: func(pass *pass) (pipeline.Recipe, error) {
-			return pki.Certificate(ca.Value().CA, profile(clusterOf(pass)), pki.TLSFiles, pass.Now), nil
+			return pki.Certificate(ca.Value().Bridged(), profile(clusterOf(pass)), pki.TLSFiles, pass.Now), nil
 		},
 	}
 }

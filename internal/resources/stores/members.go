@@ -29,15 +29,22 @@ type Keys struct {
 	Server, Peer *pipeline.Handle[pipeline.Secret]
 }
 
+// Running is how the members stand.
+type Running struct{ settled bool }
+
+// Settled reports whether every member is ready, and has the current keys.
+func (r Running) Settled() bool { return r.settled }
+
 // Members is the StatefulSet that runs etcd.
-func Members(roster *pipeline.Handle[Roster], keys Keys) pipeline.Resource[owner, pipeline.None] {
-	return &pipeline.Object[owner, *appsv1.StatefulSet, pipeline.None]{
+func Members(roster *pipeline.Handle[Roster], keys Keys) pipeline.Resource[owner, Running] {
+	return &pipeline.Object[owner, *appsv1.StatefulSet, Running]{
 		Base: pipeline.Named(resourceMembers, roster, keys.CA, keys.PeerCA, keys.Server, keys.Peer),
 		Render: func(pass *pass) (*appsv1.StatefulSet, error) {
 			return statefulSet(pass, roster.Value(), keys), nil
 		},
-		Observe: func(ctx context.Context, pass *pass, set *appsv1.StatefulSet) (pipeline.None, error) {
-			return pipeline.None{}, observeMembers(ctx, pass, set, roster.Value())
+		Observe: func(ctx context.Context, pass *pass, set *appsv1.StatefulSet) (Running, error) {
+			err := observeMembers(ctx, pass, set, roster.Value())
+			return Running{settled: err == nil}, err
 		},
 		Gone: func(ctx context.Context, pass *pass) error { return pod.AwaitGone(ctx, pass, resourceMembers) },
 	}
@@ -48,7 +55,9 @@ func statefulSet(pass *pass, roster Roster, keys Keys) *appsv1.StatefulSet {
 	files := pod.NewFiles("keys", "/etc/etcd")
 	container := etcdContainer(c, spec, roster, files, keys)
 	// etcd reads its own certificates again for each connection, and its CAs only at start.
-	content := utilities.Checksum(keys.CA.Value().Bundle, keys.PeerCA.Value().Bundle)
+	// The signers count too, since only a new pod is known to have the certificates that a rotation has issued.
+	ca, peerCA := keys.CA.Value(), keys.PeerCA.Value()
+	content := utilities.Checksum(ca.Bundle, ca.Bridged().Certificate.Raw, peerCA.Bundle, peerCA.Certificate.Raw)
 
 	podSpec := pod.Restricted(pass.Labels())
 	podSpec.Containers = []corev1.Container{container}

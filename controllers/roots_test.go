@@ -1,0 +1,208 @@
+package controllers_test
+
+import (
+	"context"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/datastore"
+	"tenon.dev/tenon/internal/kubeadm"
+	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/resources"
+	"tenon.dev/tenon/internal/resources/pki"
+)
+
+var beUnauthorized = MatchError(apierrors.IsUnauthorized, "IsUnauthorized")
+
+var _ = Describe("Rotating all of a serving tenant's roots at once", Ordered, func() {
+	var (
+		o                  *owner
+		first              pki.CA
+		oldAdmin, oldToken visitor
+		oldCiphertext      string
+	)
+	nodes := []*corev1.Node{{ObjectMeta: metav1.ObjectMeta{Name: "renewing"}}, {ObjectMeta: metav1.ObjectMeta{Name: "vouched"}}, {ObjectMeta: metav1.ObjectMeta{Name: "deleted"}}}
+	legacy := &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Namespace: system, Name: "legacy", Annotations: map[string]string{corev1.ServiceAccountNameKey: "robot"}},
+		Type:       corev1.SecretTypeServiceAccountToken,
+	}
+	// keyNames has the name of the key that each stored Secret is encrypted with.
+	keyNames := func(ctx context.Context) (names []string) {
+		for _, stored := range must(etcd.Get(ctx, datastore.Prefix(o.schema())+"/secrets/", clientv3.WithPrefix())).Kvs {
+			names = append(names, strings.Split(string(stored.Value), ":")[4])
+		}
+		return names
+	}
+	published := func(ctx context.Context, key string) []*x509.Certificate {
+		return must(kubeadm.ParseCertificates([]byte(fetch[corev1.ConfigMap](ctx, o.admin(ctx), system, "extension-apiserver-authentication").Data[key])))
+	}
+	const secrets = 60
+
+	BeforeAll(func(ctx context.Context) {
+		o = newWorld(ctx).runPods().tenant(ctx, "demo", replicas(1), set("addons.konnectivity", "{}")).settles(ctx)
+		api, token := o.admin(ctx), o.token(ctx)
+		first, oldAdmin, oldToken = o.clusterCA(ctx), o.visitor(ctx, ""), o.visitor(ctx, token)
+		legacy.Data = pipeline.Data{corev1.ServiceAccountTokenKey: []byte(token)}
+		Expect(api.Create(ctx, legacy)).To(Succeed())
+		for _, node := range nodes {
+			Expect(api.Create(ctx, node)).To(Succeed())
+		}
+		for i := range secrets {
+			name := fmt.Sprint("precious-", i)
+			Expect(api.Create(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespacePublic, Name: name}, StringData: map[string]string{"name": name}})).To(Succeed())
+		}
+		o.renew(ctx, "deleted")
+		oldCiphertext = keyNames(ctx)[0]
+	})
+
+	It("stays at Trust while a pod, even a stopping one, lacks the new keys", func(ctx context.Context) {
+		straggler := &corev1.Pod{ObjectMeta: o.template(ctx).ObjectMeta, Spec: o.template(ctx).Spec}
+		straggler.Namespace, straggler.Name, straggler.Finalizers = o.namespace, "straggler", []string{"example.com/slow"}
+		remove(ctx, create(ctx, straggler))
+
+		o.ask(ctx, startRotation, resources.Roots...).settles(ctx)
+		for _, root := range resources.Roots {
+			Expect(o.report(ctx).Resource(root).RotationStep).To(Equal(v1alpha1.StepTrust))
+			Expect(trustedIn(o.secret(ctx, root))).To(HaveLen(2))
+		}
+		Expect(o.clusterCA(ctx).Certificate).To(Equal(first.Certificate))
+		edit(ctx, straggler, func(pod *corev1.Pod) { pod.Finalizers = nil })
+	})
+
+	It("ends by itself for the front-proxy CA and the encryption key", func(ctx context.Context) {
+		o.hasRotated(ctx, frontProxyCA, encryptionKey)
+		Expect(published(ctx, "requestheader-client-ca-file")).To(HaveLen(1))
+		Expect(keyNames(ctx)).To(And(HaveLen(secrets+1), Not(ContainElement(oldCiphertext))))
+		var list corev1.SecretList
+		Expect(o.admin(ctx).List(ctx, &list, client.InNamespace(metav1.NamespacePublic))).To(Succeed())
+		Expect(list.Items).To(And(HaveLen(secrets), HaveEach(Satisfy(func(s corev1.Secret) bool { return string(s.Data["name"]) == s.Name }))))
+	})
+
+	It("admits the old kubeconfig and token until it is asked to complete, and is quiet meanwhile", func(ctx context.Context) {
+		o.isHeld(ctx, clusterCA, v1alpha1.StepIssue, pipeline.AwaitingComplete)
+		o.isHeld(ctx, accountKey, v1alpha1.StepIssue, pipeline.AwaitingComplete)
+		Expect(errors.Join(oldAdmin(ctx), oldToken(ctx), o.visitor(ctx, "")(ctx))).To(Succeed())
+		Expect(o.clusterCA(ctx).Certificate.Subject).NotTo(Equal(first.Certificate.Subject))
+
+		dials := o.network.Dials(o.serviceAddress(ctx))
+		o.pass(ctx)
+		Expect(o.operator.requests).To(BeEmpty())
+		Expect(o.network.Dials(o.serviceAddress(ctx))).To(Equal(dials))
+	})
+
+	It("makes no further key when asked again, and is Ready after an upgrade", func(ctx context.Context) {
+		before := o.secret(ctx, clusterCA).Data
+		o.editTenant(ctx, set("kubernetes.version", "v1.35.0"))
+		o.ask(ctx, startRotation, clusterCA).isHeld(ctx, clusterCA, v1alpha1.StepIssue, pipeline.AwaitingComplete)
+		Expect(o.report(ctx).Resource(clusterCA).Message).To(ContainSubstring("already being rotated"))
+		Expect(o.secret(ctx, clusterCA).Data).To(Equal(before))
+		Expect(o.tenantStatus(ctx)).To(And(HaveField("Version", "v1.35.0"), HaveField("Phase", v1alpha1.PhaseReady)))
+	})
+
+	It("holds complete for each Node, until it has renewed, is vouched for or is deleted", func(ctx context.Context) {
+		held := func() string { return o.isHeld(ctx, clusterCA, v1alpha1.StepIssue, "NodesOnOldCA") }
+		o.ask(ctx, v1alpha1.RotateComplete, clusterCA)
+		Expect(held()).To(ContainSubstring("deleted, renewing, vouched."))
+
+		api, request := o.admin(ctx), o.renew(ctx, "renewing")
+		Expect(held()).To(ContainSubstring("deleted, vouched."))
+		Expect(api.Delete(ctx, request)).To(Succeed())
+		o.restart()
+
+		nodes[1].Annotations = map[string]string{v1alpha1.AnnotationNodeCA: strings.ToUpper(kubeadm.Fingerprint(o.clusterCA(ctx).Certificate))}
+		Expect(api.Update(ctx, nodes[1])).To(Succeed())
+		Expect(held()).To(ContainSubstring(": deleted."))
+
+		Expect(api.Delete(ctx, nodes[2])).To(Succeed())
+		o.hasRotated(ctx, clusterCA)
+	})
+
+	It("then refuses the old kubeconfig, which still verifies the server", func(ctx context.Context) {
+		Expect(oldAdmin(ctx)).To(beUnauthorized)
+		Expect(published(ctx, "client-ca-file")).To(ConsistOf(o.clusterCA(ctx).Certificate))
+		Expect(o.servesFor(ctx, first.Certificate)).To(Succeed())
+		Expect(o.chainOf(ctx, v1alpha1.ResourceKonnectivityCertificate, corev1.TLSCertKey, first.Certificate)).To(Succeed())
+		Expect(o.tenantStatus(ctx).BridgeNotAfter.Time).To(BeTemporally("==", first.Certificate.NotAfter))
+		Expect(o.condition(ctx, v1alpha1.ConditionEarlierCA).Message).To(ContainSubstring("tenon refresh-command"))
+	})
+
+	It("holds complete for token Secrets and then for the overlap, and refuses the old token after it", func(ctx context.Context) {
+		o.ask(ctx, v1alpha1.RotateComplete, accountKey)
+		Expect(o.isHeld(ctx, accountKey, v1alpha1.StepIssue, "TokensOnOldKey")).To(ContainSubstring("kube-system/legacy"))
+		emptied := fetch[corev1.Secret](ctx, o.admin(ctx), system, legacy.Name)
+		Expect(emptied.Data).To(BeEmpty())
+		emptied.Data = pipeline.Data{corev1.ServiceAccountTokenKey: []byte(o.token(ctx))}
+		Expect(o.admin(ctx).Update(ctx, emptied)).To(Succeed())
+
+		newToken := o.visitor(ctx, o.token(ctx))
+		o.isHeld(ctx, accountKey, v1alpha1.StepIssue, "Overlap")
+		Expect(oldToken(ctx)).To(Succeed())
+		o.advance(day)
+		o.hasRotated(ctx, accountKey)
+		Expect(oldToken(ctx)).To(beUnauthorized)
+		Expect(newToken(ctx)).To(Succeed())
+		Expect(o.condition(ctx, v1alpha1.ConditionRotating)).To(BeZero())
+		Expect(o.admin(ctx).DeleteAllOf(ctx, &corev1.Node{})).To(Succeed())
+		Expect(o.admin(ctx).Delete(ctx, legacy)).To(Succeed())
+	})
+
+	It("makes one new key for each, though every write fails once and is then the operator's last", func(ctx context.Context) {
+		o.editTenant(ctx, set("certificates.serviceAccountOverlap", "0s"))
+		second, seen := o.clusterCA(ctx), map[string]sets.Set[string]{}
+		for _, root := range resources.Roots {
+			seen[root] = sets.New(trustedIn(o.secret(ctx, root))...)
+		}
+		o.ask(ctx, startRotation, resources.Roots...)
+		for rotating := true; rotating; {
+			o.limps(ctx)
+			o.pods.Sync(ctx)
+			rotating = false
+			for _, secret := range o.secrets(ctx, v1alpha1.SecretRoot) {
+				seen[handlerOf(secret)].Insert(trustedIn(secret)...)
+				step := secret.Annotations[v1alpha1.AnnotationRotationStep]
+				if _, asked := secret.Annotations[v1alpha1.AnnotationRotate]; asked || step != "" {
+					rotating = true
+				}
+				if step == string(v1alpha1.StepTrust) {
+					annotate(ctx, secret, v1alpha1.AnnotationRotate, v1alpha1.RotateComplete)
+				}
+			}
+		}
+		o.hasRotated(ctx, resources.Roots...)
+		Expect(seen).To(HaveEach(HaveLen(2)))
+		Expect(errors.Join(o.servesFor(ctx, first.Certificate), o.servesFor(ctx, second.Certificate))).To(Succeed(), "the bridges chain")
+	}, NodeTimeout(5*time.Minute))
+
+	It("accepts nothing of the old roots after now, and loses no data", func(ctx context.Context) {
+		stolen, before := o.clusterCA(ctx), o.keys(ctx, v1alpha1.SecretRoot)
+		admin, token := o.secret(ctx, v1alpha1.ResourceAdminKubeconfig).Data[v1alpha1.KeyAdminSvc], o.token(ctx)
+		o.ask(ctx, v1alpha1.RotateNow, resources.Roots...).hasRotated(ctx, resources.Roots...)
+		for root, key := range o.keys(ctx, v1alpha1.SecretRoot) {
+			Expect(key).NotTo(Equal(before[root]), root)
+		}
+
+		Expect(o.servesFor(ctx, stolen.Certificate)).NotTo(Succeed())
+		Expect(o.visitor(ctx, token)(ctx)).To(beUnauthorized)
+		thief := must(clientcmd.RESTConfigFromKubeConfig(admin))
+		thief.Dial, thief.CAData = o.network.Dial, o.clusterCA(ctx).Bundle
+		Expect(must(kubernetes.NewForConfig(thief)).CoreV1().Namespaces().List(ctx, metav1.ListOptions{})).Error().To(beUnauthorized)
+		Expect(published(ctx, "client-ca-file")).To(HaveLen(1))
+		Expect(o.tenantStatus(ctx).BridgeNotAfter).To(BeNil())
+		Expect(fetch[corev1.Secret](ctx, o.admin(ctx), metav1.NamespacePublic, "precious-0").Data).To(HaveLen(1))
+	})
+})

@@ -1,0 +1,128 @@
+package pki
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"tenon.dev/tenon/internal/kubeadm"
+	"tenon.dev/tenon/internal/pipeline"
+)
+
+// What a CA's Secret holds for the sake of rotations.
+var (
+	// nextFiles are the new CA, until it signs.
+	nextFiles = Files{"next.crt", "next.key"}
+	// previousFiles are the old CA, while it must sign in the place of a bridge.
+	previousFiles = Files{"previous.crt", "previous.key"}
+)
+
+// keyBridges holds the bridges, newest first. They outlast their rotations.
+const keyBridges = "bridges.crt"
+
+// Layout is how a CA is stored, and so also how it is rotated.
+type Layout struct {
+	// Places each hold the signing pair.
+	Places []Files
+	// Bridged is for a CA whose verifiers may never get its successor.
+	Bridged bool
+}
+
+var _ pipeline.Replacer = Layout{}
+
+// Holding puts a pair in each place.
+func (l Layout) Holding(pair kubeadm.PEM) pipeline.Data {
+	data := pipeline.Data{}
+	for _, files := range l.Places {
+		files.put(data, pair)
+	}
+	return data
+}
+
+// put stores a pair or, given an empty one, marks its keys for removal.
+func (f Files) put(data pipeline.Data, pair kubeadm.PEM) {
+	data[f.Certificate], data[f.Key] = pair.Certificate, pair.Key
+}
+
+// Supplied picks the CA from a user's Secret, without its issuers.
+func Supplied(data pipeline.Data, now time.Time) (kubeadm.PEM, error) {
+	signer, source, err := findSigner(data, now, []Files{CAFiles})
+	if err != nil {
+		return kubeadm.PEM{}, err
+	}
+	return kubeadm.PEM{Certificate: kubeadm.EncodeCertificates(signer.Certificate), Key: source.Key}, nil
+}
+
+// Trust implements pipeline.Steps.
+func (l Layout) Trust(current, fresh pipeline.Data, _ time.Time) (pipeline.Data, error) {
+	next := l.Places[0].In(fresh)
+	changes := pipeline.Data{KeyBundle: kubeadm.JoinPEM(current[KeyBundle], next.Certificate)}
+	nextFiles.put(changes, next)
+	return changes, nil
+}
+
+// Issue implements pipeline.Steps. It is the old key's last use, unless that can't sign a bridge.
+func (l Layout) Issue(current pipeline.Data, now time.Time) (pipeline.Data, error) {
+	next, err := nextFiles.In(current).ParseCA(now)
+	if err != nil {
+		return nil, fmt.Errorf("in %s and %s, %w", nextFiles.Certificate, nextFiles.Key, err)
+	}
+	if trusted, _ := kubeadm.ParseCertificates(current[KeyBundle]); !slices.ContainsFunc(trusted, next.Certificate.Equal) {
+		return nil, errors.New(KeyBundle + " does not hold " + nextFiles.Certificate)
+	}
+	changes := l.signing(current, nextFiles.In(current))
+	if !l.Bridged {
+		return changes, nil
+	}
+
+	old, err := l.Places[0].In(current).Parse()
+	if err != nil {
+		return nil, err
+	}
+	behind := kubeadm.BridgesFrom(old.Certificate, current[keyBridges], now)
+	bridge, err := old.Bridge(next.Certificate, behind, now)
+	if bridge == nil {
+		previousFiles.put(changes, l.Places[0].In(current))
+	} else {
+		changes[keyBridges] = kubeadm.EncodeCertificates(slices.Insert(behind, 0, bridge)...)
+	}
+	return changes, err
+}
+
+// signing makes a pair the signer. A Secret that was brought with tls.crt and tls.key keeps those in step.
+func (l Layout) signing(current pipeline.Data, pair kubeadm.PEM) pipeline.Data {
+	changes := l.Holding(pair)
+	if _, brought := current[TLSFiles.Key]; brought {
+		TLSFiles.put(changes, pair)
+	}
+	nextFiles.put(changes, kubeadm.PEM{})
+	return changes
+}
+
+// Handover implements pipeline.Steps. What the old CA signed for want of a bridge is replaced while both are still trusted.
+func (Layout) Handover(current pipeline.Data) pipeline.Data {
+	if _, signing := current[previousFiles.Key]; !signing {
+		return nil
+	}
+	return unlinked()
+}
+
+func unlinked() pipeline.Data {
+	return pipeline.Data{previousFiles.Certificate: nil, previousFiles.Key: nil, keyBridges: nil}
+}
+
+// Retire implements pipeline.Steps.
+func (l Layout) Retire(current pipeline.Data) (pipeline.Data, error) {
+	return pipeline.Data{KeyBundle: l.Places[0].In(current).Certificate}, nil
+}
+
+// Replace implements pipeline.Replacer.
+func (l Layout) Replace(current, fresh pipeline.Data) (pipeline.Data, error) {
+	pair := l.Places[0].In(fresh)
+	changes := l.signing(current, pair)
+	maps.Copy(changes, unlinked())
+	changes[KeyBundle] = pair.Certificate
+	return changes, nil
+}

@@ -1,0 +1,47 @@
+package rotation
+
+import (
+	"context"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/resources/inside"
+)
+
+// EncryptionKey keeps the old key until every Secret has been written with the new one.
+func (t Tenant) EncryptionKey(key *pipeline.Handle[pipeline.Secret]) handler {
+	advance := t.advance(v1alpha1.ResourceEncryptionKey, key, key.Value)
+	advance.Release = t.within(rewriteSecrets)
+	return advance
+}
+
+// rewriteSecrets sends each an empty patch, which the API server stores only if the Secret is under an old key.
+// Every pod encrypts with the new one by now, so a Secret that is made after the listing needs none.
+func rewriteSecrets(ctx context.Context, pass *pass, cluster client.Client) error {
+	return pass.Change(func() error {
+		// All names come first, as a listing expires within minutes.
+		var names []client.ObjectKey
+		err := inside.Each(ctx, cluster, func(secrets *corev1.SecretList) error {
+			for _, secret := range secrets.Items {
+				names = append(names, client.ObjectKeyFromObject(&secret))
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		for _, name := range names {
+			secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: name.Namespace, Name: name.Name}}
+			if err := cluster.Patch(ctx, secret, client.RawPatch(types.MergePatchType, []byte("{}"))); client.IgnoreNotFound(err) != nil {
+				return fmt.Errorf("rewriting Secret %s in the tenant: %w", name, err)
+			}
+		}
+		return nil
+	})
+}
