@@ -141,8 +141,11 @@ var _ = Describe("Rotating all of a serving tenant's roots at once", Ordered, fu
 		Expect(o.condition(ctx, v1alpha1.ConditionEarlierCA).Message).To(ContainSubstring("tenon refresh-command"))
 	})
 
-	It("holds complete for token Secrets and then for the overlap, and refuses the old token after it", func(ctx context.Context) {
+	It("holds complete for the overlap and then for token Secrets, and refuses the old token after it", func(ctx context.Context) {
 		o.ask(ctx, v1alpha1.RotateComplete, accountKey)
+		o.isHeld(ctx, accountKey, v1alpha1.StepIssue, "Overlap")
+		Expect(fetch[corev1.Secret](ctx, o.admin(ctx), system, legacy.Name).Data).NotTo(BeEmpty())
+		o.advance(day)
 		Expect(o.isHeld(ctx, accountKey, v1alpha1.StepIssue, "TokensOnOldKey")).To(ContainSubstring("kube-system/legacy"))
 		emptied := fetch[corev1.Secret](ctx, o.admin(ctx), system, legacy.Name)
 		Expect(emptied.Data).To(BeEmpty())
@@ -150,9 +153,8 @@ var _ = Describe("Rotating all of a serving tenant's roots at once", Ordered, fu
 		Expect(o.admin(ctx).Update(ctx, emptied)).To(Succeed())
 
 		newToken := o.visitor(ctx, o.token(ctx))
-		o.isHeld(ctx, accountKey, v1alpha1.StepIssue, "Overlap")
 		Expect(oldToken(ctx)).To(Succeed())
-		o.advance(day)
+		o.advance(time.Minute)
 		o.hasRotated(ctx, accountKey)
 		Expect(oldToken(ctx)).To(beUnauthorized)
 		Expect(newToken(ctx)).To(Succeed())

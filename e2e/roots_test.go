@@ -21,6 +21,7 @@ import (
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/e2e/rig"
+	"tenon.dev/tenon/internal/sandbox/node"
 	"tenon.dev/tenon/internal/utilities"
 )
 
@@ -99,15 +100,16 @@ func rootSpecs() {
 	})
 
 	It("retire the service-account key once the pods have new tokens", func(ctx context.Context) {
-		reissued := withTokenOf(ctx, tenant, legacy)
+		fresh := rig.Must(tenant.Client(ctx).CoreV1().ServiceAccounts(metav1.NamespaceDefault).CreateToken(ctx, "default", &authenticationv1.TokenRequest{}, metav1.CreateOptions{}))
 		Eventually(ctx, func() []string { return node.TokenKeys(ctx) }).WithTimeout(12 * time.Minute).WithPolling(3 * time.Second).
-			Should(HaveEach(rig.KeyOf(reissued.BearerToken)))
+			Should(HaveEach(rig.KeyOf(fresh.Status.Token)))
 		tenant.Set(ctx, func(spec *v1alpha1.TenantControlPlaneSpec) {
 			spec.Certificates.ServiceAccountOverlap = &metav1.Duration{Duration: time.Minute}
 		})
+		Expect(whoAmI(ctx, oldToken)).To(Succeed())
 		rotate(ctx, "--all", "--complete")
 		Expect(whoAmI(ctx, oldToken)).To(beUnauthorized)
-		Expect(whoAmI(ctx, reissued)).To(Succeed())
+		Expect(whoAmI(ctx, withTokenOf(ctx, tenant, legacy))).To(Succeed())
 	})
 
 	It("have failed no request, and disturbed nothing on the node", func(ctx context.Context) {

@@ -52,6 +52,7 @@ spec:
         - --proxy-client-cert-file=/etc/kubernetes/pki/front-proxy-client.crt
         - --proxy-client-key-file=/etc/kubernetes/pki/front-proxy-client.key
         - --service-account-issuer=https://kubernetes.default.svc.cluster.local
+        - --service-account-jwks-uri=https://kubernetes.default.svc.cluster.local/openid/v1/jwks
         - --service-account-key-file=/etc/kubernetes/pki/sa.pub
         - --service-account-signing-key-file=/etc/kubernetes/pki/sa.key
         - --endpoint-reconciler-type=none
@@ -146,6 +147,7 @@ spec:
         - --root-ca-file=/etc/kubernetes/pki/bundle.crt
         - --cluster-signing-cert-file=/etc/kubernetes/pki/ca.crt
         - --cluster-signing-key-file=/etc/kubernetes/pki/ca.key
+        - --cluster-signing-duration=8760h0m0s
         - --service-account-private-key-file=/etc/kubernetes/pki/sa.key
         command:
         - kube-controller-manager

@@ -1,7 +1,9 @@
 package datastore
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -36,30 +38,63 @@ func (e *Etcd) Members(ctx context.Context) ([]Member, error) {
 	return members, nil
 }
 
+// ErrTooSoon is for a change of members that etcd finds the cluster too unsettled for.
+var ErrTooSoon = errors.New("etcd refuses the change for now")
+
 // AddLearner admits a member without a vote, so that the quorum doesn't depend on one that may never start.
-// It does nothing while etcd finds the cluster too unsettled for a change.
 func (e *Etcd) AddLearner(ctx context.Context, peerURL string) error {
-	_, err := e.client.MemberAddAsLearner(ctx, []string{peerURL})
-	return unlessTooSoon("adding", peerURL, err)
+	return e.reconfigure(ctx, "adding member "+peerURL, func(ctx context.Context, cluster clientv3.Cluster) error {
+		_, err := cluster.MemberAddAsLearner(ctx, []string{peerURL})
+		return err
+	})
 }
 
-// Promote gives a learner its vote. It does nothing until the learner has caught up.
+// Promote gives a learner its vote, once that has caught up.
 func (e *Etcd) Promote(ctx context.Context, member Member) error {
-	_, err := e.client.MemberPromote(ctx, member.ID)
-	return unlessTooSoon("promoting", member.PeerURL, err)
+	return e.reconfigure(ctx, "promoting member "+member.PeerURL, func(ctx context.Context, cluster clientv3.Cluster) error {
+		_, err := cluster.MemberPromote(ctx, member.ID)
+		return err
+	})
 }
 
-// Remove takes a member out of the cluster. It does nothing while that would cost the quorum.
+// Remove takes a member out of the cluster, unless that would cost the quorum.
 func (e *Etcd) Remove(ctx context.Context, member Member) error {
-	_, err := e.client.MemberRemove(ctx, member.ID)
-	return unlessTooSoon("removing", member.PeerURL, err)
+	return e.reconfigure(ctx, "removing member "+member.PeerURL, func(ctx context.Context, cluster clientv3.Cluster) error {
+		_, err := cluster.MemberRemove(ctx, member.ID)
+		return err
+	})
 }
 
-func unlessTooSoon(action, peerURL string, err error) error {
-	if ignoring(err, rpctypes.ErrUnhealthy, rpctypes.ErrMemberLearnerNotReady, rpctypes.ErrMemberNotEnoughStarted) != nil {
-		return fmt.Errorf("%s member %s: %w", action, peerURL, err)
+// reconfigure asks each voter in turn. One may go on taking a peer that has moved for dead, and so refuse
+// every change; and with authentication on, only the leader can promote.
+func (e *Etcd) reconfigure(ctx context.Context, action string, change func(context.Context, clientv3.Cluster) error) error {
+	members, err := e.Members(ctx)
+	if err != nil {
+		return err
 	}
-	return nil
+	ask := func(voter Member) error {
+		connection, err := e.client.Dial(voter.ClientURL)
+		if err != nil {
+			return err
+		}
+		defer connection.Close()
+		ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+		defer cancel()
+		return change(ctx, clientv3.NewClusterFromClusterClient(etcdserverpb.NewClusterClient(connection), e.client))
+	}
+	var refusal error
+	for _, voter := range members {
+		if voter.Learner || voter.ClientURL == "" {
+			continue
+		}
+		if err = ask(voter); err == nil {
+			return nil
+		}
+		if ignoring(err, rpctypes.ErrUnhealthy, rpctypes.ErrMemberLearnerNotReady, rpctypes.ErrMemberNotEnoughStarted) == nil {
+			refusal = fmt.Errorf("%w: %w", ErrTooSoon, err)
+		}
+	}
+	return fmt.Errorf("%s: %w", action, cmp.Or(refusal, err, ErrTooSoon))
 }
 
 // Usage is the size of a member's database file, and how much of that holds data.

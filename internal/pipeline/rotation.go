@@ -53,7 +53,8 @@ func (r Rotation) IssuingSince() time.Time {
 	return since
 }
 
-func (r Rotation) completing() bool {
+// Completing reports whether the user has asked for the old key's end.
+func (r Rotation) Completing() bool {
 	asked, _ := requestOn(r.secret, complete)
 	return asked == complete
 }
@@ -84,7 +85,7 @@ func (a *Advance[O]) Define(ctx context.Context, pass *Pass[O]) (bool, error) {
 	rotation := a.Root().Rotation
 	// What a rotation waits for is announced by no watch. An issued CSR is gone after an hour.
 	every := 5 * time.Minute
-	if !a.OnRequest || rotation.completing() || rotation.Step() == v1alpha1.StepRetire {
+	if !a.OnRequest || rotation.Completing() || rotation.Step() == v1alpha1.StepRetire {
 		every = min(max(pass.Now.Sub(rotation.IssuingSince())/100, 3*time.Second), time.Minute)
 	}
 	a.task = Task[O, *Problem]{
@@ -150,7 +151,7 @@ func (a *Advance[O]) advance(ctx context.Context, pass *Pass[O], r Rotation) err
 	}
 	answered := func(step v1alpha1.RotationStep) labels.Set {
 		annotations := entering(step)
-		if r.completing() {
+		if r.Completing() {
 			annotations[v1alpha1.AnnotationRotate] = ""
 		}
 		return annotations
@@ -172,7 +173,7 @@ func (a *Advance[O]) advance(ctx context.Context, pass *Pass[O], r Rotation) err
 	}
 
 	err := run(a.Release)
-	if a.OnRequest && !r.completing() && (err == nil || classify(err).State == v1alpha1.StateHeld) {
+	if a.OnRequest && !r.Completing() && (err == nil || classify(err).State == v1alpha1.StateHeld) {
 		return awaitingComplete(err)
 	}
 	if err != nil {

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/go-jose/go-jose/v4"
+	jose "github.com/go-jose/go-jose/v4"
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -27,13 +27,14 @@ func (t Tenant) ServiceAccountKey(key *pipeline.Handle[pipeline.Secret]) handler
 		return reissueTokens(ctx, pass, cluster, key.Value())
 	})
 	advance.Release = func(ctx context.Context, pass *pass) error {
-		if err := advance.Purge(ctx, pass); err != nil {
-			return err
-		}
 		if end := key.Value().Rotation.IssuingSince().Add(pass.Owner.ServiceAccountOverlap()); pass.Now.Before(end) {
 			return pipeline.Hold("Overlap", "old tokens stay valid until %s, by spec.certificates.serviceAccountOverlap", end.Format(time.RFC3339))
 		}
-		return nil
+		// Reissuing comes last: the API server takes a Secret's token only while the Secret holds it.
+		if !key.Value().Rotation.Completing() {
+			return nil
+		}
+		return advance.Purge(ctx, pass)
 	}
 	return advance
 }

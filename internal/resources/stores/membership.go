@@ -2,6 +2,7 @@ package stores
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strconv"
 
@@ -70,7 +71,9 @@ func (m *membership) settle(ctx context.Context, ordinal int) error {
 	default:
 		return nil
 	}
-	if err := m.pass.Change(step); err != nil {
+	if err := m.pass.Change(step); errors.Is(err, datastore.ErrTooSoon) {
+		return pipeline.Progress("MemberJoining", "%v", err)
+	} else if err != nil {
 		return err
 	}
 	return pipeline.Progress("MemberJoining", "member %s is joining", name)
