@@ -115,7 +115,12 @@ func (t tap) RoundTrip(outgoing *http.Request) (*http.Response, error) {
 	seen := request{outgoing.Method, outgoing.URL.Path}
 	t.operator.requests = append(t.operator.requests, seen)
 	if t.operator.intercept == nil || !seen.isWrite() {
-		return t.next.RoundTrip(outgoing)
+		answer, err := t.next.RoundTrip(outgoing)
+		// What the server finds invalid is tried on every pass, and changes nothing.
+		if err == nil && answer.StatusCode == http.StatusUnprocessableEntity {
+			t.operator.requests = t.operator.requests[:len(t.operator.requests)-1]
+		}
+		return answer, err
 	}
 	return t.operator.intercept(seen, func() (*http.Response, error) { return t.next.RoundTrip(outgoing) })
 }

@@ -52,8 +52,10 @@ var _ = Describe("A supplied CA", func() {
 		o := w.tenant(ctx, "demo", w.supplying(ctx, intermediate(0))).settles(ctx)
 		before := o.keys(ctx, v1alpha1.SecretRoot)
 		for _, request := range []string{startRotation, v1alpha1.RotateNow} {
-			Expect(o.ask(ctx, request, clusterCA).settles(ctx).report(ctx).Resource(clusterCA).Message).To(ContainSubstring("change those"))
+			o.ask(ctx, request, clusterCA).pass(ctx)
+			Expect(o.report(ctx).Resource(clusterCA).Message).To(ContainSubstring("change those"))
 		}
+		Expect(o.settles(ctx).secret(ctx, clusterCA).Annotations).NotTo(HaveKey(v1alpha1.AnnotationRotate), "a refused now must not strike later")
 		garble(ctx, &corev1.Secret{ObjectMeta: w.named("supplied")}, corev1.TLSPrivateKeyKey)
 		Expect(o.stalls(ctx, "CAInvalid")).To(ContainSubstring("spec.certificates.caSecretRef"))
 		o.resting("CAInvalid").regenerates(ctx, pipeline.Expiring, o.certificates(ctx), func() { o.advance(latestRenewal) })

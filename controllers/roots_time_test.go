@@ -26,7 +26,7 @@ var _ = Describe("As time passes", func() {
 		var renewals int64
 		// The operator runs only when it has asked to.
 		for end := w.clock.Now().Add(3 * 365 * day); ; renewals++ {
-			if w.advance(o.pass(ctx).RequeueAfter); w.clock.Now().After(end) {
+			if w.advance(o.pass(ctx).RequeueAfter.Truncate(time.Second)); w.clock.Now().After(end) {
 				break
 			}
 			for _, row := range o.report(ctx).Resources {

@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	auditPolicy = "{apiVersion: audit.k8s.io/v1, kind: Policy, rules: [{level: None}]}"
+	auditPolicy = "apiVersion: audit.k8s.io/v1\nkind: Policy\nrules: [{level: None}]"
 	// authentication has no issuer, which a real API server would call.
-	authentication = "{apiVersion: apiserver.config.k8s.io/v1beta1, kind: AuthenticationConfiguration, anonymous: {enabled: true}}"
+	authentication = "apiVersion: apiserver.config.k8s.io/v1beta1\nkind: AuthenticationConfiguration\nanonymous: {enabled: true}"
 )
 
 // nested puts a value in YAML at a dotted path.

@@ -2,6 +2,7 @@ package controllers_test
 
 import (
 	"context"
+	"flag"
 	"net/http"
 	"testing"
 	"time"
@@ -24,9 +25,11 @@ var (
 	etcd    *testenv.Etcd
 )
 
+var patience = flag.Duration("patience", 30*time.Second, "how long a spec waits; shorten it while working on a failure")
+
 func TestControllers(t *testing.T) {
 	RegisterFailHandler(Fail)
-	SetDefaultEventuallyTimeout(30 * time.Second)
+	SetDefaultEventuallyTimeout(*patience)
 	SetDefaultEventuallyPollingInterval(5 * time.Millisecond)
 	EnforceDefaultTimeoutsWhenUsingContexts()
 	log.SetLogger(GinkgoLogr)

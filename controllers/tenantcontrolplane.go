@@ -95,7 +95,7 @@ func (o *Operator) tenantPipeline(p *pipeline.Pipeline[tenant]) pipeline.Summary
 	pipeline.Add(p, rotating.ClusterCA(ca))
 	pipeline.Add(p, rotating.FrontProxyCA(frontProxyCA))
 	pipeline.Add(p, rotating.ServiceAccountKey(in.ServiceAccountKey))
-	pipeline.Add(p, rotating.EncryptionKey(in.EncryptionKey))
+	pipeline.Add(p, rotating.EncryptionKey(in.EncryptionKey, in.Login))
 
 	return o.tenantSummary(endpoint, addresses, ca)
 }

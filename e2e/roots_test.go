@@ -21,7 +21,6 @@ import (
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/e2e/rig"
-	"tenon.dev/tenon/internal/sandbox/node"
 	"tenon.dev/tenon/internal/utilities"
 )
 

@@ -107,7 +107,7 @@ func (o *rotateOptions) run(cmd *cobra.Command, tenant string, resources []strin
 		fmt.Fprintf(stderr, "The old key is still trusted. Retire it with `tenon rotate%s %s %s --complete`.\n", c.flags, tenant, resource)
 	}
 	if newKubeconfig {
-		fmt.Fprintf(stderr, "Get the new kubeconfig with `tenon kubeconfig%s %s`. The old one works until it expires, or its CA is retired.\n", c.flags, tenant)
+		fmt.Fprintf(stderr, "Get the new kubeconfig with `tenon kubeconfig%s %s`. An old one works while it is valid and its CA is trusted.\n", c.flags, tenant)
 	}
 	return nil
 }

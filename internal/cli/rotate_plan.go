@@ -66,6 +66,8 @@ func planRotation(ctx context.Context, c *cluster, name string, resources []stri
 			return nil, fmt.Errorf("tenant %s has no resource %q; choose from %s", c.key(name), resource, strings.Join(choices, ", "))
 		case !all && !isRoot(secret) && request != startRotation:
 			return nil, fmt.Errorf("%s is not a root, and is rotated at once: leave out --%s", resource, request)
+		case request != v1alpha1.RotateComplete && unchangedSupply(secret, tenant):
+			return nil, fmt.Errorf("the CA comes from Secret %s: put the new one there first", tenant.Spec.Certificates.CASecretRef.Name)
 		case request == v1alpha1.RotateComplete && stepOf(secret) == "":
 			return nil, fmt.Errorf("%s is not being rotated: start that without --complete", resource)
 		case request == startRotation && stepOf(secret) != "":
@@ -86,7 +88,11 @@ func (r *rotation) inAll(secret secretMetadata, tenant *v1alpha1.TenantControlPl
 	if r.request == v1alpha1.RotateComplete {
 		return stepOf(secret) != ""
 	}
-	return r.request == v1alpha1.RotateNow || resourceOf(secret) != v1alpha1.ResourceCA || tenant.Spec.Certificates.CASecretRef == nil
+	return !unchangedSupply(secret, tenant)
+}
+
+func unchangedSupply(secret secretMetadata, tenant *v1alpha1.TenantControlPlane) bool {
+	return resourceOf(secret) == v1alpha1.ResourceCA && tenant.Spec.Certificates.CASecretRef != nil && stepOf(secret) == ""
 }
 
 // known has the tenant's Secrets by resource.

@@ -32,6 +32,10 @@ func (r *rotation) finished(ctx context.Context, tenant *v1alpha1.TenantControlP
 			}
 			return "waiting for new keys in Secret " + requested.Name, nil
 		}
+		if made := requested.Annotations[v1alpha1.AnnotationRotatedAt]; r.request == v1alpha1.RotateNow && made != "" &&
+			metav1.HasAnnotation(requested.ObjectMeta, v1alpha1.AnnotationRotate) && made == secret.Annotations[v1alpha1.AnnotationRotatedAt] && stepOf(secret) != string(v1alpha1.StepRetire) {
+			return "", fmt.Errorf("the operator has refused to replace Secret %s: the tenant's Events say why", secret.Name)
+		}
 		r.secrets[i] = secret
 		leafOfPods = leafOfPods || !isRoot(secret) && resource != v1alpha1.ResourceAdminKubeconfig
 		row := tenant.Status.Resource(resource + "-rotation")

@@ -1,6 +1,7 @@
 package datastore
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -110,4 +111,23 @@ func (e *Etcd) deleteIfUnchanged(ctx context.Context, record *Record, deletions 
 		return ErrRaced
 	}
 	return nil
+}
+
+// Scan visits the keys that start with a prefix, in pages, as they were at one revision.
+func (e *Etcd) Scan(ctx context.Context, prefix string, visit func(key string, value []byte) error) error {
+	for from, revision := prefix, int64(0); ; {
+		page, err := e.client.Get(ctx, from, clientv3.WithRange(clientv3.GetPrefixRangeEnd(prefix)), clientv3.WithRev(revision), clientv3.WithLimit(50))
+		if err != nil {
+			return fmt.Errorf("reading %s: %w", prefix, err)
+		}
+		for _, stored := range page.Kvs {
+			if err := visit(string(stored.Key), stored.Value); err != nil {
+				return err
+			}
+			from = string(stored.Key) + "\x00"
+		}
+		if revision = cmp.Or(revision, page.Header.Revision); !page.More {
+			return nil
+		}
+	}
 }

@@ -2,6 +2,7 @@ package kubeadm
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
 
@@ -50,7 +51,11 @@ func (c Config) Kubelet(cgroupDriver string, patches []byte) (string, error) {
 	if encoded, err = patch(encoded, patches); err != nil {
 		return "", err
 	}
-	faults, err := strictjson.UnmarshalStrict(encoded, &kubeletv1beta1.KubeletConfiguration{})
+	var patched kubeletv1beta1.KubeletConfiguration
+	faults, err := strictjson.UnmarshalStrict(encoded, &patched)
+	if patched.GroupVersionKind() != kubeletv1beta1.SchemeGroupVersion.WithKind("KubeletConfiguration") {
+		faults = append(faults, errors.New("its kind or apiVersion has changed"))
+	}
 	if err == nil && len(faults) > 0 {
 		err = faults[0]
 	}

@@ -47,7 +47,12 @@ func (r *Root[O, V]) answer(pass *Pass[O], secret *corev1.Secret) (transition, e
 		asked = start
 	}
 	refuse := func(format string, args ...any) (transition, error) {
-		return transition{complaint: "Secret " + secret.Name + " " + fmt.Sprintf(format, args...)}, nil
+		refusal := transition{complaint: "Secret " + secret.Name + " " + fmt.Sprintf(format, args...)}
+		// Left in place, it would strike when the supplied keys are next renewed.
+		if asked == now {
+			refusal.annotations = labels.Set{v1alpha1.AnnotationRotate: ""}
+		}
+		return refusal, nil
 	}
 	supplied, obstacle := r.supplied()
 	if asked == "" && supplied == nil {
@@ -66,14 +71,17 @@ func (r *Root[O, V]) answer(pass *Pass[O], secret *corev1.Secret) (transition, e
 	case asked == now:
 		// Even a root that is corrupt, or has expired, can be replaced.
 		fresh, err := r.newKeys(pass, supplied)
-		if err == nil {
-			fresh, err = replacer.Replace(secret.Data, fresh)
+		if err != nil {
+			return transition{}, err
 		}
-		return transition{changes: fresh, annotations: entering(v1alpha1.StepRetire), reason: RotationRequested}, err
+		if fresh, err = replacer.Replace(secret.Data, fresh); err != nil {
+			return refuse("is not replaced: %v", err)
+		}
+		return transition{changes: fresh, annotations: entering(v1alpha1.StepRetire), reason: RotationRequested}, nil
 	case flaw != nil:
 		return transition{}, flaw
 	case rotating && asked == start:
-		return refuse("is already being rotated: the next rotation starts when this one has ended")
+		return refuse("is already being rotated: ask again when that has ended, which may take the value complete")
 	case !rotating && asked == complete && !differs:
 		return refuse("has %s=%s, but is not being rotated", v1alpha1.AnnotationRotate, complete)
 	case rotating, asked != start && !differs:

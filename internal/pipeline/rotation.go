@@ -72,6 +72,8 @@ type Advance[O Owner] struct {
 	Settled func() bool
 	// OnRequest keeps the old key until the user sets "complete".
 	OnRequest bool
+	// Idle, if set, says that the new key can sign nothing for now. IssuingSince then starts anew afterwards.
+	Idle func(*Pass[O]) bool
 	// Release, if set, moves what it can off the old key, and returns Hold while anything still needs that.
 	Release func(context.Context, *Pass[O]) error
 	// Purge, if set, removes what is left of the old key once no pod has it.
@@ -168,6 +170,10 @@ func (a *Advance[O]) advance(ctx context.Context, pass *Pass[O], r Rotation) err
 		return store(nil, answered(""), nil)
 	case step != v1alpha1.StepIssue:
 		return corrupt(r.secret.Name, errors.New(v1alpha1.AnnotationRotationStep+" names no step"))
+	case a.Idle != nil && a.Idle(pass) && r.IssuingSince().IsZero():
+		return Hold("Sleeping", "waiting for pods to issue with the new key")
+	case a.Idle != nil && a.Idle(pass):
+		return store(nil, entering(v1alpha1.StepIssue), nil)
 	case r.IssuingSince().IsZero():
 		return store(nil, labels.Set{v1alpha1.AnnotationIssuingSince: pass.Now.UTC().Format(time.RFC3339)}, nil)
 	}

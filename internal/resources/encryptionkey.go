@@ -62,6 +62,12 @@ func openEncryptionKey(secret pipeline.Secret) (opened pipeline.Opened[pipeline.
 	return opened, nil
 }
 
+// EncryptionMark starts every stored value that a root's present key has encrypted.
+func EncryptionMark(root pipeline.Secret) []byte {
+	opened, _ := openEncryptionKey(root) // Its handler has opened it.
+	return fmt.Appendf(nil, "k8s:enc:secretbox:v1:%s:", opened.Public)
+}
+
 // parseEncryption also returns the provider that encrypts. It never quotes what it can't read, which may be a key.
 func parseEncryption(data pipeline.Data) (configuration apiserverv1.EncryptionConfiguration, box *apiserverv1.SecretboxConfiguration, _ error) {
 	if yaml.UnmarshalStrict(kubeadm.WithoutBOM(data[KeyEncryption]), &configuration) != nil || configuration.TypeMeta != encryptionKind {

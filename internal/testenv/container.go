@@ -3,6 +3,7 @@ package testenv
 import (
 	"context"
 	"fmt"
+	"os"
 	"path"
 	"strings"
 
@@ -68,7 +69,7 @@ func (p *Pods) valueOf(ctx context.Context, w workload, variable corev1.EnvVar) 
 
 func (p *Pods) volume(w workload, name string) string {
 	key := w.name + "/" + name
-	if p.volumes[key] == "" {
+	if _, err := os.Stat(p.volumes[key]); err != nil {
 		p.volumes[key] = GinkgoT().TempDir()
 	}
 	return p.volumes[key]

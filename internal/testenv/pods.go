@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -78,7 +79,8 @@ func (p *Pods) Sync(ctx context.Context) (changed bool) {
 
 func (p *Pods) roll(ctx context.Context, w workload) (changed bool) {
 	old := p.running[w.name]
-	if old != nil && old.replicas == w.replicas && equality.Semantic.DeepEqual(old.template, w.template) {
+	// A process ends with the spec that started it, and a later spec may go on with its workload.
+	if old != nil && old.alive() && old.replicas == w.replicas && equality.Semantic.DeepEqual(old.template, w.template) {
 		p.project(ctx, w)
 		p.route(ctx, old)
 		return false

@@ -50,6 +50,15 @@ func start(ctx context.Context, path string, args, env []string, ready string) *
 	return p
 }
 
+func (p *process) alive() bool {
+	select {
+	case <-p.exited:
+		return false
+	default:
+		return true
+	}
+}
+
 func (p *process) stop() {
 	_ = p.command.Process.Kill() // It fails only for one that has already exited.
 	<-p.exited

@@ -1,6 +1,8 @@
 package pki
 
 import (
+	"bytes"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"maps"
@@ -121,6 +123,16 @@ func (l Layout) Retire(current pipeline.Data) (pipeline.Data, error) {
 // Replace implements pipeline.Replacer.
 func (l Layout) Replace(current, fresh pipeline.Data) (pipeline.Data, error) {
 	pair := l.Places[0].In(fresh)
+	next, err := pair.Parse()
+	if err != nil {
+		return nil, err
+	}
+	trusted, _ := kubeadm.ParseCertificates(current[KeyBundle]) // A corrupt root can be replaced too.
+	if slices.ContainsFunc(trusted, func(old *x509.Certificate) bool {
+		return !old.Equal(next.Certificate) && bytes.Equal(old.RawSubjectPublicKeyInfo, next.Certificate.RawSubjectPublicKeyInfo)
+	}) {
+		return nil, errors.New("the new CA has the old one's key")
+	}
 	changes := l.signing(current, pair)
 	maps.Copy(changes, unlinked())
 	changes[KeyBundle] = pair.Certificate

@@ -49,10 +49,10 @@ func (t Tenant) authority(name string, ca *pipeline.Handle[pki.CA], key string) 
 
 // ReportBridges says what still rests on an earlier cluster CA, and returns when the oldest bridge expires.
 func ReportBridges(pass *pass, ca pki.CA) *metav1.Time {
-	const refresh = "run the script from `tenon refresh-command` on each"
+	const refresh = "run the script from `tenon refresh-command` on each, and restart the pods that are older than the rotation"
 	if ca.Previous != nil {
 		pass.Notice(v1alpha1.ConditionEarlierCA, "CannotBridge", "the old CA's path length allows no bridge, so it goes on signing the API server's certificates, "+
-			"and the rotation can't complete until every node has the new CA: "+refresh+". Pods that read their CA only at start must be restarted, too")
+			"and the rotation can't complete until every node has the new CA: "+refresh+". Run it again when the rotation has ended, to remove the old CA")
 	}
 	if len(ca.Bridges) == 0 {
 		return nil

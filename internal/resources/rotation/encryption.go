@@ -1,6 +1,7 @@
 package rotation
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 
@@ -11,13 +12,31 @@ import (
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/resources"
 	"tenon.dev/tenon/internal/resources/inside"
+	"tenon.dev/tenon/internal/resources/schema"
 )
 
 // EncryptionKey keeps the old key until every Secret has been written with the new one.
-func (t Tenant) EncryptionKey(key *pipeline.Handle[pipeline.Secret]) handler {
+func (t Tenant) EncryptionKey(key *pipeline.Handle[pipeline.Secret], login *pipeline.Handle[schema.Login]) handler {
 	advance := t.advance(v1alpha1.ResourceEncryptionKey, key, key.Value)
-	advance.Release = t.within(rewriteSecrets)
+	advance.Release = t.within(func(ctx context.Context, pass *pass, cluster client.Client) error {
+		stored, err := login.Get()
+		if err != nil {
+			return err
+		}
+		if err := rewriteSecrets(ctx, pass, cluster); err != nil {
+			return err
+		}
+		// The old key is about to be erased, so the datastore has the last word: a kubelet may have given a pod a stale file.
+		mark := resources.EncryptionMark(key.Value())
+		return stored.Scan(ctx, "secrets/", func(name string, value []byte) error {
+			if bytes.HasPrefix(value, mark) {
+				return nil
+			}
+			return pipeline.Hold("SecretsOnOldKey", "the datastore still holds %s under another key: restart the tenant's pods", name)
+		})
+	})
 	return advance
 }
 

@@ -22,6 +22,7 @@ import (
 func (t Tenant) ServiceAccountKey(key *pipeline.Handle[pipeline.Secret]) handler {
 	advance := t.advance(v1alpha1.ResourceServiceAccountKey, key, key.Value)
 	advance.OnRequest = true
+	advance.Idle = func(pass *pass) bool { return pass.Owner.Replicas() == 0 }
 	// After "now", this is the first chance to.
 	advance.Purge = t.within(func(ctx context.Context, pass *pass, cluster client.Client) error {
 		return reissueTokens(ctx, pass, cluster, key.Value())
@@ -67,7 +68,7 @@ func reissueTokens(ctx context.Context, pass *pass, cluster client.Client, root 
 	if err != nil || len(pending) == 0 {
 		return err
 	}
-	return pipeline.Hold("TokensOnOldKey", "waiting for new tokens in these Secrets of the tenant: %s", utilities.Some(pending))
+	return pipeline.Hold("TokensOnOldKey", "waiting for new tokens in these Secrets of the tenant, of which you must recreate any that is immutable: %s", utilities.Some(pending))
 }
 
 func signedBy(token string, key crypto.PublicKey) bool {

@@ -28,6 +28,12 @@ type Login struct {
 
 	name  string
 	claim Claim
+	store stores.Access
+}
+
+// Scan visits the tenant's keys that start with a prefix, as they were at one moment.
+func (l Login) Scan(ctx context.Context, prefix string, visit func(key string, value []byte) error) error {
+	return l.store.Etcd.Scan(ctx, l.Prefix+"/"+prefix, visit)
 }
 
 // Grant makes the datastore accept the tenant's certificate. As the last handler before the pods,
@@ -44,6 +50,7 @@ func Grant(directory stores.Directory, store *pipeline.Handle[stores.Access], cl
 				Servers: store.Value().Settings.URLs(),
 				Prefix:  datastore.Prefix(claim.Value().Schema),
 				claim:   claim.Value(),
+				store:   store.Value(),
 			}
 			certificates, err := kubeadm.ParseCertificates(login.Secret.Data[pki.TLSFiles.Certificate])
 			if err != nil {

@@ -27,10 +27,13 @@ func CA() pipeline.Resource[owner, pki.CA] {
 
 // PeerCA is apart from CA because the peer port has no RBAC: any login would be an administrator there.
 func PeerCA() pipeline.Resource[owner, pki.CA] {
-	return authority(resourcePeerCA, "etcd-peer-ca", false, resourcePeer)
+	root := authority(resourcePeerCA, "etcd-peer-ca", false, resourcePeer)
+	// This hides Replace: with no overlap, members that restart one by one would lose each other.
+	root.Steps = struct{ pipeline.Steps }{root.Steps}
+	return root
 }
 
-func authority(name, commonName string, bridged bool, signed ...string) pipeline.Resource[owner, pki.CA] {
+func authority(name, commonName string, bridged bool, signed ...string) *pipeline.Root[owner, pki.CA] {
 	profile := func(owner) kubeadm.CAProfile { return kubeadm.CAProfile{CommonName: commonName} }
 	root := pki.Authority(name, profile, func(ctx context.Context, pass *pass) (string, error) {
 		if witness, err := pass.SecretWitness(ctx, signed...); witness != "" || err != nil {
