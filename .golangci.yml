@@ -48,7 +48,7 @@ linters:
     staticcheck:
       dot-import-whitelist: [github.com/onsi/ginkgo/v2, github.com/onsi/gomega]
 
-    # Imports run one way: cli, controllers, resources, then pipeline, kubeadm and datastore, then utilities, api.
+    # Imports run one way: cli, controllers, resources, then pipeline, kubeadm, datastore and fleet, then utilities, api.
     # In lax mode the longer of two matching prefixes wins.
     depguard:
       rules:
@@ -74,6 +74,7 @@ linters:
           allow:
             - tenon.dev/tenon/api
             - tenon.dev/tenon/internal/datastore
+            - tenon.dev/tenon/internal/fleet
             - tenon.dev/tenon/internal/kubeadm
             - tenon.dev/tenon/internal/pipeline
             - tenon.dev/tenon/internal/resources
@@ -84,6 +85,12 @@ linters:
           list-mode: lax
           files: ["**/internal/datastore/**", "**/internal/kubeadm/**", "**/internal/pipeline/**", "!$test"]
           allow: [tenon.dev/tenon/api, tenon.dev/tenon/internal/utilities]
+          deny:
+            - {pkg: tenon.dev/tenon, desc: this layer imports only utilities and api}
+        fleet:
+          list-mode: lax
+          files: ["**/internal/fleet/**", "!$test"]
+          allow: [tenon.dev/tenon/api, tenon.dev/tenon/internal/fleet, tenon.dev/tenon/internal/utilities]
           deny:
             - {pkg: tenon.dev/tenon, desc: this layer imports only utilities and api}
         utilities:

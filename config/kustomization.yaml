@@ -6,10 +6,16 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - manager/namespace.yaml
+  - crd/tenon.dev_clusterregistrations.yaml
   - crd/tenon.dev_datastores.yaml
+  - crd/tenon.dev_jointokens.yaml
+  - crd/tenon.dev_memberclusters.yaml
   - crd/tenon.dev_tenantcontrolplanes.yaml
+  - crd/tenon.dev_works.yaml
   - rbac/service-account.yaml
   - rbac/role.yaml
   - rbac/role-binding.yaml
+  - rbac/user-roles.yaml
+  - manager/flow-control.yaml
   - manager/service.yaml
   - manager/deployment.yaml

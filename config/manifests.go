@@ -3,7 +3,7 @@ package config
 
 import (
 	"bytes"
-	_ "crypto/sha256" // A reference parses only if the hash of its digest is linked in.
+	_ "crypto/sha256"
 	"embed"
 	"fmt"
 	"io/fs"
@@ -25,6 +25,8 @@ var applyOrder = []string{
 	"rbac/service-account.yaml",
 	"rbac/role.yaml",
 	"rbac/role-binding.yaml",
+	"rbac/user-roles.yaml",
+	"manager/flow-control.yaml",
 	"manager/service.yaml",
 	"manager/deployment.yaml",
 }

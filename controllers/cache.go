@@ -2,6 +2,7 @@ package controllers
 
 import (
 	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -23,6 +24,10 @@ func mainCache(namespace string) cache.Options {
 		ByObject: map[client.Object]cache.ByObject{
 			&v1alpha1.TenantControlPlane{}:  everything,
 			&v1alpha1.DataStore{}:           everything,
+			&v1alpha1.MemberCluster{}:       everything,
+			&v1alpha1.JoinToken{}:           everything,
+			&v1alpha1.ClusterRegistration{}: everything,
+			&v1alpha1.Work{}:                everything,
 			&corev1.Namespace{}:             everything,
 			&appsv1.StatefulSet{}:           atHome,
 			&corev1.PersistentVolumeClaim{}: atHome,
@@ -32,6 +37,10 @@ func mainCache(namespace string) cache.Options {
 
 // slim drops what no handler reads.
 func slim(item any) (any, error) {
+	// A Lease's managedFields say when the API server last took a heartbeat.
+	if _, ok := item.(*coordinationv1.Lease); ok {
+		return item, nil
+	}
 	if object, ok := item.(client.Object); ok {
 		object.SetManagedFields(pipeline.AppliedFields(object.GetManagedFields()))
 	}

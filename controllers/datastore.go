@@ -25,7 +25,6 @@ import (
 
 // +kubebuilder:rbac:groups=tenon.dev,resources=datastores,verbs=get;list;watch;create;patch
 // +kubebuilder:rbac:groups=tenon.dev,resources=datastores/status,verbs=update
-// +kubebuilder:rbac:namespace=tenon-system,groups="",resources=configmaps,verbs=update
 // +kubebuilder:rbac:namespace=tenon-system,groups="",resources=persistentvolumeclaims,verbs=get;list;watch
 // +kubebuilder:rbac:namespace=tenon-system,groups=apps,resources=statefulsets,verbs=get;list;watch;create;patch;delete
 

@@ -43,7 +43,7 @@ type showcase struct {
 }
 
 func showcases() []showcase {
-	return []showcase{podShowcase(), insideShowcase(), balancerShowcase(), gatewayShowcase()}
+	return []showcase{podShowcase(), insideShowcase(), balancerShowcase(), gatewayShowcase(), registrationShowcase(), otherHubShowcase()}
 }
 
 var _ = Describe("Each field has its effect", func() {

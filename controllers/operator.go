@@ -24,12 +24,13 @@ import (
 	"tenon.dev/tenon/internal/datastore"
 	"tenon.dev/tenon/internal/pipeline"
 	"tenon.dev/tenon/internal/resources/exposure"
+	"tenon.dev/tenon/internal/resources/hub"
 	"tenon.dev/tenon/internal/resources/stores"
 )
 
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 // +kubebuilder:rbac:namespace=tenon-system,groups="",resources=events,verbs=create;patch
-// +kubebuilder:rbac:namespace=tenon-system,groups=coordination.k8s.io,resources=leases,verbs=get;create;update
+// +kubebuilder:rbac:namespace=tenon-system,groups=coordination.k8s.io,resources=leases,verbs=update
 
 // Options are all that the operator takes from its surroundings.
 type Options struct {
@@ -44,8 +45,13 @@ type Options struct {
 	// AllowExternalIPs lets tenants give their Services one.
 	AllowExternalIPs bool
 
+	// Hub is how agents reach this cluster, and what they run.
+	Hub hub.Settings
+	// AllowInsecureMembers lets an imported member skip the check of its certificate.
+	AllowInsecureMembers bool
+
 	Clock clock.PassiveClock
-	// Dial opens every connection to a tenant or a datastore.
+	// Dial opens every connection to a tenant, a member or a datastore.
 	Dial datastore.Dialer
 	// Resolve looks up the names of tenants and their load balancers.
 	Resolve  exposure.Resolver
@@ -59,6 +65,7 @@ type Operator struct {
 
 	options      Options
 	stores       stores.Directory
+	hub          *hub.Hub
 	metrics      *pipeline.Metrics
 	provisioning prometheus.Histogram
 }
@@ -69,6 +76,7 @@ func New(options Options) *Operator {
 		TLSRoutes: OptionalKind{Kind: schema.GroupVersion(gatewayv1.GroupVersion).WithKind("TLSRoute")},
 		options:   options,
 		stores:    stores.Directory{Namespace: options.Namespace, Pool: &datastore.Pool{Dial: options.Dial}},
+		hub:       &hub.Hub{Settings: options.Hub},
 		metrics:   pipeline.NewMetrics(options.Registry),
 		provisioning: promauto.With(options.Registry).NewHistogram(prometheus.HistogramOpts{
 			Name:    "tenon_provisioning_duration_seconds",
@@ -107,6 +115,10 @@ func (o *Operator) Manager(ctx context.Context, config *rest.Config, options man
 		mgr.Add(metadata),
 		w.tenants(ctx, pipeline.NewEngine(shared, o.TenantControlPlane()), &o.TLSRoutes),
 		w.dataStores(ctx, pipeline.NewEngine(shared, o.DataStore())),
+		w.members(ctx, pipeline.NewEngine(shared, o.MemberCluster())),
+		w.joinTokens(pipeline.NewEngine(shared, o.JoinToken())),
+		w.registrations(ctx, pipeline.NewEngine(shared, o.ClusterRegistration())),
+		w.works(ctx, pipeline.NewEngine(shared, o.Work())),
 	)
 	if err == nil && o.options.DefaultDataStore {
 		err = mgr.Add(manager.RunnableFunc(w.createDefaultDataStore))

@@ -24,7 +24,7 @@ import (
 // operator is one process of Tenon, whose passes a spec runs one by one.
 type operator struct {
 	*controllers.Operator
-	engines  map[string]reconcile.Reconciler
+	engines  map[string]engine
 	registry *prometheus.Registry
 	cache    *cache
 	events   []event
@@ -48,7 +48,7 @@ func (w *world) newOperator() *operator {
 	o := &operator{registry: prometheus.NewRegistry()}
 	o.Operator = controllers.New(controllers.Options{
 		Namespace: w.namespace, Resync: w.resync, Workers: 2, Clock: w.clock, Registry: o.registry,
-		Dial: w.network.Dial, Resolve: w.network.Resolve, AllowExternalIPs: w.allowExternalIPs,
+		Dial: w.network.Dial, Resolve: w.network.Resolve, AllowExternalIPs: w.allowExternalIPs, Hub: hubSettings,
 	})
 	o.TLSRoutes.Mapper = cluster.RESTMapper()
 	Expect(o.TLSRoutes.Watch()).To(BeTrue())
@@ -60,12 +60,25 @@ func (w *world) newOperator() *operator {
 	o.cache = &cache{Client: live}
 	answers.forget("")
 	shared := o.Runtime(o.cache, live, cluster, o)
-	tenants, stores := o.TenantControlPlane(), o.DataStore()
-	o.engines = map[string]reconcile.Reconciler{
-		tenants.Name: pipeline.NewEngine(shared, tenants),
-		stores.Name:  pipeline.NewEngine(shared, stores),
-	}
+	o.engines = map[string]engine{}
+	addEngine(o, shared, o.TenantControlPlane())
+	addEngine(o, shared, o.DataStore())
+	addEngine(o, shared, o.MemberCluster())
+	addEngine(o, shared, o.JoinToken())
+	addEngine(o, shared, o.ClusterRegistration())
+	addEngine(o, shared, o.Work())
 	return o
+}
+
+type engine struct {
+	reconcile.Reconciler
+	handlers []string
+}
+
+func addEngine[O pipeline.Owner](o *operator, shared pipeline.Runtime, kind pipeline.Kind[O]) {
+	var p pipeline.Pipeline[O]
+	kind.Build(&p)
+	o.engines[kind.Name] = engine{pipeline.NewEngine(shared, kind), p.Names()}
 }
 
 // reconcile runs one pass, and holds every pass of every spec to one status write.

@@ -23,7 +23,9 @@ func hasEveryRow(ctx context.Context, o *owner) {
 	Expect(names).To(Equal(o.handlers()))
 	Expect(o.states(ctx)).To(HaveLen(len(names)), "two handlers share a name")
 	Expect(report.ObservedGeneration).To(Equal(o.object.GetGeneration()))
-	Expect(o.object.GetFinalizers()).To(ConsistOf(v1alpha1.Finalizer))
+	if _, fleeting := o.object.(*v1alpha1.ClusterRegistration); !fleeting {
+		Expect(o.object.GetFinalizers()).To(ConsistOf(v1alpha1.Finalizer))
+	}
 	for _, child := range o.children(ctx) {
 		Expect(names).To(ContainElement(handlerOf(child)), describe(child))
 	}

@@ -10,7 +10,6 @@ import (
 	. "github.com/onsi/gomega"
 
 	"tenon.dev/tenon/api/v1alpha1"
-	"tenon.dev/tenon/internal/pipeline"
 )
 
 // A subject is a way to make an owner. Between them, the subjects make every handler of every kind do its work,
@@ -22,6 +21,8 @@ type subject struct {
 	shared bool
 	// childless is for one that has no objects of its own.
 	childless bool
+	// rootless is for one that has only tokens: no root, certificate or workload.
+	rootless bool
 }
 
 var (
@@ -38,7 +39,7 @@ var (
 		return w.tenant(ctx, "demo", withGateway, w.supplying(ctx, intermediate(-1)))
 	}}
 	servingTenant = subject{name: "a serving tenant", shared: true, create: func(ctx context.Context, w *world) *owner {
-		return w.runPods().tenant(ctx, "demo", replicas(2), w.everything(ctx))
+		return w.runPods().tenant(ctx, "demo", replicas(2), w.everything(ctx), set("registration.mode", "Agent")).admitsAgent(ctx)
 	}}
 	unstartedStore = subject{name: "a managed DataStore whose three members don't start", create: func(ctx context.Context, w *world) *owner {
 		return w.managedStore(ctx, 3).resting("MembersStarting")
@@ -50,7 +51,8 @@ var (
 		return w.store
 	}}
 
-	subjects = []subject{equippedTenant, routedTenant, servingTenant, unstartedStore, servingStore, outsideStore}
+	subjects = []subject{equippedTenant, routedTenant, servingTenant, unstartedStore, servingStore, outsideStore,
+		joinToken, directMember, agentMember, hostedMember, answeredRegistration, unmatchedWork}
 )
 
 func (s subject) settled(ctx context.Context) *owner {
@@ -66,6 +68,8 @@ type rule struct {
 	gentle bool
 	// onChildren is for one that would check nothing on an owner without any.
 	onChildren bool
+	// onRoots is for one that takes roots, or a workload that reads them.
+	onRoots bool
 }
 
 var rules = []rule{
@@ -77,22 +81,24 @@ var rules = []rule{
 	{name: "exports its readiness, expiries and durations", check: exportsMetrics, gentle: true},
 	{name: "keeps others' labels, annotations and keys", check: keepsForeignFields, onChildren: true},
 	{name: "reports another's object as a Conflict, which blocks only dependents", check: reportsConflicts, gentle: true, onChildren: true},
-	{name: "leaves another's objects behind when deleted", check: sparesForeignObjects, onChildren: true},
-	{name: "picks its objects up after a restore", check: survivesRestore, onChildren: true},
-	{name: "repairs edited and deleted objects", check: repairsDrift, onChildren: true},
+	{name: "leaves another's objects behind when deleted", check: sparesForeignObjects, onChildren: true, onRoots: true},
+	{name: "picks its objects up after a restore", check: survivesRestore, onChildren: true, onRoots: true},
+	{name: "repairs edited and deleted objects", check: repairsDrift, onChildren: true, onRoots: true},
 	{name: "writes only a condition while paused", check: obeysPause},
 	{name: "gives each regeneration its reason", check: givesReasons, onChildren: true},
-	{name: "reissues what a replaced CA had signed", check: followsSigners, onChildren: true},
-	{name: "renews at two thirds of the lifetime", check: renews, onChildren: true},
+	{name: "reissues what a replaced CA had signed", check: followsSigners, onChildren: true, onRoots: true},
+	{name: "renews at two thirds of the lifetime", check: renews, onChildren: true, onRoots: true},
 	{name: "heeds only the values of tenon.dev/rotate that ask for something", check: readsRotateValues, onChildren: true},
-	{name: "never replaces a root", check: keepsRoots, gentle: true, onChildren: true},
-	{name: "decides nothing by a stale cache", check: distrustsCache, onChildren: true},
+	{name: "never replaces a root", check: keepsRoots, gentle: true, onChildren: true, onRoots: true},
+	{name: "decides nothing by a stale cache", check: distrustsCache, onChildren: true, onRoots: true},
 	{name: "takes its series with it", check: dropsSeries},
 }
 
 var _ = Describe("The rules", func() {
 	for _, s := range subjects {
-		applicable := slices.DeleteFunc(slices.Clone(rules), func(r rule) bool { return s.shared && !r.gentle || s.childless && r.onChildren })
+		applicable := slices.DeleteFunc(slices.Clone(rules), func(r rule) bool {
+			return s.shared && !r.gentle || s.childless && r.onChildren || s.rootless && r.onRoots
+		})
 		if !s.shared {
 			Context(s.name, func() {
 				for _, r := range applicable {
@@ -124,7 +130,7 @@ var _ = Describe("The rules", func() {
 		for _, s := range subjects {
 			o := s.create(ctx, newWorld(ctx))
 			o.operator.intercept = func(write request, send sender) (*http.Response, error) {
-				Expect(write.Path).To(MatchRegexp(`^/apis/tenon\.dev/|/(%s)(/|$)`, strings.Join(resources, "|")), "add its kind to childKinds")
+				Expect(write.Path).To(MatchRegexp(`^/apis/tenon\.dev/|/namespaces(/tenon-|$)|/(%s)(/|$)`, strings.Join(resources, "|")), "add its kind to childKinds")
 				return send()
 			}
 			states, kind := o.settles(ctx).states(ctx), kindOf(o.object)
@@ -138,15 +144,4 @@ var _ = Describe("The rules", func() {
 	})
 })
 
-func (o *owner) handlers() []string {
-	if _, ok := o.object.(tenant); ok {
-		return handlersOf(o.operator.TenantControlPlane())
-	}
-	return handlersOf(o.operator.DataStore())
-}
-
-func handlersOf[O pipeline.Owner](kind pipeline.Kind[O]) []string {
-	var p pipeline.Pipeline[O]
-	kind.Build(&p)
-	return p.Names()
-}
+func (o *owner) handlers() []string { return o.operator.engines[kindOf(o.object)].handlers }

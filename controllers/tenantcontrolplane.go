@@ -1,22 +1,21 @@
 package controllers
 
 import (
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/pipeline"
 	"tenon.dev/tenon/internal/resources"
 	"tenon.dev/tenon/internal/resources/controlplane"
 	"tenon.dev/tenon/internal/resources/exposure"
 	"tenon.dev/tenon/internal/resources/inside"
+	"tenon.dev/tenon/internal/resources/registration"
 	"tenon.dev/tenon/internal/resources/rotation"
 	"tenon.dev/tenon/internal/resources/schema"
 	"tenon.dev/tenon/internal/resources/upgrade"
 )
 
-// +kubebuilder:rbac:groups=tenon.dev,resources=tenantcontrolplanes,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=tenon.dev,resources=tenantcontrolplanes,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=tenon.dev,resources=tenantcontrolplanes/status,verbs=update
-// +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch;create;update;delete
+// +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch;create;update;patch;delete
 // +kubebuilder:rbac:groups="",resources=services;configmaps,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups="",resources=pods;namespaces,verbs=get;list;watch
 // +kubebuilder:rbac:groups=apps,resources=deployments,verbs=get;list;watch;create;patch;delete
@@ -26,13 +25,11 @@ import (
 
 type tenant = *v1alpha1.TenantControlPlane
 
-const tenantKind = "TenantControlPlane"
-
 // TenantControlPlane is the kind, as the engine sees it.
 func (o *Operator) TenantControlPlane() pipeline.Kind[tenant] {
 	return pipeline.Kind[tenant]{
-		Name:         tenantKind,
-		Home:         func(t tenant) client.ObjectKey { return client.ObjectKeyFromObject(t) },
+		Name:         resources.Kind,
+		Home:         itself[tenant],
 		Build:        o.tenantPipeline,
 		KeepsSecrets: func(t tenant) bool { return t.Spec.DeletionPolicy == v1alpha1.DeletionPolicyRetain },
 	}
@@ -90,6 +87,11 @@ func (o *Operator) tenantPipeline(p *pipeline.Pipeline[tenant]) pipeline.Summary
 	pipeline.Add(p, inside.Konnectivity(api, endpoint))
 	pipeline.Add(p, inside.KubeProxy(api, config))
 	pipeline.Add(p, inside.CoreDNS(api, config))
+
+	pipeline.Add(p, registration.Member())
+	joinToken := pipeline.Add(p, registration.JoinToken())
+	bootstrap := pipeline.Add(p, registration.Bootstrap(o.hub, joinToken))
+	pipeline.Add(p, registration.Agent(o.hub, api, bootstrap))
 
 	rotating := rotation.Tenant{Pods: pods, API: api}
 	pipeline.Add(p, rotating.ClusterCA(ca))

@@ -28,14 +28,12 @@ import (
 const byConfigMap = "configMap"
 
 func (w watcher) tenants(ctx context.Context, engine *pipeline.Engine[tenant], routes *OptionalKind) error {
-	err := w.GetFieldIndexer().IndexField(ctx, &v1alpha1.TenantControlPlane{}, stores.ByDataStore, func(object client.Object) []string {
-		return []string{object.(tenant).Spec.DataStore}
-	})
-	err = errors.Join(err, w.GetFieldIndexer().IndexField(ctx, &v1alpha1.TenantControlPlane{}, byConfigMap, func(object client.Object) []string {
-		return indexKeys(resources.ConfigMaps(object.(tenant)))
-	}), w.GetFieldIndexer().IndexField(ctx, &v1alpha1.TenantControlPlane{}, bySecret, func(object client.Object) []string {
-		return indexKeys(resources.Secrets(object.(tenant)))
-	}))
+	kind := &v1alpha1.TenantControlPlane{}
+	err := errors.Join(
+		index(ctx, w, kind, stores.ByDataStore, func(t tenant) []string { return []string{t.Spec.DataStore} }),
+		index(ctx, w, kind, byConfigMap, func(t tenant) []string { return indexKeys(resources.ConfigMaps(t)) }),
+		index(ctx, w, kind, bySecret, func(t tenant) []string { return indexKeys(resources.Secrets(t)) }),
+	)
 	if err != nil {
 		return err
 	}
@@ -45,8 +43,9 @@ func (w watcher) tenants(ctx context.Context, engine *pipeline.Engine[tenant], r
 	inNamespace := func(ctx context.Context, namespace client.Object) []reconcile.Request {
 		return w.requests(ctx, &v1alpha1.TenantControlPlaneList{}, client.InNamespace(namespace.GetName()))
 	}
-	built, err := w.controller(&v1alpha1.TenantControlPlane{}, w.workers, namespacedOwner(tenantKind),
-		&corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Service{}, &corev1.Pod{}, &appsv1.Deployment{}, &policyv1.PodDisruptionBudget{}, &networkingv1.Ingress{}).
+	built, err := w.controller(&v1alpha1.TenantControlPlane{}, w.workers, namespacedOwner(resources.Kind),
+		&corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Service{}, &corev1.Pod{}, &appsv1.Deployment{}, &policyv1.PodDisruptionBudget{}, &networkingv1.Ingress{},
+		&v1alpha1.MemberCluster{}, &v1alpha1.JoinToken{}).
 		Watches(&v1alpha1.DataStore{}, handler.EnqueueRequestsFromMapFunc(ofStore), builder.WithPredicates(updated(storeChangedForTenants))).
 		Watches(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(inNamespace), builder.WithPredicates(predicate.LabelChangedPredicate{})).
 		WatchesRawSource(source.Kind(w.metadata, pipeline.SecretMetadata(), handler.TypedEnqueueRequestsFromMapFunc(w.tenantsOfRoot))).
@@ -58,7 +57,7 @@ func (w watcher) tenants(ctx context.Context, engine *pipeline.Engine[tenant], r
 	}
 	routes.Mapper = w.GetRESTMapper()
 	routes.Start = func() error {
-		return built.Watch(source.Kind[client.Object](w.GetCache(), &gatewayv1.TLSRoute{}, handler.EnqueueRequestsFromMapFunc(namespacedOwner(tenantKind))))
+		return built.Watch(source.Kind[client.Object](w.GetCache(), &gatewayv1.TLSRoute{}, handler.EnqueueRequestsFromMapFunc(namespacedOwner(resources.Kind))))
 	}
 	_, err = routes.Watch()
 	return err

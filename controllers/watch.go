@@ -23,6 +23,7 @@ import (
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/utilities"
 )
 
 // watcher decides which changes wake which owners.
@@ -50,7 +51,7 @@ func (w watcher) controller(owner pipeline.Owner, workers int, ownerOf handler.M
 // ownerChanged ignores our own status writes, but not a status that was lost.
 func ownerChanged(before, after pipeline.Owner) bool {
 	return before.GetGeneration() != after.GetGeneration() || before.GetUID() != after.GetUID() ||
-		!maps.Equal(before.GetAnnotations(), after.GetAnnotations()) ||
+		!maps.Equal(before.GetAnnotations(), after.GetAnnotations()) || !maps.Equal(before.GetLabels(), after.GetLabels()) ||
 		len(after.Report().Resources) < len(before.Report().Resources) || len(after.GetFinalizers()) < len(before.GetFinalizers())
 }
 
@@ -69,7 +70,7 @@ func namespacedOwner(kind string) handler.MapFunc {
 		if child.GetLabels()[v1alpha1.LabelKind] != kind {
 			return nil
 		}
-		return []reconcile.Request{{NamespacedName: client.ObjectKey{Namespace: child.GetNamespace(), Name: child.GetLabels()[v1alpha1.LabelName]}}}
+		return []reconcile.Request{{NamespacedName: utilities.OwnerOf(child)}}
 	}
 }
 
@@ -84,8 +85,8 @@ func clusterOwner(kind string) handler.MapFunc {
 }
 
 // requests wakes each owner that the cache lists.
-func (w watcher) requests(ctx context.Context, list client.ObjectList, selection client.ListOption) (requests []reconcile.Request) {
-	err := w.GetCache().List(ctx, list, selection, client.UnsafeDisableDeepCopy)
+func (w watcher) requests(ctx context.Context, list client.ObjectList, selection ...client.ListOption) (requests []reconcile.Request) {
+	err := w.GetCache().List(ctx, list, append(selection, client.UnsafeDisableDeepCopy)...)
 	if err == nil {
 		err = meta.EachListItem(list, func(item runtime.Object) error {
 			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKeyFromObject(item.(client.Object))})
@@ -110,4 +111,14 @@ func indexKeys(keys []client.ObjectKey) (texts []string) {
 		texts = append(texts, key.String())
 	}
 	return texts
+}
+
+// index lets the cache select owners by what they point to.
+func index[O client.Object](ctx context.Context, w watcher, owner O, field string, values func(O) []string) error {
+	return w.GetFieldIndexer().IndexField(ctx, owner, field, func(object client.Object) []string { return values(object.(O)) })
+}
+
+// wake passes a change on to whomever it concerns.
+func wake[T client.Object](whom func(context.Context, T) []reconcile.Request) handler.EventHandler {
+	return handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []reconcile.Request { return whom(ctx, object.(T)) })
 }

@@ -18,6 +18,10 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion,
 		&TenantControlPlane{}, &TenantControlPlaneList{},
 		&DataStore{}, &DataStoreList{},
+		&MemberCluster{}, &MemberClusterList{},
+		&JoinToken{}, &JoinTokenList{},
+		&ClusterRegistration{}, &ClusterRegistrationList{},
+		&Work{}, &WorkList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil

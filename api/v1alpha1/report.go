@@ -50,7 +50,7 @@ type Report struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// Conditions are Ready, Available and, while they hold, Reconciling, Stalled, Paused, Rotating, RootExpiring and EarlierCA.
+	// Conditions are Ready, the kind's own and, while they hold, Reconciling, Stalled and Paused.
 	// +listType=map
 	// +listMapKey=type
 	// +optional

@@ -1,8 +1,6 @@
 package v1alpha1
 
-import (
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-)
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // TenantControlPlane is a Kubernetes control plane that runs as pods.
 //
@@ -81,6 +79,10 @@ type TenantControlPlaneSpec struct {
 	// +kubebuilder:default={}
 	// +optional
 	Certificates CertificatesSpec `json:"certificates,omitzero"`
+
+	// Registration enters the tenant in a hub's inventory, as the MemberCluster of its name.
+	// +optional
+	Registration *Registration `json:"registration,omitempty"`
 
 	// DataStore names the DataStore that holds the tenant's data.
 	// +kubebuilder:default=default

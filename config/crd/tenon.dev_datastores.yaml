@@ -396,8 +396,8 @@ spec:
             description: DataStoreStatus is what the operator last saw.
             properties:
               conditions:
-                description: Conditions are Ready, Available and, while they hold,
-                  Reconciling, Stalled, Paused, Rotating, RootExpiring and EarlierCA.
+                description: Conditions are Ready, the kind's own and, while they
+                  hold, Reconciling, Stalled and Paused.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

@@ -5259,6 +5259,42 @@ spec:
                   rule: '!has(self.serviceCidr) || !has(self.advertiseAddress) ||
                     !isIP(self.advertiseAddress) || self.advertiseAddress.contains('':'')
                     == (has(self.serviceCidrs) ? self.serviceCidrs[0] : self.serviceCidr).contains('':'')'
+              registration:
+                description: Registration enters the tenant in a hub's inventory,
+                  as the MemberCluster of its name.
+                properties:
+                  hubSecretRef:
+                    description: HubSecretRef names a copy of another hub's bootstrap
+                      Secret, to join that hub instead of this one.
+                    properties:
+                      name:
+                        description: Name is the Secret's.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  labels:
+                    additionalProperties:
+                      type: string
+                    description: Labels are the MemberCluster's. Another hub takes
+                      only those that its JoinToken allows.
+                    maxProperties: 32
+                    type: object
+                  mode:
+                    default: Direct
+                    description: Mode is Direct, or Agent to run one on the tenant's
+                      nodes.
+                    enum:
+                    - Direct
+                    - Agent
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .hubSecretRef
+                  message: needs the mode Agent
+                  rule: '!has(self.hubSecretRef) || self.mode == ''Agent'''
               writePermissions:
                 description: WritePermissions refuse users' writes in the tenant.
                   Nodes and Kubernetes' own controllers are exempt.
@@ -5324,8 +5360,8 @@ spec:
                 format: date-time
                 type: string
               conditions:
-                description: Conditions are Ready, Available and, while they hold,
-                  Reconciling, Stalled, Paused, Rotating, RootExpiring and EarlierCA.
+                description: Conditions are Ready, the kind's own and, while they
+                  hold, Reconciling, Stalled and Paused.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.

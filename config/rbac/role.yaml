@@ -8,6 +8,20 @@ rules:
   - ""
   resources:
   - configmaps
+  - secrets
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - update
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - namespaces
+  - resourcequotas
   - services
   verbs:
   - create
@@ -19,7 +33,6 @@ rules:
 - apiGroups:
   - ""
   resources:
-  - namespaces
   - pods
   verbs:
   - get
@@ -28,14 +41,19 @@ rules:
 - apiGroups:
   - ""
   resources:
-  - secrets
+  - serviceaccounts
   verbs:
   - create
   - delete
   - get
   - list
-  - update
   - watch
+- apiGroups:
+  - ""
+  resources:
+  - serviceaccounts/token
+  verbs:
+  - create
 - apiGroups:
   - apps
   resources:
@@ -43,6 +61,16 @@ rules:
   verbs:
   - create
   - delete
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  verbs:
+  - create
   - get
   - list
   - patch
@@ -88,6 +116,39 @@ rules:
   - patch
   - watch
 - apiGroups:
+  - rbac.authorization.k8s.io
+  resources:
+  - rolebindings
+  - roles
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - tenon.dev
+  resources:
+  - clusterregistrations
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - watch
+- apiGroups:
+  - tenon.dev
+  resources:
+  - clusterregistrations/status
+  - datastores/status
+  - jointokens/status
+  - memberclusters/status
+  - tenantcontrolplanes/status
+  - works/status
+  verbs:
+  - update
+- apiGroups:
   - tenon.dev
   resources:
   - datastores
@@ -100,14 +161,20 @@ rules:
 - apiGroups:
   - tenon.dev
   resources:
-  - datastores/status
-  - tenantcontrolplanes/status
+  - jointokens
+  - memberclusters
+  - tenantcontrolplanes
   verbs:
-  - update
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch
 - apiGroups:
   - tenon.dev
   resources:
-  - tenantcontrolplanes
+  - works
   verbs:
   - get
   - list
@@ -120,12 +187,6 @@ metadata:
   name: tenon
   namespace: tenon-system
 rules:
-- apiGroups:
-  - ""
-  resources:
-  - configmaps
-  verbs:
-  - update
 - apiGroups:
   - ""
   resources:
@@ -157,6 +218,4 @@ rules:
   resources:
   - leases
   verbs:
-  - create
-  - get
   - update

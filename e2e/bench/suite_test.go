@@ -64,6 +64,7 @@ var _ = Describe("Tenon", func() {
 		recordTime(what, median(ctx, tenantStart), "3.3 bare starts")
 	})
 	It("provisions a fleet", measureFleet)
+	It("registers clusters", measureHub)
 })
 
 // withAddons switches on what nearly every real tenant has.

@@ -7,8 +7,11 @@
 package rig
 
 import (
+	"cmp"
 	"context"
+	"flag"
 	"os"
+	"reflect"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -30,6 +33,8 @@ import (
 // Patience bounds every wait. Only a failure ever takes this long, even on a busy machine.
 const Patience = 3 * time.Minute
 
+var impatience = flag.Duration("patience", 0, "give up sooner, while working on a failure")
+
 // Cluster is the management cluster, as its administrator sees it. Nothing is cached.
 type Cluster struct {
 	client.WithWatch
@@ -43,7 +48,7 @@ type Cluster struct {
 func Connect(ctx context.Context) *Cluster {
 	GinkgoHelper()
 	Expect(os.Getenv("TENON_SANDBOX_NAME")).NotTo(BeEmpty(), "this kills pods and deletes volumes, so it runs only in a sandbox: use `make e2e` or `make bench`")
-	SetDefaultEventuallyTimeout(Patience)
+	SetDefaultEventuallyTimeout(cmp.Or(*impatience, Patience))
 	SetDefaultEventuallyPollingInterval(200 * time.Millisecond)
 	SetDefaultConsistentlyPollingInterval(500 * time.Millisecond)
 	EnforceDefaultTimeoutsWhenUsingContexts()
@@ -101,10 +106,20 @@ func (c *Cluster) AwaitGone(ctx context.Context, object client.Object) {
 	Eventually(ctx, func() error { return c.Get(ctx, key, object) }).Should(MatchError(apierrors.IsNotFound, "IsNotFound"), "%T %s stays", object, key)
 }
 
+// Read brings an object up to date. Decoding over the old one would keep what the server has dropped.
+func (c *Cluster) Read(ctx context.Context, object client.Object) error {
+	fresh := reflect.New(reflect.TypeOf(object).Elem())
+	err := c.Get(ctx, client.ObjectKeyFromObject(object), fresh.Interface().(client.Object))
+	if err == nil {
+		reflect.ValueOf(object).Elem().Set(fresh.Elem())
+	}
+	return err
+}
+
 // Edit changes the latest version of an object, with a patch that can't conflict with the operator's writes.
 func (c *Cluster) Edit(ctx context.Context, object client.Object, change func()) {
 	GinkgoHelper()
-	Expect(c.Get(ctx, client.ObjectKeyFromObject(object), object)).To(Succeed())
+	Expect(c.Read(ctx, object)).To(Succeed())
 	before := object.DeepCopyObject().(client.Object)
 	change()
 	Expect(c.Patch(ctx, object, client.MergeFrom(before))).To(Succeed())

@@ -3,18 +3,13 @@
 package rig
 
 import (
-	"bytes"
 	"context"
-	"fmt"
-	"os/exec"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"tenon.dev/tenon/api/v1alpha1"
 )
 
 // Node is a worker of the sandbox: a real kubelet, which has joined a tenant by `kubeadm join`.
@@ -108,18 +103,9 @@ func (t *Tenant) kubectl(ctx context.Context, args ...string) (string, error) {
 }
 
 func (t *Tenant) kubeconfigFlag(ctx context.Context) string {
-	return "--kubeconfig=" + TempFile(t.Secret(ctx, v1alpha1.ResourceAdminKubeconfig).Data[v1alpha1.KeyAdminConf])
+	return "--kubeconfig=" + t.KubeconfigFile(ctx)
 }
 
 func output(ctx context.Context, program string, args ...string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, 2*Patience)
-	defer cancel()
-	var stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Stderr = &stderr
-	stdout, err := cmd.Output()
-	if err != nil {
-		return "", fmt.Errorf("%s: %w\n%s%s", cmd, err, stdout, &stderr)
-	}
-	return strings.TrimSpace(string(stdout)), nil
+	return Run(ctx, "", program, args...)
 }

@@ -3,10 +3,14 @@
 package rig
 
 import (
+	"bytes"
+	"context"
+	"fmt"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -64,4 +68,18 @@ func (c *Cluster) NewPKI(admin string, groups ...string) PKI {
 	server := kubeadm.Server(time.Hour, "e2e-server")
 	server.AltNames.IPs = []net.IP{net.ParseIP(c.NodeIP)}
 	return PKI{root, Must(ca.Issue(server, now)), Must(ca.Issue(kubeadm.Client(time.Hour, admin, groups...), now))}
+}
+
+// Run runs a program with some input, and returns what it printed. An error has its stderr too.
+func Run(ctx context.Context, stdin, program string, args ...string) (stdout string, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*Patience)
+	defer cancel()
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Stdin, cmd.Stderr = strings.NewReader(stdin), &stderr
+	printed, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("%s: %w\n%s%s", cmd, err, printed, &stderr)
+	}
+	return strings.TrimSpace(string(printed)), nil
 }

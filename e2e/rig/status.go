@@ -50,7 +50,7 @@ func (c *Cluster) AwaitReady(ctx context.Context, owner Owner) {
 func (c *Cluster) await(ctx context.Context, owner Owner, check func(Gomega)) {
 	GinkgoHelper()
 	Eventually(ctx, func(g Gomega) {
-		g.Expect(c.Get(ctx, client.ObjectKeyFromObject(owner), owner)).To(Succeed())
+		g.Expect(c.Read(ctx, owner)).To(Succeed())
 		check(g)
 	}).Should(Succeed(), func() string { return describe(owner) })
 }
@@ -78,20 +78,18 @@ func describe(owner Owner) string {
 	return text.String()
 }
 
-// ReportFailure adds every owner's status to a failed spec's report. It belongs in JustAfterEach, ahead of the clean-up.
+// ReportFailure adds the status of every owner that isn't at rest to a failed spec's report. It belongs in JustAfterEach, ahead of the clean-up.
 func (c *Cluster) ReportFailure(ctx context.Context) {
 	if !CurrentSpecReport().Failed() {
 		return
 	}
-	var tenants v1alpha1.TenantControlPlaneList
-	var stores v1alpha1.DataStoreList
-	Expect(c.List(ctx, &tenants)).To(Succeed())
-	Expect(c.List(ctx, &stores)).To(Succeed())
-	for _, tenant := range tenants.Items {
-		GinkgoWriter.Print(describe(&tenant))
-	}
-	for _, store := range stores.Items {
-		GinkgoWriter.Print(describe(&store))
+	for _, list := range []client.ObjectList{&v1alpha1.TenantControlPlaneList{}, &v1alpha1.DataStoreList{}, &v1alpha1.MemberClusterList{}, &v1alpha1.WorkList{}} {
+		Expect(c.List(ctx, list)).To(Succeed())
+		for _, item := range Must(meta.ExtractList(list)) {
+			if owner := item.(Owner); !meta.IsStatusConditionTrue(owner.Report().Conditions, v1alpha1.ConditionReady) || meta.IsStatusConditionTrue(owner.Report().Conditions, v1alpha1.ConditionReconciling) {
+				GinkgoWriter.Print(describe(owner))
+			}
+		}
 	}
 }
 

@@ -21,6 +21,10 @@ var kinds = []struct {
 }{
 	{"tenantcontrolplanes", reflect.TypeFor[v1alpha1.TenantControlPlane]()},
 	{"datastores", reflect.TypeFor[v1alpha1.DataStore]()},
+	{"memberclusters", reflect.TypeFor[v1alpha1.MemberCluster]()},
+	{"jointokens", reflect.TypeFor[v1alpha1.JoinToken]()},
+	{"clusterregistrations", reflect.TypeFor[v1alpha1.ClusterRegistration]()},
+	{"works", reflect.TypeFor[v1alpha1.Work]()},
 }
 
 func main() {

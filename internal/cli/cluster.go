@@ -7,19 +7,17 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
-	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/fleet"
+	"tenon.dev/tenon/internal/resources"
 	"tenon.dev/tenon/internal/utilities"
 )
 
@@ -68,12 +66,12 @@ func (f clusterFlags) connect(cmd *cobra.Command) (*cluster, error) {
 	restConfig.QPS = -1 // Waiting paces itself.
 	restConfig.WarningHandler = rest.NewWarningWriter(cmd.ErrOrStderr(), rest.WarningWriterOptions{Deduplicate: true})
 
-	c, err := client.New(restConfig, client.Options{Scheme: clientScheme()})
+	c, err := client.New(restConfig, client.Options{Scheme: fleet.Scheme()})
 	if err != nil {
 		return nil, fmt.Errorf("making a client for %s: %w", restConfig.Host, err)
 	}
 	// The operator's own field manager must not be taken to own what a user asked for.
-	return &cluster{Client: client.WithFieldOwner(c, "tenon-cli"), namespace: namespace, flags: f.repeat()}, nil
+	return &cluster{Client: client.WithFieldOwner(c, "tenon-cli"), namespace: namespace, flags: f.repeat(), host: restConfig.Host}, nil
 }
 
 // noneChosen says whether neither a flag nor a kubeconfig names a server.
@@ -85,16 +83,11 @@ func (f clusterFlags) noneChosen() bool {
 	return err == nil && raw.CurrentContext == "" && *f.Context == "" && *f.ClusterName == ""
 }
 
-func clientScheme() *runtime.Scheme {
-	s := runtime.NewScheme()
-	utilruntime.Must(errors.Join(corev1.AddToScheme(s), appsv1.AddToScheme(s), v1alpha1.AddToScheme(s)))
-	return s
-}
-
 // A cluster is the management cluster, seen from the namespace that the user chose.
 type cluster struct {
 	client.Client
 	namespace string
+	host      string
 	flags     string // for the commands that messages suggest
 }
 
@@ -119,12 +112,9 @@ func (c *cluster) tenant(ctx context.Context, name string) (*v1alpha1.TenantCont
 
 // labelsOf are on every object that belongs to the tenant.
 func labelsOf(tenant string) labels.Set {
-	return utilities.OwnerLabels("TenantControlPlane", tenant)
+	return utilities.OwnerLabels(resources.Kind, tenant)
 }
 
-// belongsTo goes by labels, as names are ambiguous: a-front-proxy-ca-certificate
-// starts with the name of tenant a, and with that of tenant a-front.
 func belongsTo(object client.Object, tenant, resource string) bool {
-	have := labels.Set(object.GetLabels())
-	return labelsOf(tenant).AsSelectorPreValidated().Matches(have) && have[v1alpha1.LabelResource] == resource
+	return utilities.BelongsTo(object, resources.Kind, tenant, resource)
 }

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/fleet"
 )
 
 const defaultTenantVersion = "v1.34.3"
@@ -39,7 +40,7 @@ type createOptions struct {
 func newCreateCommand() *cobra.Command {
 	o := &createOptions{
 		cluster: newClusterFlags(),
-		output:  genericclioptions.NewPrintFlags("created").WithTypeSetter(clientScheme()),
+		output:  genericclioptions.NewPrintFlags("created").WithTypeSetter(fleet.Scheme()),
 	}
 	cmd := &cobra.Command{
 		Use:   "create NAME",

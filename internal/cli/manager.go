@@ -26,9 +26,10 @@ import (
 )
 
 type managerOptions struct {
-	operator controllers.Options
-	manager  manager.Options
-	logging  zap.Options
+	operator          controllers.Options
+	manager           manager.Options
+	logging           zap.Options
+	hubURL, hubCAFile string
 }
 
 func newManagerCommand() *cobra.Command {
@@ -46,6 +47,10 @@ func newManagerCommand() *cobra.Command {
 	flags.IntVar(&o.operator.Workers, "workers", 32, "How many tenants are reconciled at once")
 	flags.BoolVar(&o.operator.DefaultDataStore, "default-datastore", true, `Create the managed DataStore "default" if it is missing`)
 	flags.BoolVar(&o.operator.AllowExternalIPs, "allow-external-ips", false, "Let tenants set allowAddressAsExternalIP, with which they can capture traffic to any address")
+	flags.StringVar(&o.hubURL, "hub-url", "", "Where agents reach this cluster's API server; by default, where the operator does")
+	flags.StringVar(&o.hubCAFile, "hub-ca-file", "", `The CA of that address, or "system" for the agent's own roots; by default, the one that the operator trusts`)
+	flags.StringVar(&o.operator.Hub.AgentImage, "agent-image", "", "The image of the agents that Tenon installs; by default, the operator's")
+	flags.BoolVar(&o.operator.AllowInsecureMembers, "allow-insecure-members", false, "Let imported members set insecureSkipTLSVerify")
 	flags.BoolVar(&o.manager.LeaderElection, "leader-elect", true, "Work only while holding the lease")
 	flags.StringVar(&o.manager.Metrics.BindAddress, "metrics-bind-address", ":8080", "Where to serve /metrics; 0 for nowhere")
 	flags.StringVar(&o.manager.HealthProbeBindAddress, "health-probe-bind-address", ":8081", "Where to serve /healthz and /readyz; 0 for nowhere")
@@ -80,6 +85,9 @@ func (o *managerOptions) run(ctx context.Context) error {
 	// Safe because the process ends with the manager.
 	o.manager.LeaderElectionReleaseOnCancel = true
 
+	if err := o.findHub(ctx, restConfig); err != nil {
+		return err
+	}
 	operator := controllers.New(o.operator)
 	defer operator.Close()
 	mgr, err := operator.Manager(ctx, restConfig, o.manager)

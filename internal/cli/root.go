@@ -44,7 +44,9 @@ func newRootCommand() *cobra.Command {
 		newJoinCommandCommand(),
 		newRotateCommand(),
 		newRefreshCommandCommand(),
+		newClusterCommand(),
 		newManagerCommand(),
+		newAgentCommand(),
 		newSandboxCommand(),
 		newVersionCommand(),
 	)

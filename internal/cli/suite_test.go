@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/fleet"
 	"tenon.dev/tenon/internal/testenv"
 )
 
@@ -41,7 +42,7 @@ var _ = BeforeSuite(func(ctx context.Context) {
 	var env *envtest.Environment
 	env, kubeconfigPath = startAPIServer(ctx, "../../config/crd")
 	var err error
-	management, err = client.New(env.Config, client.Options{Scheme: clientScheme()})
+	management, err = client.New(env.Config, client.Options{Scheme: fleet.Scheme()})
 	Expect(err).NotTo(HaveOccurred())
 })
 

@@ -16,6 +16,7 @@ import (
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 
 	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/pipeline"
 )
 
 const pollInterval = 200 * time.Millisecond
@@ -29,6 +30,11 @@ type goal func(context.Context, *v1alpha1.TenantControlPlane) (pending string, e
 
 // await follows a tenant until the goal is reached or can't be, writing a line whenever there is news.
 func (c *cluster) await(ctx context.Context, name string, timeout time.Duration, progress io.Writer, reached goal) error {
+	return follow(ctx, "tenant "+c.key(name).String(), timeout, progress, func(ctx context.Context) (string, error) { return c.poll(ctx, name, reached) })
+}
+
+// follow asks until nothing is pending.
+func follow(ctx context.Context, what string, timeout time.Duration, progress io.Writer, poll func(context.Context) (pending string, err error)) error {
 	start := time.Now()
 	if timeout > 0 {
 		var cancel context.CancelFunc
@@ -37,12 +43,12 @@ func (c *cluster) await(ctx context.Context, name string, timeout time.Duration,
 	}
 	last := "no answer from the API server"
 	for {
-		pending, err := c.poll(ctx, name, reached)
+		pending, err := poll(ctx)
 		switch {
 		case err == nil && pending == "":
 			return nil
 		case errors.Is(ctx.Err(), context.DeadlineExceeded):
-			return fmt.Errorf("gave up on tenant %s after %s (--timeout), at: %s", c.key(name), timeout, last)
+			return fmt.Errorf("gave up on %s after %s (--timeout), at: %s", what, timeout, last)
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case isTransient(err):
@@ -99,24 +105,24 @@ func isTransient(err error) bool {
 }
 
 // holding returns the condition if it is true, in a status that describes the present spec.
-func holding(tenant *v1alpha1.TenantControlPlane, conditionType string) *metav1.Condition {
-	if tenant.Status.ObservedGeneration != tenant.Generation ||
-		!meta.IsStatusConditionTrue(tenant.Status.Conditions, conditionType) {
+func holding(owner pipeline.Owner, conditionType string) *metav1.Condition {
+	report := owner.Report()
+	if report.ObservedGeneration != owner.GetGeneration() || !meta.IsStatusConditionTrue(report.Conditions, conditionType) {
 		return nil
 	}
-	return meta.FindStatusCondition(tenant.Status.Conditions, conditionType)
+	return meta.FindStatusCondition(report.Conditions, conditionType)
 }
 
-// progressOf sums up a tenant's status in one line.
-func progressOf(tenant *v1alpha1.TenantControlPlane) string {
-	if tenant.Status.ObservedGeneration != tenant.Generation {
+// progressOf sums up an owner's status in one line.
+func progressOf(owner pipeline.Owner) string {
+	if owner.Report().ObservedGeneration != owner.GetGeneration() {
 		return "waiting for the operator to pick it up"
 	}
 	var (
 		ready, wanted int
 		busy          []string
 	)
-	for _, row := range tenant.Status.Resources {
+	for _, row := range owner.Report().Resources {
 		switch row.State {
 		case v1alpha1.StateSkipped:
 			continue
@@ -128,7 +134,7 @@ func progressOf(tenant *v1alpha1.TenantControlPlane) string {
 		}
 		wanted++
 	}
-	if reconciling := holding(tenant, v1alpha1.ConditionReconciling); reconciling != nil && len(busy) == 0 {
+	if reconciling := holding(owner, v1alpha1.ConditionReconciling); reconciling != nil && len(busy) == 0 {
 		busy = append(busy, reconciling.Message)
 	}
 	return strings.Join(append([]string{fmt.Sprintf("%d of %d resources ready", ready, wanted)}, busy...), "; ")

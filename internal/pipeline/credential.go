@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,6 +19,8 @@ type Credential[O Owner] struct {
 	Base
 	// Wanted, if set, says whether the Secret should exist.
 	Wanted func(*Pass[O]) bool
+	// Gather, if set, reads what Describe needs.
+	Gather func(context.Context, *Pass[O]) error
 	// Describe says what the Secret should hold. When to make it again is the engine's business.
 	Describe func(*Pass[O]) (Recipe, error)
 
@@ -31,24 +34,36 @@ type Recipe struct {
 	// Inputs is a checksum of everything that the credential is made from.
 	Inputs string
 	// Generate makes new keys.
-	Generate func() (Data, error)
+	Generate func(context.Context) (Data, error)
 	// Inspect, if set, checks stored keys. Any error but ErrSignerChanged means that they are corrupt.
 	Inspect func(Data) (Lifetime, error)
+	// Type and Labels, if set, are for a Secret that other tools look for.
+	Type   corev1.SecretType
+	Labels map[string]string
 }
 
 // ErrSignerChanged says that a credential is whole, but was not signed by the current signer.
 var ErrSignerChanged = errors.New("signed by another signer")
 
 // Lifetime is when a credential was issued and when it expires. The zero value never does.
-type Lifetime struct{ Issued, NotAfter time.Time }
+type Lifetime struct {
+	Issued, NotAfter time.Time
+	// RenewAfter, if set, replaces two thirds of it.
+	RenewAfter time.Duration
+}
 
 // MakesKeys implements Resource.
 func (c *Credential[O]) MakesKeys() bool { return true }
 
 // Define implements Resource.
-func (c *Credential[O]) Define(_ context.Context, pass *Pass[O]) (_ bool, err error) {
+func (c *Credential[O]) Define(ctx context.Context, pass *Pass[O]) (_ bool, err error) {
 	if !wanted(c.Wanted, pass) {
 		return false, nil
+	}
+	if c.Gather != nil {
+		if err := c.Gather(ctx, pass); err != nil {
+			return false, err
+		}
 	}
 	c.recipe, err = c.Describe(pass)
 	return true, err
@@ -72,12 +87,13 @@ func (c *Credential[O]) CreateOrUpdate(ctx context.Context, pass *Pass[O]) (Secr
 			return Secret{}, err
 		}
 		var err error
-		if data, err = c.recipe.Generate(); err == nil {
+		if data, err = c.recipe.Generate(ctx); err == nil {
 			lifetime, err = c.recipe.inspect(data)
 		}
 		if err != nil {
 			return Secret{}, fmt.Errorf("making keys for Secret %s: %w", pass.Key(c.name).Name, err)
 		}
+		secret.Type, secret.Labels = cmp.Or(secret.Type, c.recipe.Type), labels.Merge(secret.Labels, c.recipe.Labels)
 	}
 	err := pass.storeSecret(ctx, secret, v1alpha1.SecretLeaf, data, reason, labels.Set{
 		v1alpha1.AnnotationChecksum:        c.recipe.Inputs,

@@ -26,8 +26,10 @@ type Kind[O Owner] struct {
 	Home func(O) client.ObjectKey
 	// Build adds the handlers. It returns what fills in the kind's own part of status, after they have run.
 	Build func(*Pipeline[O]) Summary[O]
-	// KeepsSecrets says whether an owner's Secrets outlive it.
+	// KeepsSecrets, if set, says whether an owner's Secrets outlive it.
 	KeepsSecrets func(O) bool
+	// NoFinalizer is for a kind whose handlers have nothing to clean up.
+	NoFinalizer bool
 	// Hold, if set, puts off a deletion by returning Progress. Meanwhile the owner is reconciled as usual.
 	Hold func(context.Context, *Pass[O]) error
 }
@@ -97,7 +99,7 @@ func (e *Engine[O]) run(ctx context.Context, key client.ObjectKey, pass *Pass[O]
 	if err != nil {
 		return err
 	}
-	if !found || pass.Deleting() && !controllerutil.ContainsFinalizer(pass.Owner, v1alpha1.Finalizer) {
+	if !found || pass.Deleting() && (e.Kind.NoFinalizer || !controllerutil.ContainsFinalizer(pass.Owner, v1alpha1.Finalizer)) {
 		e.forget(key)
 		return nil
 	}
@@ -151,7 +153,7 @@ func (e *Engine[O]) tearDown(ctx context.Context, pass *Pass[O], summary Summary
 
 func (e *Engine[O]) editFinalizer(ctx context.Context, pass *Pass[O], edit func(client.Object, string) bool) error {
 	before := pass.Owner.DeepCopyObject().(client.Object)
-	if !edit(pass.Owner, v1alpha1.Finalizer) {
+	if e.Kind.NoFinalizer || !edit(pass.Owner, v1alpha1.Finalizer) {
 		return nil
 	}
 	return pass.Change(func() error {

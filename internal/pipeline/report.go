@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -56,7 +57,9 @@ func (e *Engine[O]) reportPaused(ctx context.Context, pass *Pass[O]) error {
 
 func (e *Engine[O]) writeStatus(ctx context.Context, pass *Pass[O], before O) error {
 	if !equality.Semantic.DeepEqual(before, pass.Owner) {
-		if err := e.Client.Status().Update(ctx, pass.Owner); err != nil {
+		if err := e.Client.Status().Update(ctx, pass.Owner); apierrors.IsNotFound(err) {
+			return nil
+		} else if err != nil {
 			return fmt.Errorf("writing status: %w", err)
 		}
 		pass.wrote(pass.Owner)
@@ -147,6 +150,15 @@ func (p *Pass[O]) SetCondition(condition string, holds bool, reason, message str
 	if holds {
 		status = metav1.ConditionTrue
 	}
+	p.setCondition(condition, status, reason, message)
+}
+
+// SetUnknown is for a condition that could not be checked.
+func (p *Pass[O]) SetUnknown(condition, reason, message string) {
+	p.setCondition(condition, metav1.ConditionUnknown, reason, message)
+}
+
+func (p *Pass[O]) setCondition(condition string, status metav1.ConditionStatus, reason, message string) {
 	meta.SetStatusCondition(&p.Owner.Report().Conditions, metav1.Condition{
 		Type:               condition,
 		Status:             status,

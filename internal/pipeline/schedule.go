@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"hash/fnv"
 	"math"
 	"time"
@@ -27,7 +28,7 @@ func (p *Pass[O]) renewal(lifetime Lifetime) time.Time {
 	if lifetime.NotAfter.IsZero() {
 		return time.Time{}
 	}
-	period := lifetime.NotAfter.Sub(lifetime.Issued) / 3 * 2
+	period := cmp.Or(lifetime.RenewAfter, lifetime.NotAfter.Sub(lifetime.Issued)/3*2)
 	offset := p.offset(period)
 	return lifetime.Issued.Add(period - offset).Truncate(time.Duration(spread * float64(period))).Add(offset)
 }

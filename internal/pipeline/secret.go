@@ -112,7 +112,7 @@ func (p *Pass[O]) KeepSecrets() { p.keep = true }
 // removeSecret deletes the running handler's Secret, unless it is to outlive its owner.
 // One that was adopted is given back: it may have other uses, and the owner's author may have no right to delete it.
 func (p *Pass[O]) removeSecret(ctx context.Context) error {
-	if p.Deleting() && (p.keep || p.engine.Kind.KeepsSecrets(p.Owner)) {
+	if p.Deleting() && (p.keep || p.engine.Kind.KeepsSecrets != nil && p.engine.Kind.KeepsSecrets(p.Owner)) {
 		return nil
 	}
 	secret := &corev1.Secret{}

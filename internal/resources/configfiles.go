@@ -53,6 +53,9 @@ func Secrets(tenant tenant) (keys []client.ObjectKey) {
 	if ca := tenant.Spec.Certificates.CASecretRef; ca != nil {
 		keys = append(keys, client.ObjectKey{Namespace: tenant.Namespace, Name: ca.Name})
 	}
+	if registration := tenant.Spec.Registration; registration != nil && registration.HubSecretRef != nil {
+		keys = append(keys, client.ObjectKey{Namespace: tenant.Namespace, Name: registration.HubSecretRef.Name})
+	}
 	return keys
 }
 

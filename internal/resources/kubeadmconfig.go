@@ -27,7 +27,7 @@ func KubeadmConfig(endpoint *pipeline.Handle[Endpoint]) pipeline.Resource[tenant
 }
 
 func configOf(tenant tenant, endpoint Endpoint) kubeadm.Config {
-	network, service := tenant.Spec.NetworkProfile, serviceHost(tenant)
+	network, service := tenant.Spec.NetworkProfile, ServiceHost(tenant)
 	names := []string{"localhost", "127.0.0.1", tenant.Name, tenant.Name + "." + tenant.Namespace, service, service + ".cluster.local"}
 	for _, name := range network.CertSANs {
 		names = append(names, strings.ToLower(name))
@@ -49,4 +49,5 @@ func configOf(tenant tenant, endpoint Endpoint) kubeadm.Config {
 	}
 }
 
-func serviceHost(tenant tenant) string { return tenant.Name + "." + tenant.Namespace + ".svc" }
+// ServiceHost is a tenant's name for the pods of the management cluster.
+func ServiceHost(tenant tenant) string { return tenant.Name + "." + tenant.Namespace + ".svc" }

@@ -19,7 +19,7 @@ func AdminKubeconfig(ca *pipeline.Handle[pki.CA], config *pipeline.Handle[kubead
 		Base: pipeline.Named(v1alpha1.ResourceAdminKubeconfig, ca, config),
 		Describe: func(pass *pass) (pipeline.Recipe, error) {
 			c := config.Value()
-			outside, inside := c.URL(), kubeadm.URL(serviceHost(pass.Owner), pass.Owner.Spec.NetworkProfile.Port)
+			outside, inside := c.URL(), kubeadm.URL(ServiceHost(pass.Owner), pass.Owner.Spec.NetworkProfile.Port)
 			return pki.Kubeconfigs(ca.Value().CA, c.ClusterName, pass.Now,
 				pki.Identity{Profile: c.Admin(), Servers: map[string]string{v1alpha1.KeyAdminConf: outside, v1alpha1.KeyAdminSvc: inside}},
 				pki.Identity{Profile: c.SuperAdmin(), Servers: map[string]string{v1alpha1.KeySuperAdminConf: outside, v1alpha1.KeySuperAdminSvc: inside}},

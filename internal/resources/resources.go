@@ -12,6 +12,8 @@ import (
 )
 
 const (
+	// Kind is a tenant's, as labels give it.
+	Kind = "TenantControlPlane"
 	// ResourceDeployment is the handler of a tenant's pods, and so one of their labels.
 	ResourceDeployment = "deployment"
 	// APIServerPortName names the API server's port, in the Service and in the pod.

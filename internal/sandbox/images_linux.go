@@ -81,6 +81,16 @@ func (s *Sandbox) workerImages(h host) (map[string]image.Spec, error) {
 		"registry.k8s.io/coredns/coredns:" + binaries.CoreDNSVersion:       coreDNS,
 		konnectivityImages + "proxy-agent:" + binaries.KonnectivityVersion: around(s.bin("proxy-agent"), "/"),
 	}
+	// An agent has the operator's image.
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	agent, err := operatorImageName(self)
+	if err != nil {
+		return nil, err
+	}
+	images[agent] = image.Operator(self, runtime.GOARCH)
 	for _, version := range s.releases() {
 		proxy := around(s.release(version, "kube-proxy"), "/usr/local/bin")
 		proxy.Tools, proxy.Wrapper = []image.Tool{iptables(h), shell}, kubeProxyWrapper

@@ -1,7 +1,11 @@
 package utilities
 
 import (
+	"cmp"
 	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"tenon.dev/tenon/api/v1alpha1"
 )
@@ -28,4 +32,17 @@ func Unclaimed(labels map[string]string) bool {
 		}
 	}
 	return !Managed(labels)
+}
+
+// OwnerOf names the owner that an object's labels name.
+func OwnerOf(object metav1.Object) types.NamespacedName {
+	labels := object.GetLabels()
+	return types.NamespacedName{Namespace: cmp.Or(labels[v1alpha1.LabelNamespace], object.GetNamespace()), Name: labels[v1alpha1.LabelName]}
+}
+
+// BelongsTo goes by labels, as names are ambiguous: a-front-proxy-ca-certificate
+// starts with the name of tenant a, and with that of tenant a-front.
+func BelongsTo(object metav1.Object, kind, owner, handler string) bool {
+	labels := object.GetLabels()
+	return Managed(labels) && labels[v1alpha1.LabelKind] == kind && labels[v1alpha1.LabelName] == owner && labels[v1alpha1.LabelResource] == handler
 }

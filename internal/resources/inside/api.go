@@ -14,8 +14,6 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -26,6 +24,7 @@ import (
 	"tenon.dev/tenon/internal/resources"
 	"tenon.dev/tenon/internal/resources/controlplane"
 	"tenon.dev/tenon/internal/resources/pki"
+	"tenon.dev/tenon/internal/utilities"
 )
 
 type (
@@ -123,7 +122,7 @@ func connect(ctx context.Context, pass *pass, dial Dialer, server string, ca kub
 		return nil, pipeline.Wait("APIUnreachable", "the API server does not answer through Service %s: %v", pass.Owner.Name, err)
 	}
 	config := &rest.Config{Host: server, QPS: -1, UserAgent: v1alpha1.FieldManager, WarningHandler: rest.NoWarnings{}}
-	return client.New(config, client.Options{HTTPClient: httpClient, Scheme: scheme.Scheme, Mapper: kinds()})
+	return client.New(config, client.Options{HTTPClient: httpClient, Scheme: scheme.Scheme, Mapper: utilities.KnownKinds()})
 }
 
 func greet(ctx context.Context, httpClient *http.Client, server string) error {
@@ -162,22 +161,3 @@ func (b *bounded) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	return answer, err
 }
-
-// kinds are those that handlers use. Knowing them saves a discovery in every pass.
-var kinds = sync.OnceValue(func() meta.RESTMapper {
-	mapper := meta.NewDefaultRESTMapper(nil)
-	add := func(group string, scope meta.RESTScope, kinds ...string) {
-		for _, kind := range kinds {
-			mapper.Add(schema.GroupVersionKind{Group: group, Version: "v1", Kind: kind}, scope)
-		}
-	}
-	add("", meta.RESTScopeNamespace, "ConfigMap", "Endpoints", "Secret", "Service", "ServiceAccount")
-	add("", meta.RESTScopeRoot, "Namespace", "Node")
-	add("apps", meta.RESTScopeNamespace, "DaemonSet", "Deployment")
-	add("admissionregistration.k8s.io", meta.RESTScopeRoot, "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding")
-	add("certificates.k8s.io", meta.RESTScopeRoot, "CertificateSigningRequest")
-	add("discovery.k8s.io", meta.RESTScopeNamespace, "EndpointSlice")
-	add("rbac.authorization.k8s.io", meta.RESTScopeNamespace, "Role", "RoleBinding")
-	add("rbac.authorization.k8s.io", meta.RESTScopeRoot, "ClusterRole", "ClusterRoleBinding")
-	return mapper
-})

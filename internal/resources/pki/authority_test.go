@@ -124,7 +124,7 @@ func TestDamagedKubeconfigIsRefusedOrStillLogsIn(t *testing.T) {
 	made := must(kubeadm.NewCA(kubeadm.CAProfile{CommonName: "kubernetes"}, now))
 	ca := must(open(pipeline.Data{"ca.crt": made.Certificate, "ca.key": made.Key})).Value.CA
 	recipe := Kubeconfigs(ca, "demo", now, Identity{kubeadm.Client(time.Hour, "someone"), map[string]string{"conf": kubeadm.URL("2001:db8::1", 6443)}})
-	whole := must(recipe.Generate())
+	whole := must(recipe.Generate(t.Context()))
 	g.Expect(recipe.Inspect(whole)).To(Equal(pipeline.Lifetime{Issued: now, NotAfter: now.Add(time.Hour)}))
 
 	for damaged := range mangle.Variants(whole["conf"], 500) {

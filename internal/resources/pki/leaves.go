@@ -1,6 +1,7 @@
 package pki
 
 import (
+	"context"
 	"crypto/x509"
 	"errors"
 	"maps"
@@ -17,7 +18,7 @@ func Certificate(ca kubeadm.CA, profile kubeadm.Profile, files Files, now time.T
 	return pipeline.Recipe{
 		Keys:   []string{files.Certificate, files.Key},
 		Inputs: ca.Checksum(profile),
-		Generate: func() (pipeline.Data, error) {
+		Generate: func(context.Context) (pipeline.Data, error) {
 			issued, err := ca.Issue(profile, now)
 			return pipeline.Data{files.Certificate: issued.Certificate, files.Key: issued.Key}, err
 		},
@@ -48,7 +49,7 @@ func Kubeconfigs(ca kubeadm.CA, cluster string, now time.Time, identities ...Ide
 	return pipeline.Recipe{
 		Keys:   keys,
 		Inputs: utilities.Checksum(inputs...),
-		Generate: func() (pipeline.Data, error) {
+		Generate: func(context.Context) (pipeline.Data, error) {
 			data := pipeline.Data{}
 			for _, identity := range identities {
 				issued, err := ca.Issue(identity.Profile, now)

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"slices"
@@ -43,7 +44,7 @@ func Config(claim *pipeline.Handle[Claim]) pipeline.Resource[tenant, pipeline.Se
 			return pipeline.Recipe{
 				Keys:   append(keys, keyGeneration),
 				Inputs: utilities.DataChecksum(fixed, keys...),
-				Generate: func() (pipeline.Data, error) {
+				Generate: func(context.Context) (pipeline.Data, error) {
 					data := maps.Clone(fixed)
 					data[keyGeneration] = []byte(utilities.RandomHex(8))
 					return data, nil
@@ -63,7 +64,7 @@ func Certificate(store *pipeline.Handle[stores.Access], claim *pipeline.Handle[C
 			return pipeline.Recipe{
 				Keys:   []string{KeyCA, pki.TLSFiles.Certificate, pki.TLSFiles.Key},
 				Inputs: utilities.Checksum(signer.Checksum(kubeadm.Client(validity, username)), string(signer.Bundle), string(config.Value().Data[keyGeneration])),
-				Generate: func() (pipeline.Data, error) {
+				Generate: func(context.Context) (pipeline.Data, error) {
 					issued, err := signer.Issue(kubeadm.Client(validity, datastore.NewLogin(username)), pass.Now)
 					return pipeline.Data{KeyCA: signer.Bundle, pki.TLSFiles.Certificate: issued.Certificate, pki.TLSFiles.Key: issued.Key}, err
 				},

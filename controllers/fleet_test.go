@@ -1,0 +1,133 @@
+package controllers_test
+
+import (
+	"context"
+	"crypto/ecdh"
+	"crypto/rand"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/fleet"
+	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/resources/hub"
+	"tenon.dev/tenon/internal/utilities"
+)
+
+type member = *v1alpha1.MemberCluster
+
+// The subjects of the hub's kinds. What an agent or a member does for them is tested end to end.
+var (
+	joinToken = subject{name: "a JoinToken", rootless: true, create: func(ctx context.Context, w *world) *owner {
+		return w.add(ctx, &v1alpha1.JoinToken{ObjectMeta: w.named("demo")})
+	}}
+	directMember = subject{name: "a Direct member", rootless: true, create: func(ctx context.Context, w *world) *owner {
+		return w.imported(ctx, v1alpha1.ModeDirect)
+	}}
+	agentMember = subject{name: "a member with an agent", rootless: true, create: func(ctx context.Context, w *world) *owner {
+		o := w.imported(ctx, v1alpha1.ModeAgent)
+		edit(ctx, o.object.(member), func(m member) { m.Spec.PublicKey = newAgentKey() })
+		o.admitsAgent(ctx)
+		o.pass(ctx)
+		mailbox := o.space(ctx)
+		report := must(fleet.Report{Credential: "first", Facts: fleet.Facts{ClusterID: read(ctx, o.object.(member)).Spec.ClusterID}}.Encode())
+		edit(ctx, &corev1.ConfigMap{ObjectMeta: mailbox.Named(fleet.ReportName)}, func(stored *corev1.ConfigMap) { stored.Data = map[string]string{fleet.ReportName: report} })
+		beat := client.RawPatch(types.MergePatchType, []byte(`{"spec": {"holderIdentity": "agent"}}`))
+		Expect(cluster.Patch(ctx, &coordinationv1.Lease{ObjectMeta: mailbox.Named(fleet.HeartbeatName)}, beat, client.FieldOwner(fleet.AgentName))).To(Succeed())
+		return o
+	}}
+	hostedMember = subject{name: "a hosted member", rootless: true, shared: true, create: func(ctx context.Context, w *world) *owner {
+		w.runPods().tenant(ctx, "host", replicas(1)).settles(ctx)
+		return w.add(ctx, &v1alpha1.MemberCluster{ObjectMeta: w.named("demo"), Spec: v1alpha1.MemberClusterSpec{Hosted: &v1alpha1.HostedSource{Name: "host"}}})
+	}}
+	answeredRegistration = subject{name: "a ClusterRegistration", childless: true, shared: true, create: func(ctx context.Context, w *world) *owner {
+		request := &v1alpha1.ClusterRegistration{Spec: v1alpha1.ClusterRegistrationSpec{PublicKey: newAgentKey(), ClusterID: "id"}}
+		token := w.add(ctx, &v1alpha1.JoinToken{ObjectMeta: w.named("token"), Spec: v1alpha1.JoinTokenSpec{ClusterName: "demo"}}).settles(ctx)
+		request.Namespace, request.Name = token.space(ctx).Namespace(), fleet.Fingerprint(request.Spec.PublicKey)
+		o := w.add(ctx, request)
+		o.pass(ctx)
+		(&owner{world: w, object: &v1alpha1.MemberCluster{ObjectMeta: w.named("demo")}}).reaches(ctx, fleet.AwaitingAgent)
+		return o
+	}}
+	unmatchedWork = subject{name: "a Work", childless: true, create: func(ctx context.Context, w *world) *owner {
+		return w.add(ctx, &v1alpha1.Work{ObjectMeta: w.named("demo")})
+	}}
+)
+
+func newAgentKey() v1alpha1.PublicKey {
+	return fleet.PublicKeyOf(must(ecdh.X25519().GenerateKey(rand.Reader)))
+}
+
+// ownLogin is the management cluster's, which also plays a member.
+func ownLogin() fleet.Login {
+	return fleet.Login{Server: clusterConfig.Host, CA: clusterConfig.CAData, Certificate: clusterConfig.CertData, Key: clusterConfig.KeyData}
+}
+
+var hubSettings = hub.Settings{AgentImage: "localhost/agent", Address: func() (fleet.Login, error) { return ownLogin().WithToken(""), nil }}
+
+func (w *world) imported(ctx context.Context, mode v1alpha1.Mode) *owner {
+	GinkgoHelper()
+	source := &v1alpha1.ImportedSource{Mode: mode}
+	source.SecretRef.Name = create(ctx, &corev1.Secret{ObjectMeta: w.named("source"), Data: pipeline.Data{"value": must(ownLogin().Kubeconfig("own"))}}).Name
+	return w.add(ctx, &v1alpha1.MemberCluster{ObjectMeta: w.named("demo"), Spec: v1alpha1.MemberClusterSpec{Imported: source}})
+}
+
+// admitsAgent runs an owner until it has made its JoinToken, and then runs that.
+func (o *owner) admitsAgent(ctx context.Context) *owner {
+	GinkgoHelper()
+	o.pass(ctx)
+	token := &v1alpha1.JoinToken{ObjectMeta: o.named(hub.StandingTokenOf(client.ObjectKeyFromObject(o.object)).Name)}
+	DeferCleanup(func(ctx context.Context) { vanish(ctx, token) })
+	(&owner{world: o.world, object: token}).reaches(ctx, reconciled)
+	return o
+}
+
+func (o *owner) space(ctx context.Context) hub.Space {
+	GinkgoHelper()
+	spaces := must(hub.FindSpaces(ctx, cluster, labels.Merge(utilities.OwnerLabels(kindOf(o.object), o.object.GetName()), labels.Set{v1alpha1.LabelNamespace: o.namespace})))
+	Expect(spaces).To(HaveLen(1))
+	return spaces[0]
+}
+
+var _ = Describe("An agent's credential", func() {
+	It("is renewed daily, and an earlier one lasts 31 days unless the agent has switched", func(ctx context.Context) {
+		o := agentMember.settled(ctx)
+		anchors := func() []corev1.Secret {
+			return must(o.space(ctx).Tokens(v1alpha1.ResourceAgentCredential).Anchors(ctx, cluster))
+		}
+		first := anchors()[0]
+		for range 30 {
+			o.advance(day)
+			o.settles(ctx)
+		}
+		Expect(anchors()).To(And(HaveLen(31), ContainElement(HaveField("UID", first.UID))))
+		o.advance(day)
+		o.settles(ctx)
+		Expect(anchors()).NotTo(ContainElement(HaveField("UID", first.UID)))
+	})
+})
+
+func registrationShowcase() showcase {
+	made := func(s scene) member { return read(s.ctx, &v1alpha1.MemberCluster{ObjectMeta: s.o.named("demo")}) }
+	return showcase{name: "a tenant in this hub", atRest: "JoinTokenNotReady", prepare: func(context.Context, *world) func(tenant) { return replicas(0) }, fields: []field{
+		arrives("registration.labels", "{tier: gold}", func(s scene) map[string]string { return made(s).Labels }),
+		arrives("registration.mode", "Agent", func(s scene) v1alpha1.Mode { return made(s).Spec.Hosted.Mode }),
+	}}
+}
+
+func otherHubShowcase() showcase {
+	prepare := func(ctx context.Context, w *world) func(tenant) {
+		create(ctx, &corev1.Secret{ObjectMeta: w.named("other"), StringData: map[string]string{"values": "{server: 'https://hub.example.com', token: t, namespace: space}"}})
+		return set("registration.mode", "Agent")
+	}
+	return showcase{name: "a tenant in another hub", atRest: reconciled, prepare: prepare, fields: []field{
+		gives("registration.hubSecretRef.name", "other", func(s scene) pipeline.Data { return s.o.secret(s.ctx, v1alpha1.ResourceAgentBootstrap).Data },
+			HaveKeyWithValue("server", BeEquivalentTo("https://hub.example.com"))),
+	}}
+}

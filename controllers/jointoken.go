@@ -1,0 +1,105 @@
+package controllers
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/fleet"
+	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/resources/hub"
+	"tenon.dev/tenon/internal/utilities"
+)
+
+// +kubebuilder:rbac:groups=tenon.dev,resources=jointokens/status;clusterregistrations/status,verbs=update
+// +kubebuilder:rbac:groups=tenon.dev,resources=clusterregistrations,verbs=get;list;watch;create;delete
+
+type (
+	joinToken = *v1alpha1.JoinToken
+	request   = *v1alpha1.ClusterRegistration
+)
+
+const (
+	joinWorkers = 4
+	// byKey indexes registrations by the agent's.
+	byKey = "key"
+)
+
+// JoinToken is the kind, as the engine sees it.
+func (o *Operator) JoinToken() pipeline.Kind[joinToken] {
+	return pipeline.Kind[joinToken]{Name: hub.KindJoinToken, Home: itself[joinToken], Build: o.joinTokenPipeline}
+}
+
+func (o *Operator) joinTokenPipeline(p *pipeline.Pipeline[joinToken]) pipeline.Summary[joinToken] {
+	issued := pipeline.Add(p, hub.Issue())
+	space := pipeline.Add(p, hub.JoinSpace())
+	bootstrap := pipeline.Add(p, o.hub.Bootstrap(issued, space))
+
+	return func(_ context.Context, pass *pipeline.Pass[joinToken]) error {
+		token, status := pass.Owner, &pass.Owner.Status
+		secret, _ := bootstrap.Get() // Without one, there is no name.
+		status.SecretName, status.AgentImage, status.UsedBy, status.ExpiresAt = secret.Name, o.hub.AgentImage, hub.UsedBy(token), nil
+		if expiry := hub.ExpiryOf(token); !expiry.IsZero() {
+			status.ExpiresAt = &metav1.Time{Time: expiry}
+		}
+		if hub.Over(token, pass.Now) && meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReady) {
+			pass.SetCondition(v1alpha1.ConditionReady, true, fleet.Expired, "the token has expired, and its account is gone")
+		}
+		return nil
+	}
+}
+
+func (w watcher) joinTokens(engine *pipeline.Engine[joinToken]) error {
+	return w.controller(&v1alpha1.JoinToken{}, joinWorkers, namespacedOwner(hub.KindJoinToken), append(spaceKinds(), &corev1.Secret{})...).Complete(engine)
+}
+
+// ClusterRegistration is the kind, as the engine sees it.
+func (o *Operator) ClusterRegistration() pipeline.Kind[request] {
+	return pipeline.Kind[request]{Name: "ClusterRegistration", Home: itself[request], Build: o.registrationPipeline, NoFinalizer: true}
+}
+
+func (o *Operator) registrationPipeline(p *pipeline.Pipeline[request]) pipeline.Summary[request] {
+	token := pipeline.Add(p, hub.TokenOfRequest())
+	admitted := pipeline.Add(p, o.hub.Admit(token))
+	answer := pipeline.Add(p, hub.Answer(admitted))
+
+	return func(_ context.Context, pass *pipeline.Pass[request]) error {
+		status := &pass.Owner.Status
+		status.SealedCredential, _ = answer.Get() // The conditions say why there is none.
+		switch stalled := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionStalled); {
+		case stalled != nil:
+			pass.SetCondition(v1alpha1.ConditionJoined, false, stalled.Reason, stalled.Message)
+		case status.SealedCredential != nil:
+			pass.SetCondition(v1alpha1.ConditionJoined, true, v1alpha1.ConditionJoined, "the answer is sealed to the agent's key")
+		default:
+			pass.SetUnknown(v1alpha1.ConditionJoined, "Issuing", "the hub is making the agent's credential")
+		}
+		return nil
+	}
+}
+
+func (w watcher) registrations(ctx context.Context, engine *pipeline.Engine[request]) error {
+	kind := &v1alpha1.ClusterRegistration{}
+	if err := index(ctx, w, kind, byKey, func(r request) []string { return []string{string(r.Spec.PublicKey)} }); err != nil {
+		return err
+	}
+	ofMember := func(ctx context.Context, m member) []reconcile.Request {
+		return w.requests(ctx, &v1alpha1.ClusterRegistrationList{}, client.MatchingFields{byKey: string(m.Spec.PublicKey)})
+	}
+	ofMailbox := func(ctx context.Context, object client.Object) []reconcile.Request {
+		m := &v1alpha1.MemberCluster{}
+		if object.GetLabels()[v1alpha1.LabelKind] != hub.KindMember || w.GetCache().Get(ctx, utilities.OwnerOf(object), m, client.UnsafeDisableDeepCopy) != nil {
+			return nil
+		}
+		return ofMember(ctx, m)
+	}
+	return w.controller(kind, joinWorkers, ofMailbox, &corev1.Secret{}, &corev1.ConfigMap{}).
+		Watches(&v1alpha1.MemberCluster{}, wake(ofMember), builder.WithPredicates(updated(ownerChanged))).
+		Complete(engine)
+}

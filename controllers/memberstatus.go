@@ -1,0 +1,102 @@
+package controllers
+
+import (
+	"context"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/fleet"
+	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/resources/hub"
+	"tenon.dev/tenon/internal/resources/members"
+)
+
+// memberSummary turns what the handlers found into the inventory's fields, and the conditions of the diagnosis.
+type memberSummary struct {
+	tenant     *pipeline.Handle[tenant]
+	access     *pipeline.Handle[members.Access]
+	kubeconfig *pipeline.Handle[pipeline.Secret]
+	mailbox    *pipeline.Handle[members.Mailbox]
+	agent      *pipeline.Handle[members.Installed]
+	heartbeat  *pipeline.Handle[pipeline.None]
+}
+
+func (s memberSummary) fill(ctx context.Context, pass *pipeline.Pass[member]) error {
+	if pass.Deleting() {
+		return nil
+	}
+	m, status := pass.Owner, &pass.Owner.Status
+	if t, err := s.tenant.Get(); err == nil {
+		status.Tenant = t.Name
+	}
+	box, _ := s.mailbox.Get()
+	installed, _ := s.agent.Get()
+	facts := box.Report.Facts
+	status.Plan = installed.Plan
+	if access, err := s.access.Get(); err == nil {
+		facts, status.Endpoint, status.Plan = access.Facts, access.Public.Server, access.Plan
+	}
+	if facts.Version != "" {
+		status.ClusterID, status.Version, status.Nodes = facts.ClusterID, facts.Version, facts.Nodes
+	}
+
+	kubeconfig, err := hub.Secret(ctx, pass, hub.KindMember, client.ObjectKeyFromObject(m), v1alpha1.ResourceKubeconfig)
+	if issued, err := s.kubeconfig.Get(); err == nil {
+		kubeconfig.Name = issued.Name
+	}
+	if status.KubeconfigSecret = kubeconfig.Name; members.SourceIsKubeconfig(m) {
+		status.KubeconfigSecret = m.Spec.Imported.SecretRef.Name
+	}
+	dryRun := m.Spec.Imported != nil && m.Spec.Imported.DryRun
+	ready := meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReady)
+	status.Provisioned = status.Provisioned || ready && !dryRun || kubeconfig.Name != "" || box.Report.Credential != ""
+	if ready && dryRun {
+		pass.SetCondition(v1alpha1.ConditionReady, true, "DryRun", "nothing was written: status.plan says what would be")
+	}
+	s.diagnose(pass, box)
+	return err
+}
+
+// diagnose leaves a condition Unknown where a fault in an earlier one hides it.
+func (s memberSummary) diagnose(pass *pipeline.Pass[member], box members.Mailbox) {
+	m := pass.Owner
+	var findings []fleet.Finding
+	for _, row := range m.Status.Resources {
+		if row.State != v1alpha1.StateReady {
+			findings = append(findings, fleet.Finding{Reason: row.Reason, Message: row.Message})
+		}
+	}
+	findings = append(findings, box.Report.Findings...)
+	failed := func(condition string) int {
+		return slices.IndexFunc(findings, func(f fleet.Finding) bool { return fleet.ConditionOf(f.Reason) == condition })
+	}
+
+	_, obstacle := s.access.Get()
+	if m.HasAgent() {
+		_, obstacle = s.heartbeat.Get()
+	}
+	// A refusal shows that all before it is in order.
+	answered := obstacle == nil || failed(v1alpha1.ConditionAuthorized) >= 0
+	known := map[string]bool{
+		v1alpha1.ConditionJoined:          answered || m.Status.Provisioned,
+		v1alpha1.ConditionConnected:       answered,
+		v1alpha1.ConditionCredentialValid: answered,
+		v1alpha1.ConditionAuthorized:      answered,
+		v1alpha1.ConditionAgentAvailable:  answered,
+	}
+	for _, check := range fleet.Checks {
+		switch i := failed(check.Condition); {
+		case check.Condition == v1alpha1.ConditionAgentAvailable && !m.HasAgent():
+			meta.RemoveStatusCondition(&m.Status.Conditions, check.Condition)
+		case i >= 0:
+			pass.SetCondition(check.Condition, false, findings[i].Reason, findings[i].Message)
+		case known[check.Condition]:
+			pass.SetCondition(check.Condition, true, check.Condition, check.Healthy)
+		default:
+			pass.SetUnknown(check.Condition, "NotChecked", "this can't be checked yet")
+		}
+	}
+}

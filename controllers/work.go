@@ -1,0 +1,55 @@
+package controllers
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/resources/hub"
+)
+
+// +kubebuilder:rbac:groups=tenon.dev,resources=works,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=tenon.dev,resources=works/status,verbs=update
+
+type work = *v1alpha1.Work
+
+const workWorkers = 4
+
+// Work is the kind, as the engine sees it.
+func (o *Operator) Work() pipeline.Kind[work] {
+	return pipeline.Kind[work]{Name: hub.KindWork, Home: itself[work], Build: workPipeline}
+}
+
+// workPipeline touches no member: each one's own pipeline fetches the manifests.
+func workPipeline(p *pipeline.Pipeline[work]) pipeline.Summary[work] {
+	var tally hub.Tally
+	manifests := pipeline.Add(p, hub.Manifests())
+	pipeline.Add(p, hub.Delivery(manifests, &tally))
+
+	return func(_ context.Context, pass *pipeline.Pass[work]) error {
+		status := &pass.Owner.Status
+		status.Matched, status.Applied, status.Failures = tally.Matched, tally.Applied, tally.Failures
+		return nil
+	}
+}
+
+func (w watcher) works(ctx context.Context, engine *pipeline.Engine[work]) error {
+	if err := index(ctx, w, &v1alpha1.Work{}, bySecret, func(w work) []string { return indexKeys(hub.SecretsOf(w)) }); err != nil {
+		return err
+	}
+	beside := func(ctx context.Context, object client.Object) []reconcile.Request {
+		return w.requests(ctx, &v1alpha1.WorkList{}, client.InNamespace(object.GetNamespace()))
+	}
+	isLedger := predicate.NewPredicateFuncs(func(object client.Object) bool { return object.GetLabels()[v1alpha1.LabelKind] == hub.KindMember })
+	return w.controller(&v1alpha1.Work{}, workWorkers, namespacedOwner(hub.KindWork), &corev1.Secret{}).
+		Watches(&v1alpha1.MemberCluster{}, wake(beside)).
+		Watches(&corev1.ConfigMap{}, wake(beside), builder.WithPredicates(isLedger)).
+		WatchesRawSource(w.referenced(pipeline.SecretMetadata(), &v1alpha1.WorkList{}, bySecret)).
+		Complete(engine)
+}

@@ -1,0 +1,185 @@
+//go:build e2e
+
+// Package fleet_test tests the hub, with tenants as its members. Most agents are the real code in this process,
+// many to a tenant, each with a namespace and a cluster ID of its own.
+package fleet_test
+
+import (
+	"cmp"
+	"context"
+	"testing"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/e2e/rig"
+	"tenon.dev/tenon/internal/fleet"
+)
+
+type member = *v1alpha1.MemberCluster
+
+// remote is a tenant in the part of a member.
+type remote struct {
+	*rig.Cluster
+	tenant *rig.Tenant
+	admin  fleet.Login
+}
+
+var (
+	hub *rig.Cluster
+	// edge has a node. capped grants no token for more than an hour, and is also a second hub.
+	edge, capped remote
+	// namespace is the running spec's, on the hub.
+	namespace string
+	// silent has an agent that stopped when the suite began.
+	silent member
+)
+
+func TestFleet(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "Fleet")
+}
+
+var _ = BeforeSuite(func(ctx context.Context) {
+	hub = rig.Connect(ctx)
+	namespace = hub.NewNamespace(ctx)
+	edge.tenant = hub.NewTenant(ctx, namespace, "edge", rig.Replicas(1), func(spec *v1alpha1.TenantControlPlaneSpec) {
+		spec.Addons.KubeProxy = &v1alpha1.AddonSpec{}
+	})
+	capped.tenant = hub.NewTenant(ctx, namespace, "capped", rig.Replicas(1), func(spec *v1alpha1.TenantControlPlaneSpec) {
+		spec.ControlPlane.Deployment.ExtraArgs.APIServer = v1alpha1.Args{"--service-account-max-token-expiration=1h"}
+	})
+	for _, r := range []*remote{&edge, &capped} {
+		r.tenant.AwaitReady(ctx)
+		r.Cluster = r.tenant.AsCluster(ctx)
+		r.admin = rig.Must(fleet.ParseKubeconfig(r.tenant.Secret(ctx, v1alpha1.ResourceAdminKubeconfig).Data[v1alpha1.KeyAdminConf], "admin.conf"))
+	}
+
+	var stopped *rig.Agent
+	stopped, silent = joined(ctx)
+	stopped.Stop()
+
+	edge.tenant.Join(ctx)
+	kubeconfig := capped.tenant.KubeconfigFile(ctx)
+	rig.Must(rig.Run(ctx, "", "kubectl", "--kubeconfig", kubeconfig, "apply", "--server-side", "-f", "../../config/crd"))
+	rig.Must(rig.Run(ctx, "", "kubectl", "--kubeconfig", kubeconfig, "wait", "--for=condition=Established", "-f", "../../config/crd"))
+	rig.Start("tenon", "manager", "--kubeconfig", kubeconfig, "--leader-elect=false", "--default-datastore=false", "--metrics-bind-address=0", "--health-probe-bind-address=0")
+})
+
+var _ = BeforeEach(func(ctx context.Context) { namespace = hub.NewNamespace(ctx) })
+
+var _ = JustAfterEach(func(ctx context.Context) { hub.ReportFailure(ctx) })
+
+var _ = Describe("The hub", func() {
+	Describe("a pull join", pullSpecs)
+	Describe("an agent's credential", credentialSpecs)
+	Describe("a push join", pushSpecs)
+	Describe("the inventory", inventorySpecs)
+	Describe("Work", workSpecs)
+	Describe("the diagnosis", diagnosisSpecs)
+})
+
+func named(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Namespace: namespace, Name: name} }
+
+func (r remote) agent(ctx context.Context) *rig.Agent {
+	GinkgoHelper()
+	return rig.NewAgent(ctx, r.Cluster, r.tenant.Config(ctx, v1alpha1.KeyAdminConf))
+}
+
+func invitation(ctx context.Context, spec v1alpha1.JoinTokenSpec) fleet.Bootstrap {
+	GinkgoHelper()
+	_, bootstrap := hub.NewJoinToken(ctx, namespace, spec)
+	return bootstrap
+}
+
+// joined is a running agent, and its Ready member.
+func joined(ctx context.Context) (*rig.Agent, member) {
+	GinkgoHelper()
+	a := edge.agent(ctx).Invite(ctx, invitation(ctx, v1alpha1.JoinTokenSpec{})).Start()
+	return a, ready(ctx, a.AwaitMember(ctx, hub, namespace))
+}
+
+func create[T client.Object](ctx context.Context, in *rig.Cluster, object T) T {
+	GinkgoHelper()
+	Expect(in.Create(ctx, object)).To(Succeed())
+	return object
+}
+
+func ready[T rig.Owner](ctx context.Context, owner T) T {
+	GinkgoHelper()
+	hub.AwaitReady(ctx, owner)
+	return owner
+}
+
+// fails waits until a condition is false for a reason, and returns its message.
+func fails(ctx context.Context, owner rig.Owner, condition, reason string) string {
+	GinkgoHelper()
+	Eventually(ctx, func() []metav1.Condition {
+		Expect(hub.Read(ctx, owner)).To(Succeed())
+		return owner.Report().Conditions
+	}).Should(ContainElement(And(HaveField("Type", condition), HaveField("Status", metav1.ConditionFalse), HaveField("Reason", reason))))
+	return meta.FindStatusCondition(owner.Report().Conditions, condition).Message
+}
+
+func members(ctx context.Context) []v1alpha1.MemberCluster {
+	GinkgoHelper()
+	var list v1alpha1.MemberClusterList
+	Expect(hub.List(ctx, &list, client.InNamespace(namespace))).To(Succeed())
+	return list.Items
+}
+
+func tenon(ctx context.Context, args ...string) (string, error) {
+	return rig.Run(ctx, "", "tenon", append([]string{"cluster"}, append(args, "-n", namespace)...)...)
+}
+
+// importing uploads a kubeconfig, and imports it.
+func importing(ctx context.Context, name string, kubeconfig []byte, source v1alpha1.ImportedSource) member {
+	GinkgoHelper()
+	source.SecretRef.Name = cmp.Or(source.SecretRef.Name, name+"-source")
+	create(ctx, hub, &corev1.Secret{ObjectMeta: named(source.SecretRef.Name), Data: map[string][]byte{v1alpha1.KeyKubeconfig: kubeconfig}})
+	return create(ctx, hub, &v1alpha1.MemberCluster{ObjectMeta: named(name), Spec: v1alpha1.MemberClusterSpec{Imported: &source}})
+}
+
+func kubeconfigOf(login fleet.Login) []byte { return rig.Must(login.Kubeconfig("test")) }
+
+// loginIn reads the kubeconfig in one of a member's Secrets.
+func loginIn(ctx context.Context, m member, handler string) fleet.Login {
+	GinkgoHelper()
+	return rig.Must(fleet.ParseKubeconfig(hub.Secret(ctx, m.Namespace, m.Name+"-"+handler).Data[v1alpha1.KeyKubeconfig], handler))
+}
+
+func open(login fleet.Login) *fleet.Cluster {
+	GinkgoHelper()
+	cluster := rig.Must(rig.Network.Open(login))
+	DeferCleanup(cluster.Close)
+	return cluster
+}
+
+// logIn makes a request that any user may.
+func logIn(ctx context.Context, login fleet.Login) error {
+	return fleet.Permissions{{Verb: "get", Path: "/version"}}.Review(ctx, open(login), "the test", nil)
+}
+
+var (
+	beUnauthorized = MatchError(apierrors.IsUnauthorized, "IsUnauthorized")
+	beForbidden    = MatchError(apierrors.IsForbidden, "IsForbidden")
+)
+
+func exists(ctx context.Context, in *rig.Cluster, object client.Object) bool {
+	GinkgoHelper()
+	err := in.Get(ctx, client.ObjectKeyFromObject(object), object.DeepCopyObject().(client.Object))
+	Expect(client.IgnoreNotFound(err)).To(Succeed())
+	return err == nil
+}
+
+func leave(ctx context.Context, m member) {
+	GinkgoHelper()
+	hub.Remove(ctx, m)
+	hub.AwaitGone(ctx, m)
+}

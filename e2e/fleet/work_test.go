@@ -1,0 +1,138 @@
+//go:build e2e
+
+package fleet_test
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/e2e/rig"
+)
+
+func workOf(name string, manifests ...runtime.RawExtension) *v1alpha1.Work {
+	return &v1alpha1.Work{ObjectMeta: named(name), Spec: v1alpha1.WorkSpec{Manifests: manifests}}
+}
+
+func manifest(format string, args ...any) runtime.RawExtension {
+	return runtime.RawExtension{Raw: rig.Must(yaml.YAMLToJSON(fmt.Appendf(nil, format, args...)))}
+}
+
+func configMap(namespace, name, value string) runtime.RawExtension {
+	return manifest("{apiVersion: v1, kind: ConfigMap, metadata: {namespace: %q, name: %s}, data: {value: %q}}", namespace, name, value)
+}
+
+const widgets = `
+{apiVersion: example.com/v1, kind: Widget, metadata: {name: first}}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: widgets.example.com}
+spec:
+  group: example.com
+  names: {kind: Widget, plural: widgets}
+  scope: Cluster
+  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]
+`
+
+func workSpecs() {
+	It("reaches a hosted, a Direct and an agent member, prunes, and fails one manifest alone", func(ctx context.Context) {
+		hosted := create(ctx, hub, &v1alpha1.MemberCluster{
+			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "hosted", Labels: map[string]string{"team": "blue"}},
+			Spec: v1alpha1.MemberClusterSpec{Description: "For a test", Hosted: &v1alpha1.HostedSource{
+				Template: new(manifest("{kubernetes: {version: %s}, controlPlane: {deployment: {replicas: 1}}}", hub.Version)),
+			}},
+		})
+		direct := ready(ctx, importing(ctx, "direct", kubeconfigOf(capped.admin), v1alpha1.ImportedSource{}))
+		made := &v1alpha1.TenantControlPlane{ObjectMeta: named(ready(ctx, hosted).Status.Tenant)}
+		Expect(ready(ctx, made).ObjectMeta).To(And(HaveField("Labels", HaveKeyWithValue("team", "blue")), HaveField("Annotations", HaveKeyWithValue(v1alpha1.AnnotationDescription, "For a test"))))
+
+		create(ctx, hub, &corev1.Secret{ObjectMeta: named("widgets"), StringData: map[string]string{"widgets.yaml": widgets}})
+		space := manifest("{apiVersion: v1, kind: Namespace, metadata: {name: %s}}", namespace)
+		w := workOf("app", configMap(namespace, "first", "1"), configMap(namespace, "second", "1"), space)
+		w.Spec.SecretRefs = []v1alpha1.LocalSecret{{Name: "widgets"}}
+		Expect(ready(ctx, create(ctx, hub, w)).Status.Applied).To(BeEquivalentTo(2))
+
+		By("reaching a member that joins later")
+		a, pulled := joined(ctx)
+		a.Resync = time.Second
+		a.Start()
+		clusters := []client.Client{open(loginIn(ctx, hosted, v1alpha1.ResourceKubeconfig)), capped, edge}
+		expectEverywhere := func(want map[string]string, where ...client.Client) {
+			GinkgoHelper()
+			for _, cluster := range where {
+				Eventually(ctx, func() map[string]string {
+					var list corev1.ConfigMapList
+					Expect(cluster.List(ctx, &list, client.InNamespace(namespace))).To(Succeed())
+					values := map[string]string{}
+					for _, item := range list.Items {
+						values[item.Name] = item.Data["value"]
+					}
+					delete(values, "kube-root-ca.crt")
+					return values
+				}).Should(Equal(want))
+			}
+		}
+		expectEverywhere(map[string]string{"first": "1", "second": "1"}, clusters...)
+		Eventually(ctx, func() int32 { return ready(ctx, w).Status.Applied }).Should(BeEquivalentTo(3))
+
+		By("editing it, with one bad manifest")
+		hub.Edit(ctx, w, func() {
+			w.Spec.Manifests = []runtime.RawExtension{space, configMap(namespace, "Bad_Name", "2"), configMap(namespace, "first", "2")}
+		})
+		expectEverywhere(map[string]string{"first": "2"}, clusters...)
+		Eventually(ctx, func() []v1alpha1.WorkFailure {
+			fails(ctx, w, v1alpha1.ConditionReady, "ManifestFailed")
+			return w.Status.Failures
+		}).Should(And(HaveLen(3), HaveEach(And(HaveField("Object", HaveSuffix("Bad_Name")), HaveField("Message", ContainSubstring("RFC 1123"))))))
+		ready(ctx, direct)
+
+		By("pruning nothing while a manifest can't be identified")
+		hub.Edit(ctx, w, func() {
+			w.Spec.Manifests = []runtime.RawExtension{space, manifest("{kind: ConfigMap}"), configMap(namespace, "third", "3")}
+		})
+		expectEverywhere(map[string]string{"first": "2", "third": "3"}, clusters...)
+		hub.Edit(ctx, w, func() { w.Spec.Manifests = []runtime.RawExtension{space, configMap(namespace, "third", "3")} })
+		ready(ctx, w)
+
+		By("repairing drift")
+		for _, r := range []remote{edge, capped} {
+			r.Remove(ctx, &corev1.ConfigMap{ObjectMeta: named("third")})
+		}
+		hub.Edit(ctx, direct, func() { direct.Annotations[v1alpha1.AnnotationReconcile] = "now" })
+		expectEverywhere(map[string]string{"third": "3"}, clusters...)
+
+		By("removing it from the members that no longer match, and orphaning the rest")
+		hub.Edit(ctx, w, func() { w.Spec.ClusterSelector.MatchLabels = hosted.Labels })
+		expectEverywhere(map[string]string{}, clusters[1:]...)
+		Expect(ready(ctx, w).Status.Matched).To(BeEquivalentTo(1))
+		hub.Edit(ctx, w, func() { w.Spec.DeletionPolicy = v1alpha1.RemovalOrphan })
+		hub.Remove(ctx, w)
+		hub.AwaitGone(ctx, w)
+		expectEverywhere(map[string]string{"third": "3"}, clusters[0])
+
+		for _, m := range []member{pulled, direct, hosted} {
+			leave(ctx, m)
+		}
+		Expect(exists(ctx, hub, made)).To(BeFalse())
+	})
+
+	It("never deletes an object that was there before it", func(ctx context.Context) {
+		a, _ := joined(ctx)
+		theirs := create(ctx, edge.Cluster, &corev1.ConfigMap{ObjectMeta: a.Named("theirs")})
+		w := ready(ctx, create(ctx, hub, workOf("settings", configMap(a.Namespace, "theirs", "1"), configMap(a.Namespace, "ours", "1"))))
+		hub.Remove(ctx, w)
+		hub.AwaitGone(ctx, w)
+		Expect(exists(ctx, edge.Cluster, theirs)).To(BeTrue())
+		Expect(exists(ctx, edge.Cluster, &corev1.ConfigMap{ObjectMeta: a.Named("ours")})).To(BeFalse())
+	})
+}

@@ -1,0 +1,124 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/fleet"
+	"tenon.dev/tenon/internal/fleet/agent"
+	"tenon.dev/tenon/internal/resources"
+)
+
+type leaveOptions struct {
+	cluster        clusterFlags
+	member         memberFlags
+	agentNamespace string
+	orphan         bool
+	timeout        time.Duration
+}
+
+func newLeaveCommand() *cobra.Command {
+	o := &leaveOptions{cluster: newClusterFlags()}
+	cmd := &cobra.Command{
+		Use:   "leave NAME",
+		Short: "Remove a member from the hub",
+		Long: `Delete a MemberCluster, and wait until the hub has removed what it made on the cluster. Workloads stay.
+A tenant that the member made or claimed is deleted with it, unless you pass --orphan.
+The hub can't remove an agent that it did not install: name the member's kubeconfig or context for that.`,
+		Args: withUsage(cobra.ExactArgs(1)),
+		RunE: func(cmd *cobra.Command, args []string) error { return o.run(cmd, args[0]) },
+	}
+	cmd.Flags().BoolVar(&o.orphan, "orphan", false, "Leave the cluster as it is, even if it can't be reached")
+	cmd.Flags().StringVar(&o.agentNamespace, "agent-namespace", "", "The agent's namespace on the member, if it is not the usual one")
+	o.member.addTo(cmd)
+	addTimeoutFlag(cmd, &o.timeout)
+	o.cluster.addTo(cmd)
+	return cmd
+}
+
+func (o *leaveOptions) run(cmd *cobra.Command, name string) error {
+	ctx := cmd.Context()
+	c, err := o.cluster.connect(cmd)
+	if err != nil {
+		return err
+	}
+	member := &v1alpha1.MemberCluster{}
+	if err := c.Get(ctx, c.key(name), member); apierrors.IsNotFound(err) {
+		fmt.Fprintf(cmd.OutOrStdout(), "membercluster/%s is not a member\n", name)
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("reading member %s: %w", c.key(name), err)
+	}
+	if member.Labels[v1alpha1.LabelKind] == resources.Kind {
+		return fmt.Errorf("tenant %s would make this member again: remove its spec.registration instead", c.key(name))
+	}
+	if o.orphan {
+		before := member.DeepCopy()
+		member.Spec.DeletionPolicy = v1alpha1.RemovalOrphan
+		err = c.Patch(ctx, member, client.MergeFrom(before))
+	} else if o.member.given() && member.Spec.Agent != nil {
+		err = o.removeAgent(ctx, member)
+	}
+	if err == nil {
+		err = client.IgnoreNotFound(c.Delete(ctx, member))
+	}
+	if err != nil {
+		return fmt.Errorf("removing member %s: %w", c.key(name), err)
+	}
+
+	err = follow(ctx, "member "+c.key(name).String(), o.timeout, cmd.ErrOrStderr(), func(ctx context.Context) (string, error) {
+		current := &v1alpha1.MemberCluster{}
+		if err := c.Get(ctx, c.key(name), current); err != nil || current.UID != member.UID {
+			return "", client.IgnoreNotFound(err)
+		}
+		return progressOf(current), nil
+	})
+	if err == nil {
+		fmt.Fprintf(cmd.OutOrStdout(), "membercluster/%s left\n", name)
+	}
+	return err
+}
+
+func (o *leaveOptions) removeAgent(ctx context.Context, member *v1alpha1.MemberCluster) error {
+	remote, _, err := o.member.connect()
+	if err != nil {
+		return err
+	}
+	installed := fleet.Deployment{Namespace: agentNamespace(o.agentNamespace, member)}
+	if err := checkAgentOf(ctx, remote, installed.Namespace, member); err != nil {
+		return err
+	}
+	for _, mark := range []string{member.Annotations[v1alpha1.AnnotationHubID], fleet.ByHand} {
+		steps, err := installed.Removal(ctx, remote, mark)
+		if err := cmp.Or(err, fleet.Take(ctx, steps)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkAgentOf keeps a mistaken context from costing another member its agent.
+func checkAgentOf(ctx context.Context, remote client.Reader, namespace string, member *v1alpha1.MemberCluster) error {
+	key, err := agent.KeyIn(ctx, remote, namespace)
+	if err == nil && key != "" && member.Spec.PublicKey != "" && key != member.Spec.PublicKey {
+		return fmt.Errorf("the agent in namespace %s of that cluster is another member's", namespace)
+	}
+	return err
+}
+
+// agentNamespace is the one given, or that in which a member's agent said it ran, or that in which it was pushed.
+func agentNamespace(given string, member *v1alpha1.MemberCluster) string {
+	said, _, _ := strings.Cut(member.Annotations[v1alpha1.AnnotationAgentPod], "/")
+	if source := member.Spec.Imported; source != nil {
+		said = fleet.Pushed(member.Annotations[v1alpha1.AnnotationHubID], source.Namespace, "").Namespace
+	}
+	return cmp.Or(given, said, v1alpha1.DefaultNamespace)
+}

@@ -1,0 +1,26 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+)
+
+// table lines up columns, as kubectl does.
+type table struct{ *tabwriter.Writer }
+
+func newTable(out io.Writer, headings ...string) table {
+	t := table{tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)}
+	t.add(headings...)
+	return t
+}
+
+func (t table) add(cells ...string) {
+	for i, cell := range cells {
+		cells[i] = cmp.Or(strings.Join(strings.FieldsFunc(cell, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " "), "-")
+	}
+	fmt.Fprintln(t, strings.Join(cells, "\t"))
+}

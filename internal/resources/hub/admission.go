@@ -1,0 +1,207 @@
+package hub
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/fleet"
+	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/utilities"
+)
+
+// KindMember is a MemberCluster's, as labels give it.
+const KindMember = "MemberCluster"
+
+type (
+	request     = *v1alpha1.ClusterRegistration
+	requestPass = pipeline.Pass[request]
+	member      = *v1alpha1.MemberCluster
+)
+
+// TokenOfRequest finds the JoinToken in whose namespace a registration was filed.
+func TokenOfRequest() pipeline.Resource[request, joinToken] {
+	return &pipeline.Task[request, joinToken]{
+		Base: pipeline.Named("join-token"),
+		Run: func(ctx context.Context, pass *requestPass) (joinToken, error) {
+			if pass.Owner.Name != fleet.Fingerprint(pass.Owner.Spec.PublicKey) {
+				return nil, pipeline.Stall(fleet.BootstrapSecretError, "a registration must be named by the fingerprint of its key")
+			}
+			account, token := &corev1.ServiceAccount{}, &v1alpha1.JoinToken{}
+			found, err := pass.Find(ctx, client.ObjectKey{Namespace: v1alpha1.AgentsNamespace, Name: pass.Owner.Namespace}, account)
+			if found = found && account.Labels[v1alpha1.LabelKind] == KindJoinToken; found {
+				found, err = pass.Find(ctx, utilities.OwnerOf(account), token)
+			}
+			if err == nil && (!found || token.DeletionTimestamp != nil || Over(token, pass.Now)) {
+				err = cmp.Or(pass.GoLive(), pipeline.Stall(fleet.BootstrapSecretUnauthorized, "the JoinToken has expired, or was deleted: make a new one with `tenon cluster token`"))
+			}
+			return token, err
+		},
+	}
+}
+
+// Admit returns the member that has the registration's key, after pinning it to one if none has.
+func (h *Hub) Admit(token *pipeline.Handle[joinToken]) pipeline.Resource[request, member] {
+	return &pipeline.Task[request, member]{
+		Base: pipeline.Named("member", token),
+		// Waiting for one's turn counts too.
+		Timeout: time.Minute,
+		Run: func(ctx context.Context, pass *requestPass) (member, error) {
+			a := admission{pass, token.Value(), pass.Owner.Spec}
+			if known, err := a.pinned(ctx); known != nil || err != nil {
+				return known, err
+			}
+			if err := pass.GoLive(); err != nil {
+				return nil, err
+			}
+			h.Admission.Lock()
+			defer h.Admission.Unlock()
+			return a.admit(ctx)
+		},
+	}
+}
+
+type admission struct {
+	pass  *requestPass
+	token joinToken
+	v1alpha1.ClusterRegistrationSpec
+}
+
+func (a admission) pinned(ctx context.Context) (member, error) {
+	members, err := Members(ctx, a.pass, a.token.Namespace, client.MatchingFields{ByPublicKey: string(a.PublicKey)})
+	if len(members) == 0 {
+		return nil, err
+	}
+	return &members[0], nil
+}
+
+func (a admission) admit(ctx context.Context) (member, error) {
+	fingerprint := a.pass.Owner.Name
+	key := client.ObjectKey{Namespace: a.token.Namespace, Name: cmp.Or(a.token.Spec.ClusterName, "cluster-"+fingerprint[:12])}
+	joiner := &v1alpha1.MemberCluster{}
+	found, err := a.pass.Find(ctx, key, joiner)
+	switch {
+	case err != nil:
+		return nil, err
+	case !found:
+		joiner = &v1alpha1.MemberCluster{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}, Spec: v1alpha1.MemberClusterSpec{Agent: &v1alpha1.AgentSource{}}}
+	case !joiner.HasAgent():
+		return nil, pipeline.Stall(fleet.JoinTokenExhausted, "the JoinToken names MemberCluster %s, which has no agent: choose another clusterName", key.Name)
+	case joiner.Spec.PublicKey != "":
+		return nil, pipeline.Stall(fleet.JoinTokenExhausted, "MemberCluster %s has another agent's key: remove its spec.publicKey to let this agent take its place", key.Name)
+	}
+	namesakes, err := Members(ctx, a.pass, key.Namespace, client.MatchingFields{ByClusterID: a.ClusterID})
+	if err != nil {
+		return nil, err
+	}
+	if err := a.count(ctx, fingerprint); err != nil {
+		return nil, err
+	}
+
+	pin := func() {
+		joiner.Spec.PublicKey, joiner.Spec.ClusterID = a.PublicKey, cmp.Or(joiner.Spec.ClusterID, a.ClusterID)
+		joiner.Labels = labels.Merge(a.labels(), joiner.Labels)
+		metav1.SetMetaDataAnnotation(&joiner.ObjectMeta, v1alpha1.AnnotationAgentPod, a.AgentPod)
+		// The hub has seen the ID of any other member for itself.
+		if joiner.Spec.Agent != nil && slices.ContainsFunc(namesakes, func(other v1alpha1.MemberCluster) bool { return other.Name != key.Name }) {
+			hold(joiner, fleet.DuplicateClusterID)
+		} else if a.token.Spec.Approval == v1alpha1.ApprovalManual {
+			hold(joiner, fleet.AwaitingApproval)
+		}
+	}
+	if found {
+		return joiner, a.pass.Edit(ctx, joiner, pin)
+	}
+	pin()
+	return joiner, a.pass.Save(ctx, joiner)
+}
+
+func hold(joiner member, reason string) {
+	joiner.Spec.Accepted = new(false)
+	joiner.Annotations[v1alpha1.AnnotationPending] = reason
+}
+
+// count stores the use on the token itself, at the version that showed room for it.
+func (a admission) count(ctx context.Context, fingerprint string) error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		token := &v1alpha1.JoinToken{}
+		if err := a.pass.Get(ctx, client.ObjectKeyFromObject(a.token), token); err != nil {
+			return err
+		}
+		switch used := UsedBy(token); {
+		case slices.Contains(used, fingerprint):
+			return nil
+		case len(used) >= int(token.Spec.MaxUses):
+			return pipeline.Stall(fleet.JoinTokenExhausted, "JoinToken %s is used up: raise its spec.maxUses, or make a new one with `tenon cluster token`", token.Name)
+		default:
+			return a.pass.Edit(ctx, token, func() {
+				metav1.SetMetaDataAnnotation(&token.ObjectMeta, v1alpha1.AnnotationUsedBy, strings.Join(append(used, fingerprint), " "))
+			})
+		}
+	})
+}
+
+func (a admission) labels() labels.Set {
+	allowed := labels.Set{}
+	for _, key := range a.token.Spec.AllowedLabelKeys {
+		if value, asked := a.Labels[key]; asked {
+			allowed[key] = string(value)
+		}
+	}
+	return labels.Merge(allowed, a.token.Spec.Labels)
+}
+
+// Refusal says why a member is not accepted, if it isn't.
+func Refusal(m member) error {
+	approve := fmt.Sprintf("`tenon cluster approve -n %s %s`", m.Namespace, m.Name)
+	switch pending := m.Annotations[v1alpha1.AnnotationPending]; {
+	case m.IsAccepted():
+		return nil
+	case pending == fleet.DuplicateClusterID:
+		return pipeline.Stall(pending, "another member has the cluster ID %s: if this is a different cluster, run %s", m.Spec.ClusterID, approve)
+	case pending != "":
+		return pipeline.Stall(fleet.AwaitingApproval, "the cluster waits for %s", approve)
+	}
+	return pipeline.Stall(fleet.Revoked, "spec.accepted is false: to let the cluster back in, run %s", approve)
+}
+
+// Answer hands on the member's present credential, which is already sealed. It deletes the registration once the agent has used that.
+func Answer(admitted *pipeline.Handle[member]) pipeline.Resource[request, []byte] {
+	return &pipeline.Task[request, []byte]{
+		Base: pipeline.Named("answer", admitted),
+		Run: func(ctx context.Context, pass *requestPass) ([]byte, error) {
+			m := admitted.Value()
+			if err := Refusal(m); err != nil {
+				return nil, err
+			}
+			spaces, err := FindSpaces(ctx, pass, labels.Merge(utilities.OwnerLabels(KindMember, m.Name), labels.Set{v1alpha1.LabelNamespace: m.Namespace, v1alpha1.LabelKey: pass.Owner.Name}))
+			if err != nil {
+				return nil, err
+			}
+			sealed, report := &corev1.Secret{}, &corev1.ConfigMap{}
+			if len(spaces) > 0 {
+				_, err = pass.Find(ctx, client.ObjectKey{Namespace: spaces[0].Namespace(), Name: fleet.CredentialName}, sealed)
+			}
+			if err != nil || sealed.Data == nil {
+				return nil, cmp.Or(err, pipeline.Hold("Issuing", "MemberCluster %s has no credential for the agent yet", m.Name))
+			}
+			if _, err := pass.Find(ctx, client.ObjectKey{Namespace: sealed.Namespace, Name: fleet.ReportName}, report); err != nil {
+				return nil, err
+			}
+			if told, _ := fleet.ParseReport(report.Data[fleet.ReportName]); told.Registration == string(pass.Owner.UID) {
+				return sealed.Data[fleet.KeySealed], pass.Delete(ctx, pass.Owner)
+			}
+			return sealed.Data[fleet.KeySealed], nil
+		},
+	}
+}

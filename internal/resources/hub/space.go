@@ -1,0 +1,119 @@
+package hub
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/fleet"
+	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/utilities"
+)
+
+// Space is a private namespace on the hub, and the one account that has rights in it. The two have the same name,
+// which is random and never used again, as an open watch outlives a revocation.
+//
+// The account is the record of whose the namespace is: in some clusters, anyone may make a namespace with any labels.
+// It is kept outside, where the holder of one token can't read the next.
+type Space struct{ account *corev1.ServiceAccount }
+
+const spaceRole = "tenon"
+
+// Namespace is the private one.
+func (s Space) Namespace() string { return s.account.Name }
+
+// Named starts an object in it.
+func (s Space) Named(name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: s.Namespace(), Name: name}
+}
+
+// Tokens are those that a handler has of the account.
+func (s Space) Tokens(holder string) fleet.Tokens {
+	return fleet.Tokens{Account: client.ObjectKeyFromObject(s.account), Holder: holder}
+}
+
+// FindSpaces returns those that have these labels, oldest first.
+func FindSpaces(ctx context.Context, reader client.Reader, selection map[string]string) (spaces []Space, _ error) {
+	var accounts corev1.ServiceAccountList
+	if err := reader.List(ctx, &accounts, client.InNamespace(v1alpha1.AgentsNamespace), client.MatchingLabels(selection)); err != nil {
+		return nil, fmt.Errorf("listing the accounts in %s: %w", v1alpha1.AgentsNamespace, err)
+	}
+	slices.SortFunc(accounts.Items, func(a, b corev1.ServiceAccount) int {
+		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
+	})
+	for _, account := range accounts.Items {
+		spaces = append(spaces, Space{&account})
+	}
+	return spaces, nil
+}
+
+// KeepSpace gives the running handler exactly one, for the holder of a key. That of any other key is closed.
+func KeepSpace[O pipeline.Owner](ctx context.Context, pass *pipeline.Pass[O], prefix, key string, rights func(namespace string) fleet.Permissions) (kept Space, _ error) {
+	spaces, err := FindSpaces(ctx, pass, pass.LabelsElsewhere())
+	if err != nil {
+		return kept, err
+	}
+	for _, space := range spaces {
+		namespace := &corev1.Namespace{}
+		if _, err := pass.Find(ctx, client.ObjectKey{Name: space.Namespace()}, namespace); err != nil {
+			return kept, err
+		}
+		if kept.account == nil && space.account.Labels[v1alpha1.LabelKey] == key && namespace.DeletionTimestamp == nil {
+			kept = space
+		} else if err := closeSpace(ctx, pass, space); err != nil {
+			return kept, err
+		}
+	}
+	if kept.account == nil {
+		if kept, err = openSpace(ctx, pass, prefix, key); err != nil {
+			return kept, err
+		}
+	}
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: kept.Namespace(), Labels: map[string]string{"pod-security.kubernetes.io/enforce": "restricted"}}}
+	grant := rights(kept.Namespace()).Grant(kept.Namespace(), spaceRole, client.ObjectKeyFromObject(kept.account))
+	return kept, pass.Keep(ctx, append([]client.Object{namespace}, grant...)...)
+}
+
+func openSpace[O pipeline.Owner](ctx context.Context, pass *pipeline.Pass[O], prefix, key string) (Space, error) {
+	// The namespace is no part of the installation, so that uninstalling cuts off no agent.
+	home := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.AgentsNamespace}}
+	found, err := pass.Find(ctx, client.ObjectKeyFromObject(home), home)
+	if err == nil && !found {
+		err = pass.Save(ctx, home)
+	}
+	if err != nil {
+		return Space{}, err
+	}
+	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{
+		Namespace: home.Name, Name: prefix + utilities.RandomHex(10), Labels: labels.Merge(pass.LabelsElsewhere(), labels.Set{v1alpha1.LabelKey: key}),
+	}}
+	return Space{account}, pass.Save(ctx, account)
+}
+
+// CloseSpaces removes the running handler's.
+func CloseSpaces[O pipeline.Owner](ctx context.Context, pass *pipeline.Pass[O]) error {
+	spaces, err := FindSpaces(ctx, pass, pass.LabelsElsewhere())
+	for _, space := range spaces {
+		err = cmp.Or(err, closeSpace(ctx, pass, space))
+	}
+	return err
+}
+
+// closeSpace starts with the binding, whose loss takes effect at once, and ends with the record. The account owns its tokens' anchors.
+func closeSpace[O pipeline.Owner](ctx context.Context, pass *pipeline.Pass[O], space Space) error {
+	if err := pass.Remove(ctx, client.ObjectKey{Namespace: space.Namespace(), Name: spaceRole}, &rbacv1.RoleBinding{}); err != nil {
+		return err
+	}
+	if err := pass.Remove(ctx, client.ObjectKey{Name: space.Namespace()}, &corev1.Namespace{}); err != nil {
+		return err
+	}
+	return pass.Delete(ctx, space.account)
+}

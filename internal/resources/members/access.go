@@ -1,0 +1,190 @@
+package members
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strconv"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/fleet"
+	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/resources/hub"
+	"tenon.dev/tenon/internal/utilities"
+)
+
+// Access is a member that the hub has just reached, with all that it keeps there in place.
+type Access struct {
+	fleet.Facts
+	// Login is the one that worked, and Public the address for a kubeconfig.
+	Login, Public fleet.Login
+	// Plan is what a dry run left out.
+	Plan []string
+
+	signer string
+	// dead has the ID of each stored token that the member refuses.
+	dead []string
+}
+
+// Reach does the preflight, pins the cluster's ID, and keeps the hub's accounts. Its minutely run is also the health check.
+func (f Fleet) Reach(identity *pipeline.Handle[string], hosted *pipeline.Handle[tenant]) pipeline.Resource[member, Access] {
+	var (
+		routes []route
+		held   []*corev1.Secret
+	)
+	return &gathering[Access]{
+		gather: func(ctx context.Context, pass *pass) error {
+			t, _, err := hosted.IfWanted()
+			if err != nil {
+				return err
+			}
+			if routes, err = f.routes(ctx, pass, t); err != nil {
+				return err
+			}
+			for _, holder := range holders {
+				secret, err := hub.Secret(ctx, pass, hub.KindMember, client.ObjectKeyFromObject(pass.Owner), holder)
+				if err != nil {
+					return err
+				}
+				held = append(held, secret)
+			}
+			return nil
+		},
+		Task: &pipeline.Task[member, Access]{
+			Base: pipeline.Named("access", identity),
+			Wanted: func(pass *pass) bool {
+				return pass.Owner.Spec.Agent == nil && !imported(pass.Owner, v1alpha1.ModeAgent)
+			},
+			Every:    time.Minute,
+			Timeout:  30 * time.Second,
+			Checksum: func(Access) string { return "" },
+			Inputs: func(pass *pass) (string, error) {
+				inputs := []string{strconv.FormatInt(pass.Owner.Generation, 10), identity.Value(), held[0].ResourceVersion, held[1].ResourceVersion}
+				for _, r := range routes {
+					inputs = append(inputs, r.checksum)
+				}
+				return utilities.Checksum(inputs...), nil
+			},
+			Run: func(ctx context.Context, pass *pass) (access Access, _ error) {
+				accounts := accountsOf(pass.Owner)
+				err := f.along(routes, func(r route, login fleet.Login, cluster *fleet.Cluster) (err error) {
+					needed := accounts.Permissions()
+					if !r.own {
+						needed = needed.ToInstall()
+					}
+					access = Access{Login: login, Public: ptr.Deref(r.public, login.WithToken("")), signer: r.signer}
+					if access.Facts, err = f.preflight(ctx, pass, cluster, r, needed); err != nil {
+						return err
+					}
+					if access.Plan, err = install(ctx, pass, cluster, accounts.Installation(adopts(pass.Owner))); err != nil {
+						return err
+					}
+					access.dead = f.deadTokens(ctx, login, held)
+					return nil
+				})
+				return access, hub.Problem(err)
+			},
+		},
+	}
+}
+
+// gathering is a Task whose inputs take reading.
+type gathering[V any] struct {
+	*pipeline.Task[member, V]
+	gather func(context.Context, *pass) error
+}
+
+// Define implements Resource.
+func (g *gathering[V]) Define(ctx context.Context, pass *pass) (bool, error) {
+	if g.Wanted == nil || g.Wanted(pass) {
+		if err := g.gather(ctx, pass); err != nil {
+			return false, err
+		}
+	}
+	return g.Task.Define(ctx, pass)
+}
+
+// preflight finds the cluster permitted, and the one that is pinned or else not yet a member. It then pins it.
+func (f Fleet) preflight(ctx context.Context, pass *pass, cluster *fleet.Cluster, r route, needed fleet.Permissions) (fleet.Facts, error) {
+	m := pass.Owner
+	if m.Spec.Imported != nil {
+		if err := needed.Review(ctx, cluster, "on the member, the user of "+r.origin, nil); err != nil {
+			return fleet.Facts{}, err
+		}
+	}
+	facts, err := cluster.Survey(ctx)
+	switch {
+	case err != nil:
+		return facts, err
+	case m.Spec.ClusterID != "":
+		return facts, sameCluster(m, facts.ClusterID)
+	}
+
+	if err := pass.GoLive(); err != nil {
+		return facts, err
+	}
+	f.Admission.Lock()
+	defer f.Admission.Unlock()
+	if m.Spec.Imported != nil {
+		if err := Unique(ctx, pass, m, facts.ClusterID); err != nil || dryRun(m) {
+			return facts, err
+		}
+	}
+	return facts, pass.Edit(ctx, m, func() { m.Spec.ClusterID = facts.ClusterID })
+}
+
+// Unique fails if another member is the cluster that has this ID. Two namespaces of one cluster are two members.
+func Unique(ctx context.Context, reader client.Reader, m member, id string) error {
+	namesakes, err := hub.Members(ctx, reader, m.Namespace, client.MatchingFields{hub.ByClusterID: id})
+	for _, other := range namesakes {
+		if other.Name != m.Name && (scope(m) == "" || scope(&other) == "" || scope(m) == scope(&other)) {
+			return fleet.Found(fleet.DuplicateClusterID, "this cluster is already MemberCluster %s: remove one of the two", other.Name)
+		}
+	}
+	return err
+}
+
+func sameCluster(m member, id string) error {
+	if id == m.Spec.ClusterID {
+		return nil
+	}
+	return fleet.Found(fleet.ClusterIDChanged, "the cluster has the ID %q, and spec.clusterID is %s: if it was rebuilt, remove that field", id, m.Spec.ClusterID)
+}
+
+// install makes the member match or, in a dry run, only says what that takes.
+func install(ctx context.Context, pass *pass, cluster client.Client, installation fleet.Installation) (plan []string, _ error) {
+	steps, err := installation.Plan(ctx, cluster)
+	if errors.Is(err, fleet.ErrExists) {
+		return nil, pipeline.Stall("Conflict", "%v: remove it, or set spec.imported.onExisting to Adopt", err)
+	}
+	if !dryRun(pass.Owner) {
+		return nil, cmp.Or(err, hub.Taking(pass)(ctx, steps))
+	}
+	for _, step := range steps {
+		plan = append(plan, step.Description)
+	}
+	return plan, err
+}
+
+// deadTokens tries each stored token, at the address that is known to be the member's.
+func (f Fleet) deadTokens(ctx context.Context, address fleet.Login, held []*corev1.Secret) (dead []string) {
+	for _, secret := range held {
+		stored, err := fleet.ParseKubeconfig(secret.Data[v1alpha1.KeyKubeconfig], secret.Name)
+		if err != nil {
+			continue
+		}
+		err = f.on(address.WithToken(stored.Token), func(cluster *fleet.Cluster) error {
+			_, err := cluster.ID(ctx)
+			return err
+		})
+		if fleet.NeedsRegistration(fleet.ReasonOf(err)) {
+			dead = append(dead, string(secret.Data[hub.KeyTokenID]))
+		}
+	}
+	return dead
+}
