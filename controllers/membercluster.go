@@ -57,7 +57,7 @@ func (o *Operator) memberPipeline(p *pipeline.Pipeline[member]) pipeline.Summary
 	s.agent = pipeline.Add(p, f.Agent(identity, s.access, joinToken, s.mailbox))
 	s.heartbeat = pipeline.Add(p, members.Heartbeat(approval, s.mailbox, agentCredential))
 
-	pipeline.Add(p, f.Work(identity, approval, s.access, s.mailbox, s.heartbeat))
+	pipeline.Add(p, f.Work(identity, approval, s.access, s.mailbox))
 	return s.fill
 }
 

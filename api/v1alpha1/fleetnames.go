@@ -43,7 +43,7 @@ const (
 	AnnotationUsedBy = "tenon.dev/used-by"
 	// AnnotationExpiresAt is when a token is to be revoked, in RFC 3339.
 	AnnotationExpiresAt = "tenon.dev/expires-at"
-	// AnnotationWork identifies the Work that created an object on a member, and so may delete it.
+	// AnnotationWork marks an object on a member that a Work created, and so may delete.
 	AnnotationWork = "tenon.dev/work"
 )
 

@@ -78,7 +78,7 @@ func credentialSpecs() {
 		Expect(a.State(ctx).Data).NotTo(HaveKeyWithValue("namespace", []byte(mailbox)))
 		// The watch has the two Secrets as they were, and then only their end.
 		for range 2 {
-			Expect(events.ResultChan()).To(Receive(HaveField("Type", watch.Added)))
+			Eventually(events.ResultChan()).Should(Receive(HaveField("Type", watch.Added)))
 		}
 		Consistently(events.ResultChan()).WithTimeout(time.Second).WithPolling(time.Millisecond).ShouldNot(Receive(HaveField("Type", Not(Equal(watch.Deleted)))))
 	})

@@ -27,7 +27,7 @@ func diagnosisSpecs() {
 	// shows checks that the hub finds a fault, and that doctor prints it.
 	shows := func(ctx context.Context, m member, reason, message string) {
 		GinkgoHelper()
-		Expect(fails(ctx, m, fleet.ConditionOf(reason), reason)).To(ContainSubstring(message))
+		Eventually(ctx, fails).WithArguments(m, fleet.ConditionOf(reason), reason).Should(ContainSubstring(message))
 		Expect(rig.Run(ctx, "", "tenon", "cluster", "doctor", "-n", m.Namespace, m.Name)).Error().To(MatchError(MatchRegexp(`FAILED +%s `, reason)))
 	}
 	doctorOf := func(ctx context.Context, a *rig.Agent) func() error {

@@ -29,12 +29,11 @@ func inventorySpecs() {
 		var tenants []*rig.Tenant
 		for i := range 6 {
 			tenants = append(tenants, hub.NewTenant(ctx, namespace, fmt.Sprint("pool-", i), rig.Replicas(1)))
+			tenants[i].AwaitReady(ctx)
 		}
 		outsider := tenants[5]
-		for _, t := range tenants {
-			if t.AwaitReady(ctx); t != outsider {
-				hub.Edit(ctx, t.TenantControlPlane, func() { t.Labels = map[string]string{v1alpha1.LabelPool: ""} })
-			}
+		for _, t := range tenants[:5] {
+			hub.Edit(ctx, t.TenantControlPlane, func() { t.Labels = map[string]string{v1alpha1.LabelPool: ""} })
 		}
 		for i := range 20 {
 			claim(fmt.Sprint("claim-", i), nil)

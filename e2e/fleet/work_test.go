@@ -126,6 +126,30 @@ func workSpecs() {
 		Expect(exists(ctx, hub, made)).To(BeFalse())
 	})
 
+	It("prunes nothing for a misspelt kind, shares an object with another Work, and quotes no Secret", func(ctx context.Context) {
+		a, _ := joined(ctx)
+		shared := manifest("{apiVersion: v1, kind: ConfigMap, metadata: {namespace: %s, name: shared}}", a.Namespace)
+		has := func(name string) bool { return exists(ctx, edge.Cluster, &corev1.ConfigMap{ObjectMeta: a.Named(name)}) }
+		first := ready(ctx, create(ctx, hub, workOf("first", shared, configMap(a.Namespace, "own", "1"))))
+		second := ready(ctx, create(ctx, hub, workOf("second", shared)))
+
+		create(ctx, hub, &corev1.Secret{ObjectMeta: named("pin"), StringData: map[string]string{"pin": "{apiVersion: v1, kind: Secret, metadata: {name: pin}, stringData: {pin: 314159}}"}})
+		hub.Edit(ctx, first, func() {
+			first.Spec.Manifests[1] = manifest("{apiVersion: v1, kind: ConfigMpa, metadata: {namespace: %s, name: own}}", a.Namespace)
+			first.Spec.SecretRefs = []v1alpha1.LocalSecret{{Name: "pin"}}
+		})
+		fails(ctx, first, v1alpha1.ConditionReady, "ManifestFailed")
+		Expect(fmt.Sprint(first.Status.Failures)).To(And(ContainSubstring("ConfigMpa"), ContainSubstring(".stringData.pin"), Not(ContainSubstring("314159"))))
+		Expect(has("own")).To(BeTrue())
+
+		for _, w := range []*v1alpha1.Work{first, second} {
+			Expect(has("shared")).To(BeTrue())
+			hub.Remove(ctx, w)
+			hub.AwaitGone(ctx, w)
+		}
+		Expect(has("shared") || has("own")).To(BeFalse())
+	})
+
 	It("never deletes an object that was there before it", func(ctx context.Context) {
 		a, _ := joined(ctx)
 		theirs := create(ctx, edge.Cluster, &corev1.ConfigMap{ObjectMeta: a.Named("theirs")})

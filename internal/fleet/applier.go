@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -21,7 +23,11 @@ import (
 	"tenon.dev/tenon/api/v1alpha1"
 )
 
-const workManagerPrefix = "tenon-work-"
+const (
+	workManagerPrefix = "tenon-work-"
+	// created is the value of AnnotationWork. Every Work that has such an object applies it too, and so shows among its managers.
+	created = "created"
+)
 
 // Applier carries out Orders on one cluster, for the hub and for the agent alike.
 type Applier struct {
@@ -34,7 +40,7 @@ type Applier struct {
 
 // Carry does all of an order that it can.
 func (a Applier) Carry(ctx context.Context, order Order) Result {
-	j := &job{Applier: a, Order: order}
+	j := &job{Applier: a, Order: order, confidential: sets.New[entry]()}
 	if err := j.run(ctx); err != nil {
 		j.fail("the Work", err)
 	}
@@ -45,6 +51,8 @@ type job struct {
 	Applier
 	Order
 	failures []Failure
+	// confidential came from a Secret.
+	confidential sets.Set[entry]
 }
 
 func (j *job) fail(object string, cause error) {
@@ -89,6 +97,11 @@ func (j *job) converge(ctx context.Context, held *inventory) error {
 	var definedUntil time.Time
 	for _, object := range objects {
 		if err := j.apply(ctx, object, definedUntil); err != nil {
+			// So may one whose kind is misspelt.
+			mayPrune = mayPrune && !meta.IsNoMatchError(err)
+			if j.confidential.Has(entryOf(object)) {
+				err = withoutValues(err)
+			}
 			j.fail(entryOf(object).String(), err)
 		} else if object.GetKind() == "CustomResourceDefinition" {
 			definedUntil = time.Now().Add(5 * time.Second)
@@ -103,7 +116,8 @@ func (j *job) converge(ctx context.Context, held *inventory) error {
 // identify returns the objects in the order in which they are applied, and fails the manifests that are none.
 func (j *job) identify(manifests []Manifest) (objects []*unstructured.Unstructured) {
 	seen := sets.New[entry]()
-	add := func(origin string, object *unstructured.Unstructured) {
+	add := func(manifest Manifest, object *unstructured.Unstructured) {
+		origin := manifest.Origin
 		if object.GetNamespace() == "" && j.Confined {
 			object.SetNamespace(j.Home)
 		}
@@ -114,7 +128,9 @@ func (j *job) identify(manifests []Manifest) (objects []*unstructured.Unstructur
 		case seen.Has(id):
 			j.fail(origin, fmt.Errorf("%s is in this Work twice", id))
 		default:
-			seen.Insert(id)
+			if seen.Insert(id); manifest.Confidential {
+				j.confidential.Insert(id)
+			}
 			objects = append(objects, object)
 		}
 	}
@@ -127,14 +143,14 @@ func (j *job) identify(manifests []Manifest) (objects []*unstructured.Unstructur
 			j.fail(manifest.Origin, errors.New("it is not an object"))
 		case object.IsList() && object.GetName() == "":
 			err := object.EachListItem(func(item runtime.Object) error {
-				add(manifest.Origin, item.(*unstructured.Unstructured))
+				add(manifest, item.(*unstructured.Unstructured))
 				return nil
 			})
 			if err != nil {
 				j.fail(manifest.Origin, err)
 			}
 		default:
-			add(manifest.Origin, object)
+			add(manifest, object)
 		}
 	}
 	slices.SortStableFunc(objects, func(a, b *unstructured.Unstructured) int { return cmp.Compare(entryOf(a).rank(), entryOf(b).rank()) })
@@ -157,15 +173,35 @@ func (j *job) apply(ctx context.Context, desired *unstructured.Unstructured, def
 	for _, field := range []string{"resourceVersion", "uid", "creationTimestamp", "managedFields"} {
 		unstructured.RemoveNestedField(desired.Object, "metadata", field)
 	}
-	if current == nil || current.Annotations[v1alpha1.AnnotationWork] == j.ID {
+	if current == nil || current.Annotations[v1alpha1.AnnotationWork] == created {
 		if annotations, _, _ := unstructured.NestedFieldNoCopy(desired.Object, "metadata", "annotations"); annotations == nil {
 			desired.SetAnnotations(map[string]string{})
 		}
-		if err := unstructured.SetNestedField(desired.Object, j.ID, "metadata", "annotations", v1alpha1.AnnotationWork); err != nil {
+		if err := unstructured.SetNestedField(desired.Object, created, "metadata", "annotations", v1alpha1.AnnotationWork); err != nil {
 			return err
 		}
 	}
 	return j.Cluster.Apply(ctx, client.ApplyConfigurationFromUnstructured(desired), client.FieldOwner(j.manager()), client.ForceOwnership)
+}
+
+var fieldPath = regexp.MustCompile(`(?:^|\s)(\.[-.\w]+): `)
+
+// withoutValues keeps of a refusal only the fields that it names, since the rest may quote them.
+func withoutValues(err error) error {
+	refusal, refused := errors.AsType[*apierrors.StatusError](err)
+	if !refused || apierrors.IsNotFound(err) || apierrors.IsForbidden(err) && strings.Contains(err.Error(), " cannot ") {
+		return err
+	}
+	var named []string
+	if details := refusal.ErrStatus.Details; details != nil {
+		for _, cause := range details.Causes {
+			named = append(named, cause.Field)
+		}
+	}
+	if path := fieldPath.FindStringSubmatch(err.Error()); path != nil {
+		named = append(named, path[1])
+	}
+	return fmt.Errorf("refused (%d) at %q; as it comes from a Secret, apply it by hand to see why", refusal.ErrStatus.Code, named)
 }
 
 // find returns nil for an object that is absent.
@@ -209,19 +245,27 @@ func (j *job) mapping(e entry) (*meta.RESTMapping, error) {
 	return j.Cluster.RESTMapper().RESTMapping(rschema.GroupKind{Group: e.Group, Kind: e.Kind})
 }
 
-// remove spares an object that this Work did not create, or that another also has.
+// remove spares an object that no Work created, or that another also has.
 func (j *job) remove(ctx context.Context, e entry) error {
 	mapping, err := j.mapping(e)
 	if err != nil {
 		return err
 	}
 	current, err := j.find(ctx, mapping.GroupVersionKind, client.ObjectKey{Namespace: e.Namespace, Name: e.Name})
-	if current == nil || current.Annotations[v1alpha1.AnnotationWork] != j.ID {
+	if current == nil || current.Annotations[v1alpha1.AnnotationWork] != created {
 		return err
 	}
 	if slices.ContainsFunc(current.ManagedFields, func(f metav1.ManagedFieldsEntry) bool {
 		return strings.HasPrefix(f.Manager, workManagerPrefix) && f.Manager != j.manager()
 	}) {
+		// With our fields given up, the last Work that has it deletes it. If they can't be, it stays for good.
+		empty := &unstructured.Unstructured{}
+		empty.SetGroupVersionKind(mapping.GroupVersionKind)
+		empty.SetNamespace(current.Namespace)
+		empty.SetName(current.Name)
+		if err := j.Cluster.Apply(ctx, client.ApplyConfigurationFromUnstructured(empty), client.FieldOwner(j.manager())); !apierrors.IsInvalid(err) {
+			return err
+		}
 		return nil
 	}
 	return client.IgnoreNotFound(j.Cluster.Delete(ctx, current, client.Preconditions{UID: &current.UID}, client.PropagationPolicy(metav1.DeletePropagationBackground)))

@@ -11,8 +11,8 @@ import (
 	"tenon.dev/tenon/internal/utilities"
 )
 
-// BootstrapKeys are those that a bootstrap Secret needs; ca.crt is optional. They may also stand in one YAML document, under "values".
-var BootstrapKeys = []string{"server", "token", "namespace"}
+// requiredKeys are those that a bootstrap Secret needs; ca.crt is optional. They may also stand in one YAML document, under "values".
+var requiredKeys = []string{"server", "token", "namespace"}
 
 // Bootstrap is what an agent needs to register.
 type Bootstrap struct {
@@ -24,6 +24,14 @@ type Bootstrap struct {
 // Data is the content of its Secret.
 func (b Bootstrap) Data() map[string][]byte {
 	return map[string][]byte{"server": []byte(b.Login.Server), "ca.crt": append([]byte{}, b.Login.CA...), "token": []byte(b.Login.Token), "namespace": []byte(b.Namespace)}
+}
+
+// Keys are those of Data that hold anything.
+func (b Bootstrap) Keys() []string {
+	if len(b.Login.CA) == 0 {
+		return requiredKeys
+	}
+	return append([]string{"ca.crt"}, requiredKeys...)
 }
 
 // Checksum changes with any field.
@@ -44,7 +52,7 @@ func ParseBootstrap(data map[string][]byte, secret string) (Bootstrap, error) {
 			values[key] = string(withoutBOM(value))
 		}
 	}
-	for _, key := range BootstrapKeys {
+	for _, key := range requiredKeys {
 		if values[key] = strings.TrimSpace(values[key]); values[key] == "" {
 			return invalid(fmt.Errorf("has no %s", key))
 		}

@@ -30,6 +30,8 @@ type Manifest struct {
 	// Object is its JSON, unless it has a Flaw.
 	Object json.RawMessage `json:"object,omitempty"`
 	Flaw   string          `json:"flaw,omitempty"`
+	// Confidential keeps its values out of every message.
+	Confidential bool `json:"confidential,omitempty"`
 }
 
 // ParseManifests splits a stream of YAML or JSON. A document that can't be read stays, as a flaw that quotes none of it.

@@ -72,3 +72,11 @@ func Unseal(sealed []byte, key *ecdh.PrivateKey) (c Credential, _ error) {
 	}
 	return c, nil
 }
+
+// CheckKey fails for one that nothing can be sealed to.
+func CheckKey(key v1alpha1.PublicKey) error {
+	if _, err := (Credential{}).Seal(key); err != nil {
+		return Found(BootstrapSecretError, "spec.publicKey is no usable X25519 key")
+	}
+	return nil
+}

@@ -110,7 +110,7 @@ func (d Deployment) BootstrapSecret(b Bootstrap) *corev1.Secret {
 	return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: d.Namespace, Name: BootstrapName}, Data: b.Data()}
 }
 
-// Invite returns the write that gives the agent a bootstrap Secret, unless it has that one or a credential that works.
+// Invite returns the write that gives the agent a bootstrap Secret, unless it has that one or a credential that works at that hub.
 func (d Deployment) Invite(ctx context.Context, cluster client.Client, b Bootstrap) ([]Step, error) {
 	state, diagnosis, current, desired := &corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Secret{}, d.BootstrapSecret(b)
 	for name, object := range map[string]client.Object{StateName: state, DiagnosisName: diagnosis, BootstrapName: current} {
@@ -118,7 +118,8 @@ func (d Deployment) Invite(ctx context.Context, cluster client.Client, b Bootstr
 			return nil, err
 		}
 	}
-	joined := len(state.Data[KeyAgentKubeconfig]) > 0 && !slices.ContainsFunc(slices.Collect(maps.Keys(diagnosis.Data)), NeedsRegistration)
+	login, _ := ParseKubeconfig(state.Data[KeyAgentKubeconfig], StateName) // Without one, it has no server.
+	joined := login.Server == b.Login.Server && !slices.ContainsFunc(slices.Collect(maps.Keys(diagnosis.Data)), NeedsRegistration)
 	switch {
 	case joined, equality.Semantic.DeepEqual(current.Data, desired.Data):
 		return nil, nil

@@ -31,7 +31,7 @@ type Installation struct {
 	// Hub marks the objects as this hub's.
 	Hub     string
 	Objects []client.Object
-	// Adopt takes over an object that lacks the mark.
+	// Adopt takes over an object that has no hub's mark.
 	Adopt bool
 }
 
@@ -60,7 +60,7 @@ func (in Installation) Plan(ctx context.Context, cluster client.Client) (steps [
 		if client.IgnoreNotFound(err) != nil {
 			return nil, err
 		}
-		if err == nil && !in.Adopt && !in.made(current) {
+		if _, anothers := current.GetLabels()[v1alpha1.LabelHub]; err == nil && !in.made(current) && (anothers || !in.Adopt) {
 			return nil, fmt.Errorf("%s %w", describe(desired), ErrExists)
 		}
 		// The root has its UID by the time that a later step is done.

@@ -14,6 +14,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/mangle"
 )
 
@@ -29,6 +30,7 @@ func TestOnlyTheAgentOpensItsCredential(t *testing.T) {
 
 	g.Expect(string(sealed)).NotTo(ContainSubstring("hunter2"))
 	g.Expect(Unseal(sealed, key)).To(Equal(credential))
+	g.Expect(CheckKey(v1alpha1.PublicKey(strings.Repeat("A", 43) + "="))).NotTo(Succeed())
 	g.Expect(Unseal(sealed, other)).Error().To(HaveOccurred())
 	for damaged := range mangle.Variants(sealed, 200) {
 		if !bytes.Equal(damaged, sealed) {

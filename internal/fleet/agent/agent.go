@@ -41,7 +41,7 @@ func (a *Agent) Run(ctx context.Context) {
 	invited := changes(ctx, a.Member, client.InNamespace(a.Namespace), client.MatchingFields{"metadata.name": fleet.BootstrapName})
 	for pace := pacing(); ctx.Err() == nil; {
 		began := time.Now()
-		err := a.attempt(ctx)
+		err := a.attempt(ctx, invited)
 		if err == nil || time.Since(began) > time.Minute {
 			pace = pacing()
 		}
@@ -62,15 +62,24 @@ func pacing() *wait.Backoff {
 	return &wait.Backoff{Duration: 25 * time.Millisecond, Factor: 1.5, Jitter: 0.2, Steps: math.MaxInt, Cap: 5 * time.Second}
 }
 
-// attempt returns nil when the agent has stored a new credential.
-func (a *Agent) attempt(ctx context.Context) error {
+// attempt returns nil when the agent is to start over at once, as with a new credential.
+func (a *Agent) attempt(ctx context.Context, invited <-chan struct{}) error {
 	held, err := a.load(ctx)
 	if err != nil {
 		return err
 	}
 	var lost error
+	if a.moving(ctx, held) {
+		// Until the other hub has answered, the agent stays with the one that it has.
+		before := held.DeepCopy()
+		if err = a.join(ctx, held); err == nil {
+			return nil
+		}
+		log.FromContext(ctx).Error(err, "joining the hub of the new bootstrap Secret")
+		held.Secret = before
+	}
 	if held.hasJoined() {
-		if lost = a.serve(ctx, held); !fleet.NeedsRegistration(fleet.ReasonOf(lost)) {
+		if lost = a.serve(ctx, held, invited); !fleet.NeedsRegistration(fleet.ReasonOf(lost)) {
 			return lost
 		}
 	}

@@ -98,3 +98,13 @@ func (a *Agent) retireBootstrap(ctx context.Context, held state) error {
 	}
 	return client.IgnoreNotFound(a.Member.Delete(ctx, secret, client.Preconditions{ResourceVersion: &secret.ResourceVersion}))
 }
+
+// moving reports whether a joined agent has been given a bootstrap Secret for another address or CA: that of another hub, or of a rebuilt one.
+func (a *Agent) moving(ctx context.Context, held state) bool {
+	current, err := held.credential()
+	if err != nil {
+		return false
+	}
+	_, bootstrap, err := a.bootstrap(ctx)
+	return err == nil && bootstrap.Checksum() != string(held.Data[keyBootstrap]) && bootstrap.Login.WithToken("").Checksum() != current.Login.WithToken("").Checksum()
+}

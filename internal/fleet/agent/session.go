@@ -36,8 +36,8 @@ type session struct {
 	trouble error
 }
 
-// serve returns nil when the agent has stored the next credential.
-func (a *Agent) serve(ctx context.Context, held state) (err error) {
+// serve returns nil when the agent has stored the next credential, or has another hub to try.
+func (a *Agent) serve(ctx context.Context, held state, invited <-chan struct{}) (err error) {
 	s := &session{Agent: a, held: held}
 	if s.credential, err = held.credential(); err != nil {
 		return err
@@ -74,7 +74,12 @@ func (a *Agent) serve(ctx context.Context, held state) (err error) {
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-changed:
+			continue
+		case <-invited:
 		case <-time.After(time.Until(due)):
+		}
+		if a.moving(ctx, held) {
+			return nil
 		}
 	}
 }

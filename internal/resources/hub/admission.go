@@ -37,6 +37,9 @@ func TokenOfRequest() pipeline.Resource[request, joinToken] {
 			if pass.Owner.Name != fleet.Fingerprint(pass.Owner.Spec.PublicKey) {
 				return nil, pipeline.Stall(fleet.BootstrapSecretError, "a registration must be named by the fingerprint of its key")
 			}
+			if err := fleet.CheckKey(pass.Owner.Spec.PublicKey); err != nil {
+				return nil, Problem(err)
+			}
 			account, token := &corev1.ServiceAccount{}, &v1alpha1.JoinToken{}
 			found, err := pass.Find(ctx, client.ObjectKey{Namespace: v1alpha1.AgentsNamespace, Name: pass.Owner.Namespace}, account)
 			if found = found && account.Labels[v1alpha1.LabelKind] == KindJoinToken; found {

@@ -111,7 +111,7 @@ func (h *Hub) BootstrapGrant(space Space, now, expiry time.Time) (Grant, error) 
 	address, err := h.Address()
 	grant := Grant{
 		Lifetime: 3 * fleet.TokenLifetime,
-		Keys:     fleet.BootstrapKeys,
+		Keys:     fleet.Bootstrap{Login: address}.Keys(),
 		Inputs:   utilities.Checksum(address.Checksum(), space.Namespace(), expiry.UTC().Format(time.RFC3339)),
 		Wrap: func(token fleet.Token) (pipeline.Data, error) {
 			return fleet.Bootstrap{Login: address.WithToken(token.Value), Namespace: space.Namespace()}.Data(), nil

@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -29,6 +30,7 @@ const (
 	// ResourceLedger is the handler of a member's Ledger.
 	ResourceLedger = "work"
 	keyBundle      = "bundle"
+	keySpec        = "spec"
 )
 
 type (
@@ -52,14 +54,16 @@ func Manifests() pipeline.Resource[work, fleet.Order] {
 			}
 			return nil
 		},
-		Render: func(*workPass) (*corev1.Secret, error) {
-			return &corev1.Secret{Data: pipeline.Data{keyBundle: packed}}, nil
+		Render: func(pass *workPass) (*corev1.Secret, error) {
+			return &corev1.Secret{Data: pipeline.Data{keyBundle: packed, keySpec: specOf(pass.Owner)}}, nil
 		},
 		Observe: func(context.Context, *workPass, *corev1.Secret) (fleet.Order, error) {
 			return fleet.Order{Action: fleet.ActionApply, Bundle: packed}, nil
 		},
 	}
 }
+
+func specOf(w work) []byte { return fmt.Appendf(nil, "%s/%d", w.UID, w.Generation) }
 
 func gather(ctx context.Context, pass *workPass) (manifests []fleet.Manifest, _ error) {
 	for i, manifest := range pass.Owner.Spec.Manifests {
@@ -71,7 +75,10 @@ func gather(ctx context.Context, pass *workPass) (manifests []fleet.Manifest, _ 
 			return nil, cmp.Or(err, pipeline.Stall(fleet.SecretMissing, "spec.secretRefs names Secret %s, which does not exist", key.Name))
 		}
 		for _, file := range slices.Sorted(maps.Keys(data)) {
-			manifests = append(manifests, fleet.ParseManifests(data[file], "Secret "+key.Name+", key "+file)...)
+			for _, manifest := range fleet.ParseManifests(data[file], "Secret "+key.Name+", key "+file) {
+				manifest.Confidential = true
+				manifests = append(manifests, manifest)
+			}
 		}
 	}
 	return manifests, nil
@@ -94,7 +101,8 @@ func OrderFor(ctx context.Context, reader client.Reader, w work, m member, liste
 		return nil, nil
 	case w.DeletionTimestamp == nil && selector.Matches(labels.Set(m.Labels)):
 		packed, err := Secret(ctx, reader, KindWork, client.ObjectKeyFromObject(w), ResourceManifests)
-		if packed.Data == nil {
+		// The manifests of an earlier spec may be meant for other members.
+		if !bytes.Equal(packed.Data[keySpec], specOf(w)) {
 			return nil, err
 		}
 		order.Action, order.Bundle = fleet.ActionApply, packed.Data[keyBundle]

@@ -160,7 +160,7 @@ func sameCluster(m member, id string) error {
 func install(ctx context.Context, pass *pass, cluster client.Client, installation fleet.Installation) (plan []string, _ error) {
 	steps, err := installation.Plan(ctx, cluster)
 	if errors.Is(err, fleet.ErrExists) {
-		return nil, pipeline.Stall("Conflict", "%v: remove it, or set spec.imported.onExisting to Adopt", err)
+		return nil, pipeline.Stall("Conflict", "%v: remove it or, unless it is another hub's, set spec.imported.onExisting to Adopt", err)
 	}
 	if !dryRun(pass.Owner) {
 		return nil, cmp.Or(err, hub.Taking(pass)(ctx, steps))

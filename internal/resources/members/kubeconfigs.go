@@ -161,11 +161,17 @@ func (f Fleet) leave(ctx context.Context, pass *pass) error {
 			return cmp.Or(err, hub.Taking(pass)(ctx, steps))
 		})
 	}
-	// A member that refuses every credential has been left already, or can't be. So it is when the Secrets went with their namespace.
-	if reason := fleet.ReasonOf(err); err == nil || fleet.NeedsRegistration(reason) || reason == fleet.PermissionDenied {
-		return nil
-	} else if reason != "" {
-		return pipeline.Wait(reason, "%v; to leave what the hub made there, set spec.deletionPolicy to Orphan", err)
+	reason, home := fleet.ReasonOf(err), &corev1.Namespace{}
+	if reason == "" {
+		return err
 	}
-	return err
+	if _, err := pass.Find(ctx, client.ObjectKey{Name: m.Namespace}, home); err != nil {
+		return err
+	}
+	// The hub's own account refusing it shows that the member has been left already. Secrets that went with their namespace won't return.
+	left := len(routes) > 0 && routes[0].own && (reason == fleet.Rejected || reason == fleet.PermissionDenied)
+	if left || home.DeletionTimestamp != nil {
+		return nil
+	}
+	return pipeline.Wait(reason, "%v; to leave what the hub made there, set spec.deletionPolicy to Orphan", err)
 }

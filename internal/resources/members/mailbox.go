@@ -36,6 +36,9 @@ func KeepMailbox() pipeline.Resource[member, Mailbox] {
 		Base:   pipeline.Named("namespace"),
 		Wanted: expectsAgent,
 		Run: func(ctx context.Context, pass *pass) (box Mailbox, err error) {
+			if err := fleet.CheckKey(pass.Owner.Spec.PublicKey); err != nil {
+				return box, hub.Problem(err)
+			}
 			if box.Space, err = hub.KeepSpace(ctx, pass, "tenon-member-", fleet.Fingerprint(pass.Owner.Spec.PublicKey), fleet.HubPermissions); err != nil {
 				return box, err
 			}

@@ -23,7 +23,7 @@ import (
 
 // Work sends the member its orders, through its agent or straight from the hub, and keeps the ledger.
 // It is each member's own business, so one that never answers holds up no other.
-func (f Fleet) Work(identity *pipeline.Handle[string], approval *pipeline.Handle[pipeline.None], access *pipeline.Handle[Access], mailbox *pipeline.Handle[Mailbox], heartbeat *pipeline.Handle[pipeline.None]) handler {
+func (f Fleet) Work(identity *pipeline.Handle[string], approval *pipeline.Handle[pipeline.None], access *pipeline.Handle[Access], mailbox *pipeline.Handle[Mailbox]) handler {
 	d := &delivery{}
 	task := &pipeline.Task[member, pipeline.None]{
 		Base:     pipeline.Named(hub.ResourceLedger, identity, approval),
@@ -65,8 +65,9 @@ func (f Fleet) Work(identity *pipeline.Handle[string], approval *pipeline.Handle
 	return &gathering[pipeline.None]{Task: task, gather: func(ctx context.Context, pass *pass) (err error) {
 		if !pass.Owner.HasAgent() {
 			reached, err = access.Get()
-		} else if _, err = heartbeat.Get(); err == nil {
-			d.box, err = mailbox.Get()
+		} else if d.box, err = mailbox.Get(); err == nil && d.box.Report.Credential != "" {
+			// Orders are kept current while the agent is away too: it must not return to one that was withdrawn.
+			err = hub.Problem(sameCluster(pass.Owner, d.box.Report.Facts.ClusterID))
 		}
 		if err != nil {
 			return err

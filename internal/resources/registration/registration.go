@@ -97,7 +97,7 @@ func copyOf(ctx context.Context, pass *pass, name string) (pipeline.Recipe, erro
 	}
 	bootstrap, err := fleet.ParseBootstrap(data, name)
 	return pipeline.Recipe{
-		Keys:     fleet.BootstrapKeys,
+		Keys:     bootstrap.Keys(),
 		Inputs:   bootstrap.Checksum(),
 		Generate: func(context.Context) (pipeline.Data, error) { return bootstrap.Data(), nil },
 	}, hub.Problem(err)
