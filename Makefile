@@ -15,7 +15,7 @@ GOLANGCI_LINT_VERSION := 2.12.2
 GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
 
 # `make generate` writes these under GENERATE_INTO, which `make verify` points at a temporary folder.
-GENERATED := api/v1alpha1/zz_generated.deepcopy.go config/crd config/rbac/role.yaml config/observability/pipeline.json docs/api.md
+GENERATED := api/v1alpha1/zz_generated.deepcopy.go config/crd config/rbac/role.yaml config/observability/pipeline.json config/observability/fleet.json docs/api.md
 GENERATE_INTO := $(CURDIR)
 
 .PHONY: help build install image push demo test e2e e2e-versions bench lint vet cross generate verify
@@ -28,6 +28,7 @@ build: ## Build bin/tenon
 
 install: ## Install tenon where `go install` puts programs
 	go install -ldflags '$(GO_LDFLAGS)' .
+	cd "$$(dirname "$$(go list -f '{{.Target}}' .)")" && ln -sf tenon kubectl-tenon && ln -sf tenon kubectl_complete-tenon
 
 image: ## Build IMAGE for amd64 and arm64 into bin/tenon-image.tar, without Docker
 	@mkdir -p bin
@@ -64,7 +65,7 @@ vet: ## Run go vet
 cross: ## Check that everything compiles for macOS
 	GOOS=darwin GOARCH=arm64 go build ./...
 
-generate: $(CONTROLLER_GEN) ## Regenerate deep copies, CRDs, RBAC, the dashboard and the API reference
+generate: $(CONTROLLER_GEN) ## Regenerate deep copies, CRDs, RBAC, the dashboards and the API reference
 	cd api && ../$(CONTROLLER_GEN) object crd paths=./... \
 		'output:object:dir="$(GENERATE_INTO)/api/v1alpha1"' 'output:crd:dir="$(GENERATE_INTO)/config/crd"'
 	go run ./hack/schema --root '$(GENERATE_INTO)'

@@ -18,4 +18,5 @@ resources:
   - rbac/user-roles.yaml
   - manager/flow-control.yaml
   - manager/service.yaml
+  - manager/disruption-budget.yaml
   - manager/deployment.yaml

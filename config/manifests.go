@@ -28,6 +28,7 @@ var applyOrder = []string{
 	"rbac/user-roles.yaml",
 	"manager/flow-control.yaml",
 	"manager/service.yaml",
+	"manager/disruption-budget.yaml",
 	"manager/deployment.yaml",
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -43,7 +44,9 @@ func (c *cache) Get(ctx context.Context, key client.ObjectKey, into client.Objec
 		return apierrors.NewNotFound(schema.GroupResource{Resource: kindOf(into)}, key.Name)
 	}
 	overwrite(into, found)
-	into.SetManagedFields(pipeline.AppliedFields(into.GetManagedFields()))
+	if _, heartbeat := into.(*coordinationv1.Lease); !heartbeat {
+		into.SetManagedFields(pipeline.AppliedFields(into.GetManagedFields()))
+	}
 	return nil
 }
 

@@ -69,9 +69,9 @@ func gatewayShowcase() showcase {
 		arrives("controlPlane.gateway.parentRefs", "[{group: example.com, kind: Edge, namespace: edges, name: edge, sectionName: tls, port: 9443}]",
 			func(s scene) []gatewayv1.ParentReference { return route(s).Spec.ParentRefs }),
 		gives("networkProfile.allowAddressAsExternalIP", "true", scene.service, HaveField("Spec.ExternalIPs", ConsistOf("192.0.2.1"))),
-		gives("certificates.validity", "720h", func(s scene) time.Duration {
+		gives("certificates.validity", "8000h", func(s scene) time.Duration {
 			return s.o.report(s.ctx).Resource(v1alpha1.ResourceAdminKubeconfig).NotAfter.Sub(s.o.clock.Now())
-		}, BeNumerically("~", 720*time.Hour, time.Hour)),
+		}, BeNumerically("~", 8000*time.Hour, time.Hour)),
 		gives("certificates.caValidity", "20000h", func(s scene) time.Duration {
 			return s.o.report(s.ctx).Resource(frontProxyCA).NotAfter.Sub(s.o.clock.Now())
 		}, BeNumerically("~", 20000*time.Hour, time.Hour)),

@@ -55,6 +55,7 @@ func insideShowcase() showcase {
 				Expect(systemFile("kube-proxy", "config.conf")(s)).To(ContainSubstring("clusterCIDR: 10.2.0.0/16,fd00:2::/64\n"))
 			}},
 			gives("networkProfile.advertiseAddress", "192.0.2.7", scene.advertised, ConsistOf("192.0.2.7")),
+			gives("certificates.metricsClient", "true", func(s scene) pipeline.Data { return s.o.secret(s.ctx, v1alpha1.ResourceMetricsCertificate).Data }, HaveKey("tls.key")),
 			gives("admins.users", "[ada]", admins, ContainElement(And(HaveField("Kind", "User"), HaveField("Name", "ada")))),
 			gives("admins.groups", "[ops]", admins, ContainElement(And(HaveField("Kind", "Group"), HaveField("Name", "ops")))),
 			blocks("blockCreation", "CREATE"), blocks("blockUpdate", "UPDATE"), blocks("blockDeletion", "DELETE"),

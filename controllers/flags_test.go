@@ -107,6 +107,7 @@ var _ = Describe("A tenant with every option", Ordered, ContinueOnFailure, func(
 		o.editTenant(ctx, func(t tenant) {
 			t.Spec.Addons, t.Spec.ControlPlane = v1alpha1.Addons{}, v1alpha1.ControlPlaneSpec{}
 			t.Spec.Kubernetes.Audit, t.Spec.Kubernetes.Authentication = nil, nil
+			t.Spec.Certificates.MetricsClient = false
 			replicas(0)(t)
 		})
 		plain := sleepingTenant.settled(ctx)

@@ -26,8 +26,11 @@ import (
 	"tenon.dev/tenon/internal/resources/exposure"
 	"tenon.dev/tenon/internal/resources/hub"
 	"tenon.dev/tenon/internal/resources/stores"
+	"tenon.dev/tenon/internal/utilities"
 )
 
+// +kubebuilder:rbac:groups=authentication.k8s.io,resources=tokenreviews,verbs=create
+// +kubebuilder:rbac:groups=authorization.k8s.io,resources=subjectaccessreviews,verbs=create
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 // +kubebuilder:rbac:namespace=tenon-system,groups="",resources=events,verbs=create;patch
 // +kubebuilder:rbac:namespace=tenon-system,groups=coordination.k8s.io,resources=leases,verbs=update
@@ -45,6 +48,8 @@ type Options struct {
 	// AllowExternalIPs lets tenants give their Services one.
 	AllowExternalIPs bool
 
+	// Mirror, if set, is where every upstream image comes from.
+	Mirror utilities.Mirror
 	// Hub is how agents reach this cluster, and what they run.
 	Hub hub.Settings
 	// AllowInsecureMembers lets an imported member skip the check of its certificate.
@@ -136,5 +141,6 @@ func (o *Operator) Runtime(cached client.Client, live, metadata client.Reader, r
 		Events:     recorder,
 		Metrics:    o.metrics,
 		Resync:     o.options.Resync,
+		Mirror:     o.options.Mirror,
 	}
 }

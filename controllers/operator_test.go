@@ -48,7 +48,7 @@ func (w *world) newOperator() *operator {
 	o := &operator{registry: prometheus.NewRegistry()}
 	o.Operator = controllers.New(controllers.Options{
 		Namespace: w.namespace, Resync: w.resync, Workers: 2, Clock: w.clock, Registry: o.registry,
-		Dial: w.network.Dial, Resolve: w.network.Resolve, AllowExternalIPs: w.allowExternalIPs, Hub: hubSettings,
+		Dial: w.network.Dial, Resolve: w.network.Resolve, AllowExternalIPs: w.allowExternalIPs, Hub: hubSettings, Mirror: w.mirror,
 	})
 	o.TLSRoutes.Mapper = cluster.RESTMapper()
 	Expect(o.TLSRoutes.Watch()).To(BeTrue())

@@ -54,6 +54,7 @@ func (w *world) everything(ctx context.Context) func(tenant) {
 	return func(t tenant) {
 		set("kubernetes", "{audit: {configMapName: audit}, authentication: {configMapName: authentication}}")(t)
 		set("addons", "{coreDNS: {}, kubeProxy: {}, konnectivity: {}}")(t)
+		set("certificates.metricsClient", "true")(t)
 		set("admins.users", "[ada]")(t)
 		set("writePermissions.blockUpdate", "true")(t)
 		// An extra flag beside konnectivity's, and a volume that the server gives a default, must not look like drift.

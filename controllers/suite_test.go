@@ -25,7 +25,7 @@ var (
 	etcd    *testenv.Etcd
 )
 
-var patience = flag.Duration("patience", 30*time.Second, "how long a spec waits; shorten it while working on a failure")
+var patience = flag.Duration("patience", 2*time.Minute, "how long a spec waits; shorten it while working on a failure")
 
 func TestControllers(t *testing.T) {
 	RegisterFailHandler(Fail)

@@ -52,6 +52,7 @@ func (o *Operator) tenantPipeline(p *pipeline.Pipeline[tenant]) pipeline.Summary
 	ca := pipeline.Add(p, resources.ClusterCA(data, suppliedCA))
 	frontProxyCA := pipeline.Add(p, resources.FrontProxyCA(data))
 	pipeline.Add(p, resources.AdminKubeconfig(ca, config))
+	pipeline.Add(p, resources.MetricsCertificate(ca))
 
 	gate := inside.Gate{Dial: o.options.Dial, Endpoint: endpoint, CA: ca}
 	in := controlplane.Inputs{Endpoint: endpoint, Config: config, CA: ca, FrontProxyCA: frontProxyCA}

@@ -32,6 +32,9 @@ func (o *Operator) tenantSummary(endpoint *pipeline.Handle[resources.Endpoint], 
 			status.ControlPlaneEndpoint, status.AdvertisedEndpoint = endpoint.Public.String(), advertisedEndpoint(endpoint.Direct, advertised).String()
 		}
 		nameKubeconfigs(pass)
+		if pods.UpdatePending() {
+			pass.Notice(v1alpha1.ConditionUpdatePending, "OperatorChanged", "the operator would now run the pods differently: they change with their next rollout, or `tenon rollout`")
+		}
 		if ca, err := ca.Get(); err == nil {
 			status.BridgeNotAfter = rotation.ReportBridges(pass, ca)
 		}

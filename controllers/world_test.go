@@ -38,8 +38,9 @@ type world struct {
 	clock   *clocktesting.FakePassiveClock
 	resync  time.Duration
 	network *testenv.Network
-	// allowExternalIPs is for the next operator.
+	// allowExternalIPs and mirror are for the next operator.
 	allowExternalIPs bool
+	mirror           utilities.Mirror
 	// pods is nil while no pod is to start.
 	pods     *testenv.Pods
 	operator *operator

@@ -8,7 +8,7 @@ export TENON_SANDBOX=$1 CGO_ENABLED=0
 package=$2
 shift 2
 tenon=$PWD/bin/tenon
-tests=$PWD/bin/$TENON_SANDBOX.test
+tests=$PWD/bin/$(basename "$package").test
 
 if [[ $(uname) != Linux ]] || ((EUID != 0)); then
 	echo "error: the sandbox needs Linux and root: run \`sudo env \"PATH=\$PATH\" make $TENON_SANDBOX\`" >&2

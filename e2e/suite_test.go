@@ -19,7 +19,6 @@ import (
 var (
 	cluster      *rig.Cluster
 	defaultStore *rig.DataStore
-	prometheus   *rig.Prometheus
 	// shared starts as the minimal manifest. A spec may do anything to it that leaves it Ready.
 	shared *rig.Tenant
 )
@@ -32,8 +31,9 @@ func TestE2E(t *testing.T) {
 var _ = BeforeSuite(func(ctx context.Context) {
 	cluster = rig.Connect(ctx)
 	defaultStore = cluster.DefaultDataStore()
-	prometheus = cluster.StartPrometheus()
-	prometheus.AwaitScrape(ctx)
+	if GinkgoLabelFilter() == "roots" {
+		return // They have a tenant of their own.
+	}
 	shared = cluster.NewTenant(ctx, cluster.NewNamespace(ctx), "shared")
 	shared.AwaitReady(ctx)
 })
@@ -44,18 +44,17 @@ var _ = JustAfterEach(func(ctx context.Context) { cluster.ReportFailure(ctx) })
 var _ = Describe("Tenon", func() {
 	Describe("a new tenant", newTenantSpecs)
 	Describe("rotation", rotationSpecs)
-	Describe("recovery", recoverySpecs)
+	Describe("recovery", Label("alone"), recoverySpecs)
 	Describe("access", Ordered, ContinueOnFailure, accessSpecs)
 	Describe("exposure", exposureSpecs)
 	Describe("IP families", ipFamilySpecs)
 	Describe("nodes", Ordered, nodeSpecs)
-	Describe("roots", Ordered, rootSpecs)
+	Describe("roots", Label("roots"), Ordered, rootSpecs)
 	Describe("DataStores", dataStoreSpecs)
-	Describe("a killed operator", killSpecs)
+	Describe("a killed operator", Label("alone"), killSpecs)
 	Describe("deletion", deletionSpecs)
-	Describe("monitoring", monitoringSpecs)
 
-	It("comes to rest", func(ctx context.Context) {
+	It("comes to rest", Label("alone"), func(ctx context.Context) {
 		Eventually(ctx, func(g Gomega) {
 			var tenants v1alpha1.TenantControlPlaneList
 			var stores v1alpha1.DataStoreList

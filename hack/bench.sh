@@ -3,4 +3,10 @@
 # Arguments go to the test binary, and KEEP=1 leaves the sandbox up for the next run:
 #
 #   KEEP=1 hack/bench.sh -ginkgo.focus=fleet
-exec "$(dirname "$0")/../e2e/in-sandbox.sh" bench ./e2e/bench "$@"
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+(($# == 0)) || exec e2e/in-sandbox.sh bench ./e2e/bench "$@"
+for labels in '!hub' hub; do
+	e2e/in-sandbox.sh bench ./e2e/bench -ginkgo.label-filter="$labels"
+done

@@ -1,18 +1,52 @@
 #!/usr/bin/env bash
 # Runs the end-to-end tests against bin/tenon, in the sandbox "e2e". `make e2e` builds that and then runs this.
-# Arguments go to the test binary, and KEEP=1 leaves the sandbox up for the next run:
+# Given a package, it runs only that, with any further arguments. KEEP=1 leaves the sandbox up for the next run:
 #
-#   KEEP=1 hack/e2e.sh -ginkgo.focus=rotation
+#   KEEP=1 hack/e2e.sh ./e2e -ginkgo.focus=rotation
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-# The sandbox has no uplink, so the proxy and its CRDs are fetched first.
-traefik=3.7.1
-export TENON_E2E_TRAEFIK=$PWD/bin/traefik-$traefik
-[[ -x $TENON_E2E_TRAEFIK ]] || hack/tools/traefik.sh "$traefik" "$TENON_E2E_TRAEFIK"
+# The sandbox has no uplink, so all that the tests need is fetched first.
+traefik=3.7.1 helm=4.2.0
+export TENON_E2E_TRAEFIK=$PWD/bin/traefik-$traefik TENON_E2E_HELM=$PWD/bin/helm-$helm TENON_E2E_NEXT=$PWD/bin/tenon-next
+hack/tools/conda.sh traefik "$traefik" traefik "$TENON_E2E_TRAEFIK"
+hack/tools/conda.sh kubernetes-helm "$helm" helm "$TENON_E2E_HELM"
 go mod download sigs.k8s.io/gateway-api
 TENON_E2E_GATEWAY_CRDS=$(go list -m -f '{{.Dir}}' sigs.k8s.io/gateway-api)/config/crd/standard
 export TENON_E2E_GATEWAY_CRDS
+# A tenant's upgrade starts at this release.
+export ALSO_KUBERNETES=v1.33.4
 
-# The upgrade starts at this release.
-ALSO_KUBERNETES=v1.33.4 exec e2e/in-sandbox.sh e2e ./e2e "$@"
+# build_next makes the operator that the chart is upgraded to, in which one flag of a tenant's pod differs.
+build_next() {
+	local source=$PWD/internal/resources/controlplane/apiserver.go
+	sed 's/--goaway-chance=0.001/--goaway-chance=0.002/' "$source" >bin/next.go.txt
+	printf '{"Replace": {"%s": "%s"}}' "$source" "$PWD/bin/next.go.txt" >bin/next.json
+	CGO_ENABLED=0 go build -overlay bin/next.json -ldflags '-s -w' -o "$TENON_E2E_NEXT" .
+}
+
+if (($# > 0)); then
+	[[ $1 != */operations ]] || build_next
+	exec e2e/in-sandbox.sh e2e "$@"
+fi
+
+# A compiler would starve the sandbox's pods, so it has finished before they start.
+build_next
+for package in ./e2e ./e2e/fleet ./e2e/operations; do
+	CGO_ENABLED=0 go test -c -tags e2e -o "bin/$(basename "$package").test" "$package"
+done
+
+suite() { KEEP=1 e2e/in-sandbox.sh e2e "$@"; }
+trap 'wait; [[ ${KEEP-} == 1 ]] || TENON_SANDBOX=e2e bin/tenon sandbox down' EXIT
+status=0
+
+# The roots mostly wait for kubelets, so they run beside the rest. What disturbs the operator or its DataStore runs alone.
+suite ./e2e -ginkgo.label-filter=roots >bin/roots.log 2>&1 &
+roots=$!
+suite ./e2e -ginkgo.label-filter='!roots && !alone' || status=1
+suite ./e2e/fleet || status=1
+wait "$roots" || status=1
+cat bin/roots.log
+suite ./e2e -ginkgo.label-filter=alone || status=1
+suite ./e2e/operations || status=1
+exit "$status"

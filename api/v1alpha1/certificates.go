@@ -46,6 +46,9 @@ type CertificatesSpec struct {
 	// +optional
 	ServiceAccountOverlap *metav1.Duration `json:"serviceAccountOverlap,omitempty"`
 
+	// MetricsClient adds the Secret T-metrics-certificate, which can read the components' metrics and nothing else.
+	// +optional
+	MetricsClient bool `json:"metricsClient,omitempty"`
 	// CASecretRef names a Secret with the cluster's CA, which may be an intermediate, in tls.crt and tls.key. A change there starts a rotation.
 	// +optional
 	CASecretRef *LocalSecret `json:"caSecretRef,omitempty"`

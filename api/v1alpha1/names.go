@@ -60,6 +60,12 @@ const (
 	AnnotationChecksum = "tenon.dev/checksum"
 	// AnnotationContentChecksum is the SHA-256 of a Secret's keys or, on a pod, of the keys that it reads at start.
 	AnnotationContentChecksum = "tenon.dev/content-checksum"
+	// AnnotationTemplate, on a tenant's Deployment, is the SHA-256 of its pod template as that was rendered.
+	AnnotationTemplate = "tenon.dev/template"
+	// AnnotationTemplateCauses is the SHA-256 of all in that which is not the operator's doing.
+	AnnotationTemplateCauses = "tenon.dev/template-causes"
+	// AnnotationHeldAt is there while a change is held, with the value that the tenant's AnnotationReconcile had then.
+	AnnotationHeldAt = "tenon.dev/held-at"
 	// AnnotationFormat is the version of the layout of a Secret or of stored state.
 	AnnotationFormat = "tenon.dev/format"
 	// AnnotationVersion is the Kubernetes version that a pod runs.
@@ -95,6 +101,7 @@ const (
 	ResourceSchedulerKubeconfig         = "scheduler-kubeconfig"
 	ResourceKonnectivityCertificate     = "konnectivity-certificate"
 	ResourceKonnectivityKubeconfig      = "konnectivity-kubeconfig"
+	ResourceMetricsCertificate          = "metrics-certificate"
 	ResourceDataStoreConfig             = "datastore-config"
 	ResourceDataStoreCertificate        = "datastore-certificate"
 )

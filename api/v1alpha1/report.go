@@ -18,6 +18,8 @@ const (
 	ConditionRotating = "Rotating"
 	// ConditionRootExpiring is present while a CA, or a bridge to it, nears its end.
 	ConditionRootExpiring = "RootExpiring"
+	// ConditionUpdatePending is present while a tenant's pods are kept from a change that only the operator has made.
+	ConditionUpdatePending = "UpdatePending"
 	// ConditionEarlierCA is present while a tenant's nodes and pods may still rely on an earlier CA.
 	ConditionEarlierCA = "EarlierCA"
 )

@@ -511,6 +511,10 @@ spec:
                     - RSA-3072
                     - RSA-4096
                     type: string
+                  metricsClient:
+                    description: MetricsClient adds the Secret T-metrics-certificate,
+                      which can read the components' metrics and nothing else.
+                    type: boolean
                   nodeValidity:
                     default: 8760h
                     description: NodeValidity is the lifetime of the certificates

@@ -7,7 +7,7 @@ metadata:
     app.kubernetes.io/name: tenon
     app.kubernetes.io/component: manager
 spec:
-  replicas: 1
+  replicas: 2
   selector:
     matchLabels:
       app.kubernetes.io/name: tenon
@@ -21,6 +21,14 @@ spec:
       serviceAccountName: tenon
       nodeSelector:
         kubernetes.io/os: linux
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: tenon
+              app.kubernetes.io/component: manager
       securityContext:
         runAsNonRoot: true
         runAsUser: 65532
@@ -44,7 +52,7 @@ spec:
                   fieldPath: metadata.name
           ports:
             - name: metrics
-              containerPort: 8080
+              containerPort: 8443
             - name: health
               containerPort: 8081
           # Until a startup probe passes, the other two wait; once it has, readiness is probed at once.

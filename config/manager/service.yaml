@@ -7,10 +7,12 @@ metadata:
     app.kubernetes.io/name: tenon
     app.kubernetes.io/component: manager
 spec:
+  # Each replica is scraped by itself.
+  clusterIP: None
   selector:
     app.kubernetes.io/name: tenon
     app.kubernetes.io/component: manager
   ports:
     - name: metrics
-      port: 8080
+      port: 8443
       targetPort: metrics

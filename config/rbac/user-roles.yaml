@@ -43,3 +43,14 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     verbs: [get, list, watch, create, update, patch]
+---
+# This one takes a ClusterRoleBinding.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: tenon-metrics-reader
+  labels:
+    app.kubernetes.io/name: tenon
+rules:
+  - nonResourceURLs: [/metrics]
+    verbs: [get]

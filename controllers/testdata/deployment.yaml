@@ -67,6 +67,9 @@ spec:
         - --requestheader-extra-headers-prefix=X-Remote-Extra-
         command:
         - kube-apiserver
+        env:
+        - name: GOGC
+          value: "45"
         image: registry.k8s.io/kube-apiserver:v1.34.3
         imagePullPolicy: IfNotPresent
         lifecycle:
@@ -151,6 +154,9 @@ spec:
         - --service-account-private-key-file=/etc/kubernetes/pki/sa.key
         command:
         - kube-controller-manager
+        env:
+        - name: GOGC
+          value: "45"
         image: registry.k8s.io/kube-controller-manager:v1.34.3
         imagePullPolicy: IfNotPresent
         livenessProbe:
@@ -195,6 +201,9 @@ spec:
         - --requestheader-extra-headers-prefix=X-Remote-Extra-
         command:
         - kube-scheduler
+        env:
+        - name: GOGC
+          value: "45"
         image: registry.k8s.io/kube-scheduler:v1.34.3
         imagePullPolicy: IfNotPresent
         livenessProbe:

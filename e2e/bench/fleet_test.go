@@ -68,6 +68,8 @@ func measureFleet(ctx context.Context) {
 	edited := fleet[fleetSize/2]
 	recordCount("Requests after a label edit on one of them", requestsAfterLabelling(ctx, edited.TenantControlPlane), "3")
 	recordCount("Requests after a label edit on one of their Secrets", requestsAfterLabelling(ctx, edited.Secret(ctx, v1alpha1.ResourceAPIServerCertificate)), "3")
+
+	measureScale(ctx, namespace, end.Sub(start)/fleetSize)
 }
 
 func requestsAfterLabelling(ctx context.Context, object client.Object) float64 {

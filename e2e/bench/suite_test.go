@@ -57,14 +57,16 @@ var _ = BeforeSuite(func(ctx context.Context) {
 
 var _ = JustAfterEach(func(ctx context.Context) { cluster.ReportFailure(ctx) })
 
-// The fleet comes last, since removing it keeps the machine busy.
+// The fleet and the hub each come last in a sandbox of their own, since removing either keeps the machine busy.
 var _ = Describe("Tenon", func() {
 	It("starts a tenant", func(ctx context.Context) {
 		what := fmt.Sprintf("Apply, until the admin kubeconfig reads the default ServiceAccount (median of %d)", runs)
-		recordTime(what, median(ctx, tenantStart), "3.3 bare starts")
+		recordTime(what, median(ctx, tenantStart), "2.5 bare starts")
 	})
+	It("rotates beside dead tenants", measureIsolation)
+	It("runs twenty tenants", measureRunning)
 	It("provisions a fleet", measureFleet)
-	It("registers clusters", measureHub)
+	It("registers clusters", Label("hub"), measureHub)
 })
 
 // withAddons switches on what nearly every real tenant has.

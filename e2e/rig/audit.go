@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -38,7 +39,7 @@ func StartAudit() Audit {
 	return Audit{path, Must(os.Stat(path)).Size()}
 }
 
-// Requests lists those made since, but for watches and the leader's lease, which go on whatever happens.
+// Requests lists those made since, but for watches, leases and the checks of a scraper, which go on whatever happens.
 func (a Audit) Requests() (requests []Request) {
 	GinkgoHelper()
 	file := Must(os.Open(a.path))
@@ -50,7 +51,7 @@ func (a Audit) Requests() (requests []Request) {
 		}
 		var request Request
 		Expect(json.Unmarshal(line, &request)).To(Succeed())
-		if request.Verb != "watch" && request.ObjectRef.Resource != "leases" {
+		if request.Verb != "watch" && request.ObjectRef.Resource != "leases" && !strings.HasSuffix(request.ObjectRef.Resource, "reviews") {
 			requests = append(requests, request)
 		}
 	}

@@ -42,6 +42,8 @@ type Cluster struct {
 	Version string
 	// NodeIP is where pods reach a process that a test has started.
 	NodeIP string
+
+	scraper string
 }
 
 // Connect finds the sandbox, and sets Gomega's timeouts.

@@ -13,6 +13,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/prometheus/procfs"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -62,4 +63,14 @@ func processOf(containerID string) *os.Process {
 	}
 	Expect(pids).To(HaveLen(1), "the processes of container %s", id)
 	return Must(os.FindProcess(pids[0]))
+}
+
+// PrivateMemory is the bytes that a pod's containers share with no other process.
+func PrivateMemory(pod corev1.Pod) (size float64) {
+	GinkgoHelper()
+	for _, status := range pod.Status.ContainerStatuses {
+		usage := Must(Must(procfs.NewProc(processOf(status.ContainerID).Pid)).ProcSMapsRollup())
+		size += float64(usage.PrivateClean + usage.PrivateDirty)
+	}
+	return size
 }

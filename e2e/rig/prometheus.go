@@ -6,20 +6,33 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
+	"net"
 	"net/http"
 	"net/url"
+	"strconv"
+	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 )
 
 const prometheusConfig = `
 global: {scrape_interval: 1s}
 scrape_configs:
   - job_name: tenon
-    static_configs:
-      - targets: [tenon-metrics.tenon-system.svc:8080]
+    scheme: https
+    honor_labels: true
+    tls_config: {insecure_skip_verify: true}
+    authorization: {credentials: %s}
+    dns_sd_configs:
+      - {names: [tenon-metrics.tenon-system.svc.cluster.local], type: A, port: 8443, refresh_interval: 2s}
 `
 
 // Prometheus is a real one, which scrapes the operator's metrics Service.
@@ -29,17 +42,17 @@ type Prometheus struct {
 }
 
 // StartPrometheus doesn't wait for the first scrape, which comes some seconds later.
-func (c *Cluster) StartPrometheus() *Prometheus {
+func (c *Cluster) StartPrometheus(ctx context.Context) *Prometheus {
 	GinkgoHelper()
 	p := &Prometheus{Started: time.Now(), address: c.FreeAddress()}
-	Start("prometheus", "--config.file="+TempFile([]byte(prometheusConfig)), "--storage.tsdb.path="+GinkgoT().TempDir(), "--web.listen-address="+p.address)
+	Start("prometheus", "--config.file="+TempFile(fmt.Appendf(nil, prometheusConfig, c.metricsToken(ctx))), "--storage.tsdb.path="+GinkgoT().TempDir(), "--web.listen-address="+p.address)
 	return p
 }
 
 // AwaitScrape waits for a first sample, which is what any increase is counted from.
 func (p *Prometheus) AwaitScrape(ctx context.Context) {
 	GinkgoHelper()
-	Eventually(ctx, p.Values).WithArguments("up == 1").ShouldNot(BeEmpty())
+	Eventually(ctx, p.Values).WithArguments("tenon_ready").ShouldNot(BeEmpty())
 }
 
 // Values evaluates a query over Prometheus's whole life, as a graph would. It leaves out NaN, which a graph doesn't draw.
@@ -80,4 +93,38 @@ func (p *Prometheus) Values(ctx context.Context, query string) (values []string,
 		}
 	}
 	return values, nil
+}
+
+// metricsToken is that of an account with the shipped role.
+func (c *Cluster) metricsToken(ctx context.Context) string {
+	GinkgoHelper()
+	if c.scraper != "" {
+		return c.scraper
+	}
+	account, request := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, GenerateName: "scraper-"}}, &authenticationv1.TokenRequest{}
+	Expect(c.Create(ctx, account)).To(Succeed())
+	Expect(c.Create(ctx, &rbacv1.ClusterRoleBinding{
+		ObjectMeta: metav1.ObjectMeta{Name: account.Name},
+		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: "tenon-metrics-reader"},
+		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: account.Namespace, Name: account.Name}},
+	})).To(Succeed())
+	Expect(c.SubResource("token").Create(ctx, account, request)).To(Succeed())
+	c.scraper = request.Status.Token
+	return c.scraper
+}
+
+// OperatorMetric sums the leader's series of a metric whose labels hold that text.
+func (c *Cluster) OperatorMetric(ctx context.Context, metric, selection string) (sum float64) {
+	GinkgoHelper()
+	leader, _ := c.awaitLeader(ctx)
+	scraper := Must(rest.HTTPClientFor(&rest.Config{BearerToken: c.metricsToken(ctx), TLSClientConfig: rest.TLSClientConfig{Insecure: true}}))
+	answer := Must(scraper.Do(Must(http.NewRequestWithContext(ctx, http.MethodGet, "https://"+net.JoinHostPort(leader.Status.PodIP, "8443")+"/metrics", nil))))
+	defer answer.Body.Close()
+	Expect(answer.StatusCode).To(Equal(http.StatusOK))
+	for line := range strings.Lines(string(Must(io.ReadAll(answer.Body)))) {
+		if series, value, _ := strings.Cut(strings.TrimSpace(line), " "); strings.HasPrefix(series+"{", metric+"{") && strings.Contains(series, selection) {
+			sum += Must(strconv.ParseFloat(value, 64))
+		}
+	}
+	return sum
 }

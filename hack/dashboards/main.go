@@ -3,23 +3,26 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
 )
 
 func main() {
 	out := flag.String("out", "config/observability", "The folder to write to")
 	flag.Parse()
-	if err := generate(*out); err != nil {
-		fmt.Fprintln(os.Stderr, "error: generating the pipeline's dashboard:", err)
+	if err := errors.Join(generate(*out, "pipeline.json", pipelineDashboard()), generate(*out, "fleet.json", fleetDashboard())); err != nil {
+		fmt.Fprintln(os.Stderr, "error: generating the dashboards:", err)
 		os.Exit(1)
 	}
 }
 
-func generate(dir string) error {
-	model, err := pipelineDashboard().Build()
+func generate(dir, file string, board *dashboard.DashboardBuilder) error {
+	model, err := board.Build()
 	if err != nil {
 		return err
 	}
@@ -30,5 +33,5 @@ func generate(dir string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(dir, "pipeline.json"), append(encoded, '\n'), 0o644)
+	return os.WriteFile(filepath.Join(dir, file), append(encoded, '\n'), 0o644)
 }

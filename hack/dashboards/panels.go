@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/grafana/grafana-foundation-sdk/go/bargauge"
 	"github.com/grafana/grafana-foundation-sdk/go/common"
@@ -10,6 +11,7 @@ import (
 	"github.com/grafana/grafana-foundation-sdk/go/prometheus"
 	"github.com/grafana/grafana-foundation-sdk/go/stat"
 	"github.com/grafana/grafana-foundation-sdk/go/timeseries"
+	"github.com/grafana/grafana-foundation-sdk/go/units"
 )
 
 const panelHeight = 8
@@ -76,4 +78,30 @@ func distribution(title, unit, buckets string) *heatmap.PanelBuilder {
 
 func lastValue() *common.ReduceDataOptionsBuilder {
 	return common.NewReduceDataOptionsBuilder().Calcs([]string{"lastNotNull"})
+}
+
+func newDashboard(title, description string) *dashboard.DashboardBuilder {
+	return dashboard.NewDashboardBuilder("Tenon / "+title).
+		Uid("tenon-"+strings.ToLower(title)).
+		Description(description).
+		Tags([]string{"tenon"}).
+		Time("now-1h", "now").
+		Refresh("30s").
+		Tooltip(dashboard.DashboardCursorSyncCrosshair).
+		WithVariable(dashboard.NewDatasourceVariableBuilder("datasource").Label("Data source").Type("prometheus"))
+}
+
+func readiness(title, selector string) *timeseries.PanelBuilder {
+	return graph(title, units.Short).Span(8).Decimals(0).
+		Description("Objects of this kind, by their Ready condition.").
+		WithTarget(series("ready", "sum("+ready+selector+")")).
+		WithTarget(series("not ready", "sum(1 - "+ready+selector+")").RefId("B"))
+}
+
+func provisioningTime() *stat.PanelBuilder {
+	provisioned := "sum by (le) (increase(" + provisioning + "_bucket[$__range]))"
+	return figure("Provisioning time", units.Seconds).Span(8).
+		Description("From a tenant's creation until it is first Ready, for the tenants that got there in the time range.").
+		WithTarget(instant("p50", quantile(0.5, provisioned))).
+		WithTarget(instant("p99", quantile(0.99, provisioned)).RefId("B"))
 }

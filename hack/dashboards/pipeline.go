@@ -23,14 +23,7 @@ const (
 // No query invents a value with `or vector(0)`. The operator starts its series at zero,
 // so a healthy system shows zeros, and "No data" always means that the metric is absent.
 func pipelineDashboard() *dashboard.DashboardBuilder {
-	board := dashboard.NewDashboardBuilder("Tenon / Pipeline").
-		Uid("tenon-pipeline").
-		Description("What each handler of Tenon's pipeline costs, and how it ends.").
-		Tags([]string{"tenon"}).
-		Time("now-1h", "now").
-		Refresh("30s").
-		Tooltip(dashboard.DashboardCursorSyncCrosshair).
-		WithVariable(dashboard.NewDatasourceVariableBuilder("datasource").Label("Data source").Type("prometheus")).
+	board := newDashboard("Pipeline", "What each handler of Tenon's pipeline costs, and how it ends.").
 		WithVariable(labelVariable("kind", "Kind", duration+"_count").Current(selected("TenantControlPlane"))).
 		WithVariable(labelVariable("resource", "Resource", duration+"_count"+ofKind).
 			Multi(true).IncludeAll(true).Current(selected("$__all")))
@@ -42,16 +35,8 @@ func pipelineDashboard() *dashboard.DashboardBuilder {
 func addOverview(board *dashboard.DashboardBuilder) {
 	board.WithRow(dashboard.NewRowBuilder("Overview"))
 
-	board.WithPanel(graph("Readiness", units.Short).Span(8).Decimals(0).
-		Description("Objects of this kind, by their Ready condition.").
-		WithTarget(series("ready", "sum("+ready+ofKind+")")).
-		WithTarget(series("not ready", "sum(1 - "+ready+ofKind+")").RefId("B")))
-
-	provisioned := "sum by (le) (increase(" + provisioning + "_bucket[$__range]))"
-	board.WithPanel(figure("Provisioning time", units.Seconds).Span(8).
-		Description("From a tenant's creation until it is first Ready, for the tenants that got there in the time range.").
-		WithTarget(instant("p50", quantile(0.5, provisioned))).
-		WithTarget(instant("p99", quantile(0.99, provisioned)).RefId("B")))
+	board.WithPanel(readiness("Readiness", ofKind))
+	board.WithPanel(provisioningTime())
 
 	board.WithPanel(figure("Next expiry", units.Seconds).Span(8).
 		Description("Time left on the credential that expires first. Leaves are renewed at two thirds of their lifetime.").

@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenon.dev/tenon/api/v1alpha1"
-	"tenon.dev/tenon/internal/fleet"
+	"tenon.dev/tenon/controllers"
 	"tenon.dev/tenon/internal/resources"
 	"tenon.dev/tenon/internal/utilities"
 )
@@ -66,7 +66,7 @@ func (f clusterFlags) connect(cmd *cobra.Command) (*cluster, error) {
 	restConfig.QPS = -1 // Waiting paces itself.
 	restConfig.WarningHandler = rest.NewWarningWriter(cmd.ErrOrStderr(), rest.WarningWriterOptions{Deduplicate: true})
 
-	c, err := client.New(restConfig, client.Options{Scheme: fleet.Scheme()})
+	c, err := client.New(restConfig, client.Options{Scheme: controllers.Scheme()})
 	if err != nil {
 		return nil, fmt.Errorf("making a client for %s: %w", restConfig.Host, err)
 	}

@@ -17,6 +17,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/resources"
 )
 
 const defaultTokenTTL = 15 * time.Minute
@@ -60,6 +61,7 @@ func (o *joinOptions) addTo(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&o.server, "server", "", "Reach the tenant at this URL, such as that of a port-forward; the printed address stays the nodes' own")
 	addTimeoutFlag(cmd, &o.timeout)
 	o.cluster.APIServer = nil // Here --server is the tenant's.
+	cmd.ValidArgsFunction = o.cluster.complete(resources.Kind)
 	o.cluster.addTo(cmd)
 }
 

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"slices"
@@ -13,21 +14,24 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/resources"
 )
 
 type kubeconfigOptions struct {
-	cluster    clusterFlags
-	superAdmin bool
-	svc        bool
-	server     string
-	timeout    time.Duration
+	cluster      clusterFlags
+	superAdmin   bool
+	svc          bool
+	server       string
+	user         string
+	groups       []string
+	ttl, timeout time.Duration
 }
 
 func newKubeconfigCommand() *cobra.Command {
 	o := &kubeconfigOptions{cluster: newClusterFlags()}
 	cmd := &cobra.Command{
 		Use:   "kubeconfig NAME",
-		Short: "Print a tenant's admin kubeconfig",
+		Short: "Print a tenant's admin kubeconfig, or a short-lived one for a person",
 		Long:  "Print a tenant's admin kubeconfig, waiting for it if the tenant is new. It holds a private key.",
 		Example: `  # Use a tenant
   tenon kubeconfig demo > demo.kubeconfig
@@ -36,6 +40,9 @@ func newKubeconfigCommand() *cobra.Command {
   # From outside the cluster's network
   kubectl port-forward service/demo 16443:kube-apiserver &
   tenon kubeconfig demo --server https://localhost:16443 > demo.kubeconfig
+
+  # For one person, for a working day
+  tenon kubeconfig demo --user ada --group ops --ttl 8h
 
   # When the tenant's RBAC has locked its admin out
   tenon kubeconfig demo --super-admin`,
@@ -46,9 +53,14 @@ func newKubeconfigCommand() *cobra.Command {
 	flags.BoolVar(&o.superAdmin, "super-admin", false, "Print the kubeconfig that bypasses RBAC (system:masters)")
 	flags.BoolVar(&o.svc, "svc", false, "Name the server by its Service, for use in pods of the management cluster")
 	flags.StringVar(&o.server, "server", "", "Name the server by this URL, such as that of a port-forward")
+	flags.StringVar(&o.user, "user", "", "Have the tenant sign a certificate for this user")
+	flags.StringArrayVar(&o.groups, "group", nil, "A group of that user's; repeat it for several")
+	flags.DurationVar(&o.ttl, "ttl", 8*time.Hour, "How long that certificate is valid")
 	cmd.MarkFlagsMutuallyExclusive("svc", "server")
+	cmd.MarkFlagsMutuallyExclusive("user", "super-admin")
 	addTimeoutFlag(cmd, &o.timeout)
-	o.cluster.APIServer = nil // Here --server is the tenant's.
+	o.cluster.APIServer, o.cluster.AuthInfoName = nil, nil // Here --server and --user are the tenant's.
+	cmd.ValidArgsFunction = o.cluster.complete(resources.Kind)
 	o.cluster.addTo(cmd)
 	return cmd
 }
@@ -57,6 +69,9 @@ func (o *kubeconfigOptions) run(cmd *cobra.Command, name string) error {
 	server, err := url.Parse(o.server)
 	if o.server != "" && (err != nil || server.Scheme != "https" || server.Hostname() == "") {
 		return fmt.Errorf("--server %q: give an https URL, such as https://localhost:16443", o.server)
+	}
+	if flags := cmd.Flags(); o.user == "" && (flags.Changed("user") || flags.Changed("group") || flags.Changed("ttl")) {
+		return errors.New("a short-lived kubeconfig needs a name in --user")
 	}
 	c, err := o.cluster.connect(cmd)
 	if err != nil {
@@ -81,6 +96,11 @@ func (o *kubeconfigOptions) run(cmd *cobra.Command, name string) error {
 	if o.server != "" {
 		if kubeconfig, err = withServer(kubeconfig, server, tenant); err != nil {
 			return fmt.Errorf("setting the server in %s of tenant %s: %w", o.key(), c.key(name), err)
+		}
+	}
+	if o.user != "" {
+		if kubeconfig, err = o.personal(cmd, c, tenant, server, kubeconfig); err != nil {
+			return err
 		}
 	}
 	_, err = cmd.OutOrStdout().Write(kubeconfig)

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client/config"
@@ -20,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
+	"sigs.k8s.io/controller-runtime/pkg/metrics/filters"
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/controllers"
@@ -42,6 +44,16 @@ func newManagerCommand() *cobra.Command {
 		RunE:  func(cmd *cobra.Command, _ []string) error { return o.run(cmd.Context()) },
 	}
 	flags := cmd.Flags()
+	o.addFlags(flags)
+
+	borrowed := flag.NewFlagSet("", flag.ContinueOnError)
+	o.logging.BindFlags(borrowed)
+	config.RegisterFlags(borrowed)
+	flags.AddGoFlagSet(borrowed)
+	return cmd
+}
+
+func (o *managerOptions) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.operator.Namespace, "namespace", cmp.Or(os.Getenv("POD_NAMESPACE"), v1alpha1.DefaultNamespace), "The operator's namespace, where managed etcd runs")
 	flags.DurationVar(&o.operator.Resync, "tenant-resync", 5*time.Minute, "How often drift inside each tenant is repaired, and its datastore login tested")
 	flags.IntVar(&o.operator.Workers, "workers", 32, "How many tenants are reconciled at once")
@@ -52,20 +64,23 @@ func newManagerCommand() *cobra.Command {
 	flags.StringVar(&o.operator.Hub.AgentImage, "agent-image", "", "The image of the agents that Tenon installs; by default, the operator's")
 	flags.BoolVar(&o.operator.AllowInsecureMembers, "allow-insecure-members", false, "Let imported members set insecureSkipTLSVerify")
 	flags.BoolVar(&o.manager.LeaderElection, "leader-elect", true, "Work only while holding the lease")
-	flags.StringVar(&o.manager.Metrics.BindAddress, "metrics-bind-address", ":8080", "Where to serve /metrics; 0 for nowhere")
+	flags.StringVar(&o.manager.Metrics.BindAddress, "metrics-bind-address", ":8443", "Where to serve /metrics; 0 for nowhere")
+	flags.BoolVar(&o.manager.Metrics.SecureServing, "metrics-secure", true, "Serve them over HTTPS, to the ClusterRole tenon-metrics-reader only")
+	flags.StringVar(&o.manager.Metrics.CertDir, "metrics-cert-dir", "", "A folder with tls.crt and tls.key for that; by default, the certificate is self-signed")
+	flags.StringVar((*string)(&o.operator.Mirror), "image-mirror", "", "A registry, with an optional path, that has every image of the command images")
 	flags.StringVar(&o.manager.HealthProbeBindAddress, "health-probe-bind-address", ":8081", "Where to serve /healthz and /readyz; 0 for nowhere")
 	flags.StringVar(&o.manager.PprofBindAddress, "pprof-bind-address", "", "Where to serve /debug/pprof, such as 127.0.0.1:6060")
-
-	borrowed := flag.NewFlagSet("", flag.ContinueOnError)
-	o.logging.BindFlags(borrowed)
-	config.RegisterFlags(borrowed)
-	flags.AddGoFlagSet(borrowed)
-	return cmd
 }
 
 func (o *managerOptions) run(ctx context.Context) error {
 	if o.operator.Resync < time.Second || o.operator.Workers < 1 {
 		return errors.New("--tenant-resync must be at least 1s, and --workers at least 1")
+	}
+	if err := checkMirror(string(o.operator.Mirror)); err != nil {
+		return err
+	}
+	if o.manager.Metrics.SecureServing {
+		o.manager.Metrics.FilterProvider = filters.WithAuthenticationAndAuthorization
 	}
 	logger := zap.New(zap.UseFlagOptions(&o.logging))
 	log.SetLogger(logger)
@@ -74,8 +89,7 @@ func (o *managerOptions) run(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("finding the cluster: %w", err)
 	}
-	// kubeadm's phases print their progress, though they only render. The log goes to stderr.
-	if os.Stdout, err = os.OpenFile(os.DevNull, os.O_WRONLY, 0); err != nil {
+	if _, err := muteKubeadm(); err != nil {
 		return err
 	}
 
@@ -109,4 +123,18 @@ func cacheSynced(mgr manager.Manager) healthz.Checker {
 		}
 		return nil
 	}
+}
+
+// muteKubeadm drops the progress that its phases print, though they only render.
+func muteKubeadm() (restore func(), _ error) {
+	stdout := os.Stdout
+	nowhere, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+	if err != nil {
+		return nil, err
+	}
+	os.Stdout = nowhere
+	return func() {
+		os.Stdout = stdout
+		_ = nowhere.Close() // Nothing was kept.
+	}, nil
 }

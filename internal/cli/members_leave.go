@@ -15,6 +15,7 @@ import (
 	"tenon.dev/tenon/internal/fleet"
 	"tenon.dev/tenon/internal/fleet/agent"
 	"tenon.dev/tenon/internal/resources"
+	"tenon.dev/tenon/internal/resources/hub"
 )
 
 type leaveOptions struct {
@@ -40,6 +41,7 @@ The hub can't remove an agent that it did not install: name the member's kubecon
 	cmd.Flags().StringVar(&o.agentNamespace, "agent-namespace", "", "The agent's namespace on the member, if it is not the usual one")
 	o.member.addTo(cmd)
 	addTimeoutFlag(cmd, &o.timeout)
+	cmd.ValidArgsFunction = o.cluster.complete(hub.KindMember)
 	o.cluster.addTo(cmd)
 	return cmd
 }
@@ -60,12 +62,13 @@ func (o *leaveOptions) run(cmd *cobra.Command, name string) error {
 	if member.Labels[v1alpha1.LabelKind] == resources.Kind {
 		return fmt.Errorf("tenant %s would make this member again: remove its spec.registration instead", c.key(name))
 	}
-	if o.orphan {
+	byHand := !o.orphan && o.member.given() && member.HasAgent() && member.Spec.Hosted == nil
+	if byHand && member.Spec.Agent != nil {
+		err = o.removeAgent(ctx, member)
+	} else if o.orphan || byHand {
 		before := member.DeepCopy()
 		member.Spec.DeletionPolicy = v1alpha1.RemovalOrphan
 		err = c.Patch(ctx, member, client.MergeFrom(before))
-	} else if o.member.given() && member.Spec.Agent != nil {
-		err = o.removeAgent(ctx, member)
 	}
 	if err == nil {
 		err = client.IgnoreNotFound(c.Delete(ctx, member))
@@ -81,6 +84,10 @@ func (o *leaveOptions) run(cmd *cobra.Command, name string) error {
 		}
 		return progressOf(current), nil
 	})
+	// An import's agent goes last, as the hub would install it again.
+	if err == nil && byHand && member.Spec.Imported != nil {
+		err = o.removeAgent(ctx, member)
+	}
 	if err == nil {
 		fmt.Fprintf(cmd.OutOrStdout(), "membercluster/%s left\n", name)
 	}

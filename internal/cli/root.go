@@ -20,7 +20,7 @@ func Main() int {
 	// The first signal asks the command to finish; a second one kills it.
 	context.AfterFunc(ctx, stop)
 
-	return exitStatus(newRootCommand().ExecuteContext(ctx), os.Stderr)
+	return exitStatus(asCalled(newRootCommand(), os.Args).ExecuteContext(ctx), os.Stderr)
 }
 
 func newRootCommand() *cobra.Command {
@@ -40,10 +40,14 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newInstallCommand(),
 		newCreateCommand(),
+		newStatusCommand(),
+		newPlanCommand(),
 		newKubeconfigCommand(),
 		newJoinCommandCommand(),
 		newRotateCommand(),
 		newRefreshCommandCommand(),
+		newRolloutCommand(),
+		newImagesCommand(),
 		newClusterCommand(),
 		newManagerCommand(),
 		newAgentCommand(),

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/resources"
 )
 
 type rotateOptions struct {
@@ -49,6 +50,7 @@ Rotating a certificate revokes nothing: an old kubeconfig works until it expires
 	flags.BoolVar(&o.wait, "wait", true, "Wait until the new keys are in use")
 	cmd.MarkFlagsMutuallyExclusive("complete", "now")
 	addTimeoutFlag(cmd, &o.timeout)
+	cmd.ValidArgsFunction = o.cluster.complete(resources.Kind)
 	o.cluster.addTo(cmd)
 	return cmd
 }

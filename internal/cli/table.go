@@ -20,7 +20,12 @@ func newTable(out io.Writer, headings ...string) table {
 
 func (t table) add(cells ...string) {
 	for i, cell := range cells {
-		cells[i] = cmp.Or(strings.Join(strings.FieldsFunc(cell, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " "), "-")
+		cells[i] = cmp.Or(oneLine(cell), "-")
 	}
 	fmt.Fprintln(t, strings.Join(cells, "\t"))
+}
+
+// oneLine also keeps a text from steering the terminal.
+func oneLine(text string) string {
+	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
 }

@@ -64,6 +64,7 @@ func (p *Pass[O]) RemoveFrom(ctx context.Context, cluster client.Client, objects
 // Values are never compared, so neither the server's defaults nor an admission webhook's changes look like drift.
 // A change of ours shows in the checksum. Anyone else's edit takes the field from our manager, and shows in that.
 func (p *Pass[O]) apply(ctx context.Context, cluster client.Client, desired, current client.Object) (applied bool, err error) {
+	p.Mirror().Move(desired)
 	intent, checksum, err := intentOf(cluster, desired)
 	if err != nil {
 		return false, fmt.Errorf("rendering %s: %w", describe(desired), err)

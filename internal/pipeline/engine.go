@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/utilities"
 )
 
 // Kind is all that the engine knows of a kind of owner.
@@ -50,6 +51,7 @@ type Runtime struct {
 	Metrics    *Metrics
 	// Resync is how often a Task runs while its inputs stay the same.
 	Resync time.Duration
+	Mirror utilities.Mirror
 }
 
 // Engine reconciles the owners of one kind.

@@ -1,9 +1,12 @@
 package pipeline
 
 import (
+	"sync"
+
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenon.dev/tenon/api/v1alpha1"
@@ -24,6 +27,11 @@ type Metrics struct {
 	regenerations *prometheus.CounterVec
 	expiry        *prometheus.GaugeVec
 	ready         *prometheus.GaugeVec
+	condition     *prometheus.GaugeVec
+
+	// reasons has the one that each owner's conditions were last exported with. Finding its series by a match would walk every owner's.
+	mutex   sync.Mutex
+	reasons map[identity]map[string]string
 }
 
 // NewMetrics registers the engine's metrics.
@@ -47,6 +55,11 @@ func NewMetrics(registry prometheus.Registerer) *Metrics {
 			Name: "tenon_ready",
 			Help: "1 while an object's Ready condition is true, else 0.",
 		}, []string{"kind", "namespace", "name"}),
+		condition: factory.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "tenon_condition",
+			Help: "1 while an object's condition is true, else 0. It is absent with the condition.",
+		}, []string{"kind", "namespace", "name", "condition", "reason"}),
+		reasons: map[identity]map[string]string{},
 	}
 }
 
@@ -87,6 +100,7 @@ func (m *Metrics) export(kind string, owner Owner) {
 		ready = 1
 	}
 	m.ready.WithLabelValues(kind, namespace, name).Set(ready)
+	m.exportConditions(identity{kind, client.ObjectKeyFromObject(owner)}, report.Conditions)
 	for _, row := range report.Resources {
 		if row.NotAfter == nil {
 			m.expiry.DeleteLabelValues(kind, namespace, name, row.Name)
@@ -96,7 +110,29 @@ func (m *Metrics) export(kind string, owner Owner) {
 	}
 }
 
+func (m *Metrics) exportConditions(owner identity, conditions []metav1.Condition) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	current := map[string]string{}
+	for _, condition := range conditions {
+		var holds float64
+		if current[condition.Type] = condition.Reason; condition.Status == metav1.ConditionTrue {
+			holds = 1
+		}
+		m.condition.WithLabelValues(owner.kind, owner.key.Namespace, owner.key.Name, condition.Type, condition.Reason).Set(holds)
+	}
+	for condition, reason := range m.reasons[owner] {
+		if current[condition] != reason {
+			m.condition.DeleteLabelValues(owner.kind, owner.key.Namespace, owner.key.Name, condition, reason)
+		}
+	}
+	if m.reasons[owner] = current; len(current) == 0 {
+		delete(m.reasons, owner)
+	}
+}
+
 func (m *Metrics) forget(kind string, key client.ObjectKey) {
+	m.exportConditions(identity{kind, key}, nil)
 	m.ready.DeleteLabelValues(kind, key.Namespace, key.Name)
 	m.expiry.DeletePartialMatch(prometheus.Labels{"kind": kind, "namespace": key.Namespace, "name": key.Name})
 }

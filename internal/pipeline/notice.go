@@ -16,9 +16,10 @@ import (
 
 // noticeEvents has each condition that is present only while a pass raises it, and the type of its Events.
 var noticeEvents = map[string]string{
-	v1alpha1.ConditionRotating:     corev1.EventTypeNormal,
-	v1alpha1.ConditionEarlierCA:    corev1.EventTypeNormal,
-	v1alpha1.ConditionRootExpiring: corev1.EventTypeWarning,
+	v1alpha1.ConditionRotating:      corev1.EventTypeNormal,
+	v1alpha1.ConditionUpdatePending: corev1.EventTypeNormal,
+	v1alpha1.ConditionEarlierCA:     corev1.EventTypeNormal,
+	v1alpha1.ConditionRootExpiring:  corev1.EventTypeWarning,
 }
 
 // Notice raises a condition for this pass. If several handlers raise one, it has the first's reason and all their messages.

@@ -31,6 +31,7 @@ type Pass[O Owner] struct {
 	live     bool
 	lastTry  bool
 	keep     bool
+	planning bool
 
 	wakeAt      time.Time
 	absent      []identity
@@ -124,6 +125,7 @@ func (p *Pass[O]) wrote(object client.Object) {
 	made := identity{kindOf(object), client.ObjectKeyFromObject(object)}
 	p.absent = slices.DeleteFunc(p.absent, func(a identity) bool { return a == made })
 	p.written = append(p.written, object)
+	p.note(Write{Object: object})
 }
 
 // FindOwn reads an object of the running handler's. An absent one is confirmed live, and another's is a Conflict.
@@ -166,9 +168,13 @@ func (p *Pass[O]) delete(ctx context.Context, cluster client.Client, object clie
 		if client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("deleting %s: %w", describe(object), err)
 		}
+		p.note(Write{Object: object, Deletes: true})
 		return nil
 	})
 }
+
+// Mirror is where images come from. Every workload that is applied is moved there.
+func (p *Pass[O]) Mirror() utilities.Mirror { return p.engine.Mirror }
 
 // WakeAt asks for another pass no later than the given time.
 func (p *Pass[O]) WakeAt(when time.Time) {

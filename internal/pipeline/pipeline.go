@@ -32,6 +32,7 @@ type outcome struct {
 	name     string
 	needs    []Dependency
 	changed  bool
+	writes   []Write
 	duration time.Duration
 }
 
@@ -67,6 +68,9 @@ func (h *Handle[V]) Value() V {
 	}
 	return h.value
 }
+
+// Changed reports whether the handler has written in this pass or, in a plan, would.
+func (h *Handle[V]) Changed() bool { return h.outcome.changed }
 
 // Get is for a handler that needs this one only sometimes. Returning the error marks that handler as blocked.
 func (h *Handle[V]) Get() (V, error) {

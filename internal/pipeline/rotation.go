@@ -117,7 +117,7 @@ func (a *Advance[O]) CreateOrUpdate(ctx context.Context, pass *Pass[O]) (none No
 		return none, nil
 	}
 	err = Progress("RollingOut", "waiting for every pod to have this step's keys")
-	if a.Settled() {
+	if a.Settled() && !pass.planning {
 		var hold *Problem
 		if hold, err = a.task.CreateOrUpdate(ctx, pass); hold != nil {
 			err = hold

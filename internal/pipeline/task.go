@@ -20,6 +20,8 @@ type Task[O Owner, V any] struct {
 	Timeout time.Duration
 	// Run does the work. It looks first, and makes each write inside Pass.Change.
 	Run func(context.Context, *Pass[O]) (V, error)
+	// Predict, if set, stands in for Run in a plan, where a Task with Inputs otherwise has no value.
+	Predict func(context.Context, *Pass[O]) (V, error)
 	// Checksum, if set, gives the status row a checksum of the result in place of that of the inputs.
 	Checksum func(V) string
 	// Remove, if set, undoes the work.
@@ -44,6 +46,9 @@ func (t *Task[O, V]) Define(_ context.Context, pass *Pass[O]) (_ bool, err error
 
 // CreateOrUpdate implements Resource.
 func (t *Task[O, V]) CreateOrUpdate(ctx context.Context, pass *Pass[O]) (V, error) {
+	if pass.planning && t.Inputs != nil {
+		return t.predict(ctx, pass)
+	}
 	last, known := pass.memory.tasks[t.name]
 	if !known || last.inputs != t.inputs || !pass.Now.Before(last.due) {
 		delete(pass.memory.tasks, t.name)
@@ -65,6 +70,16 @@ func (t *Task[O, V]) CreateOrUpdate(ctx context.Context, pass *Pass[O]) (V, erro
 		t.row.Checksum = t.Checksum(value)
 	}
 	return value, nil
+}
+
+func (t *Task[O, V]) predict(ctx context.Context, pass *Pass[O]) (none V, _ error) {
+	if t.Checksum == nil && pass.Owner.Report().Resource(t.name).Checksum != t.inputs {
+		pass.Foresee()
+	}
+	if t.Predict == nil {
+		return none, nil
+	}
+	return t.Predict(ctx, pass)
 }
 
 // CleanUp implements Resource.

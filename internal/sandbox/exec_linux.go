@@ -89,6 +89,8 @@ func relay(signals <-chan os.Signal, process *os.Process) {
 // environment appends to the caller's, since os/exec keeps the last of several values.
 func (s *Sandbox) environment(caller []string) []string {
 	return slices.Concat(caller, []string{
+		// Inside, the first process is the node's.
+		"CONTAINERD_ADDRESS=/proc/1/root" + containerdSocket,
 		EnvName + "=" + s.name,
 		EnvAuditLog + "=" + s.auditLog(),
 		"KUBECONFIG=" + s.kubeconfig(),

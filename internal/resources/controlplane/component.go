@@ -55,6 +55,8 @@ func (in Inputs) kubernetes(name string, image v1alpha1.ImageName, tenant tenant
 	repository := path.Join(cmp.Or(string(registry.Registry), "registry.k8s.io"), cmp.Or(string(image), name))
 	c := newComponent(name, repository+":"+in.Version.Value()+string(registry.TagSuffix), tenant)
 	c.Command, c.asked = []string{name}, asked
+	// Unlike a limit, this stays in proportion to the data, and so costs the same share of CPU under load.
+	c.Env = []corev1.EnvVar{{Name: "GOGC", Value: "45"}}
 	c.rules = pod.FlagRules{
 		Field:  deploymentPath + "extraArgs." + asked.field,
 		Wiring: []string{"secure-port", "client-ca-file", "requestheader-client-ca-file"},

@@ -45,28 +45,34 @@ type Inputs struct {
 
 // Deployment runs the API server, the controller manager and the scheduler.
 func Deployment(in Inputs) pipeline.Resource[tenant, Pods] {
+	var running Pods
 	return &pipeline.Object[tenant, *appsv1.Deployment, Pods]{
 		Base: pipeline.Named(resources.ResourceDeployment, in.Endpoint, in.Config, in.Login, in.Version, in.CA, in.FrontProxyCA, in.ServiceAccountKey,
 			in.EncryptionKey, in.Serving, in.KubeletClient, in.FrontProxyClient, in.ControllerManager, in.Scheduler),
+		Gather: func(ctx context.Context, pass *pass) (err error) {
+			running, err = Observe(ctx, pass)
+			return err
+		},
 		Render: func(pass *pass) (*appsv1.Deployment, error) {
 			asked := pass.Owner.Spec.ControlPlane.Deployment
 			template, err := in.template(pass)
-			return &appsv1.Deployment{ObjectMeta: resources.ObjectMeta(asked.AdditionalMetadata), Spec: appsv1.DeploymentSpec{
+			if err != nil {
+				return nil, err
+			}
+			desired := &appsv1.Deployment{ObjectMeta: resources.ObjectMeta(asked.AdditionalMetadata), Spec: appsv1.DeploymentSpec{
 				Replicas:             new(pass.Owner.Replicas()),
 				Selector:             &metav1.LabelSelector{MatchLabels: pass.Labels()},
 				Template:             template,
 				Strategy:             strategy(asked.Strategy),
 				RevisionHistoryLimit: new(int32(1)),
-			}}, err
+			}}
+			return desired, in.hold(pass, desired, running)
 		},
 		Refused: func(refusal *apierrors.StatusError) error {
 			return pipeline.Stall("Invalid", "spec.controlPlane.deployment gives a Deployment that the cluster refuses: %v", refusal)
 		},
-		Observe: func(ctx context.Context, pass *pass, deployment *appsv1.Deployment) (Pods, error) {
-			pods, err := observe(ctx, pass, deployment)
-			if err != nil {
-				return pods, err
-			}
+		Observe: func(_ context.Context, _ *pass, deployment *appsv1.Deployment) (Pods, error) {
+			pods := Pods{deployment, running.pods}
 			return pods, pods.problem()
 		},
 		Gone: func(ctx context.Context, pass *pass) error {

@@ -31,10 +31,6 @@ func Observe(ctx context.Context, pass *pass) (Pods, error) {
 	if !found || !pass.Owns(resources.ResourceDeployment, deployment) {
 		deployment = &appsv1.Deployment{}
 	}
-	return observe(ctx, pass, deployment)
-}
-
-func observe(ctx context.Context, pass *pass, deployment *appsv1.Deployment) (Pods, error) {
 	pods, err := pod.List(ctx, pass, resources.ResourceDeployment)
 	return Pods{deployment, pods}, err
 }

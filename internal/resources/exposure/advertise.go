@@ -29,6 +29,7 @@ func AdvertisedAddresses(resolve Resolver, endpoint *pipeline.Handle[resources.E
 			return advertise(ctx, resolve, endpoint.Value(), strings.Contains(pass.Owner.Spec.NetworkProfile.ServiceRanges()[0], ":"))
 		},
 	}
+	task.Predict = task.Run
 	task.Inputs = func(*pass) (string, error) {
 		if _, err := netip.ParseAddr(endpoint.Value().Direct.Host); err != nil {
 			task.Every = resolveEvery

@@ -79,6 +79,9 @@ type Token[O pipeline.Owner] struct {
 func (t *Token[O]) Prepare(ctx context.Context, pass *pipeline.Pass[O], g Grant) (_ pipeline.Recipe, err error) {
 	t.anchors, err = t.Tokens().Anchors(ctx, pass)
 	mint := func(ctx context.Context) (fleet.Token, error) {
+		if pass.Planning() {
+			return fleet.Token{ID: "planned", Value: "planned"}, nil
+		}
 		return t.Tokens().Mint(ctx, liveWriter{pass.Writer(), pass}, pass.Now, g.Lifetime)
 	}
 	return g.Recipe(pass.Now, mint, func(id string) bool {

@@ -82,6 +82,9 @@ func Connect(gate Gate, pods *pipeline.Handle[controlplane.Pods]) pipeline.Resou
 		Wanted: func(pass *pass) bool { return pass.Owner.Replicas() > 0 },
 		Run: func(ctx context.Context, pass *pass) (API, error) {
 			running, obstacle := pods.Get()
+			if obstacle == nil && pass.Planning() {
+				return API{Version: running.Target()}, nil
+			}
 			if obstacle == nil {
 				return API{gate.Open(ctx, pass), running.Version()}, nil
 			}

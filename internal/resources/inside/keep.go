@@ -34,7 +34,7 @@ func planned(name string, api *pipeline.Handle[API], render func(*pass) (plan, e
 			if k.plan, err = render(pass); err != nil {
 				return "", err
 			}
-			encoded, err := json.Marshal(k.plan)
+			encoded, err := json.Marshal(k.plan.Present)
 			return utilities.Checksum(encoded), err
 		},
 		Run: func(ctx context.Context, pass *pass) (none pipeline.None, _ error) {

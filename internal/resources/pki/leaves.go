@@ -89,3 +89,18 @@ func Inspect(ca kubeadm.CA, stored kubeadm.PEM, now time.Time) (*x509.Certificat
 	}
 	return pair.Certificate, pipeline.Lifetime{Issued: pair.Certificate.NotBefore.Add(kubeadm.Backdate), NotAfter: pair.Certificate.NotAfter}, nil
 }
+
+// KeyCA is where a client's Secret holds what verifies its server.
+const KeyCA = "ca.crt"
+
+// WithBundle adds that to a recipe.
+func WithBundle(recipe pipeline.Recipe, ca kubeadm.CA) pipeline.Recipe {
+	generate := recipe.Generate
+	recipe.Keys, recipe.Inputs = append(recipe.Keys, KeyCA), utilities.Checksum(recipe.Inputs, string(ca.Bundle))
+	recipe.Generate = func(ctx context.Context) (pipeline.Data, error) {
+		data, err := generate(ctx)
+		data[KeyCA] = ca.Bundle
+		return data, err
+	}
+	return recipe
+}

@@ -36,6 +36,14 @@ func ClaimSchema(store *pipeline.Handle[stores.Access]) pipeline.Resource[tenant
 			return utilities.Checksum(access.Checksum(), strconv.FormatInt(access.DataStore.Generation, 10), strconv.FormatInt(pass.Owner.Generation, 10)), nil
 		},
 		Checksum: func(claim Claim) string { return utilities.Checksum(claim.Schema, claim.Username) },
+		Predict: func(ctx context.Context, pass *pass) (Claim, error) {
+			who, err := identify(ctx, pass)
+			if who.stored == nil {
+				pass.Foresee()
+				who.Nonce = "new"
+			}
+			return Claim{who.schemas()[0], cmp.Or(string(who.stored[keyUsername]), who.username()), pass.Owner.Status.Version, who.Owner}, err
+		},
 		Run: func(ctx context.Context, pass *pass) (Claim, error) {
 			if err := store.Value().Reach(ctx); err != nil {
 				return Claim{}, err
@@ -126,7 +134,7 @@ func (c claiming) take(ctx context.Context) (*datastore.Record, error) {
 			return nil, err
 		}
 	}
-	username := cmp.Or(c.who.spec.DataStoreUsername, utilities.DerivedName(c.who.Namespace, c.who.Name))
+	username := c.who.username()
 	if err := c.isOpen(ctx, username); err != nil {
 		return nil, err
 	}
@@ -241,9 +249,9 @@ func (c Claim) record(ctx context.Context, store stores.Access) (*datastore.Reco
 
 // Witness proves an earlier use of a tenant's roots by the fact that an API server has run on its data.
 func Witness(store *pipeline.Handle[stores.Access], claim *pipeline.Handle[Claim]) pipeline.Witness[tenant] {
-	return func(ctx context.Context, _ *pass) (string, error) {
+	return func(ctx context.Context, pass *pass) (string, error) {
 		claimed, err := claim.Get()
-		if err != nil {
+		if err != nil || pass.Planning() {
 			return "", err
 		}
 		access, _ := store.Get() // The claim needs it.

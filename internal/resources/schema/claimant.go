@@ -81,3 +81,7 @@ func (c claimant) otherDataStore() string {
 	}
 	return ""
 }
+
+func (c claimant) username() string {
+	return cmp.Or(c.spec.DataStoreUsername, utilities.DerivedName(c.Namespace, c.Name))
+}

@@ -26,7 +26,7 @@ const (
 )
 
 // KeyCA is where the Secret datastore-certificate holds what verifies the datastore.
-const KeyCA = "ca.crt"
+const KeyCA = pki.KeyCA
 
 // Config keeps the tenant's half of its claim with its Secrets, where a backup finds it.
 func Config(claim *pipeline.Handle[Claim]) pipeline.Resource[tenant, pipeline.Secret] {

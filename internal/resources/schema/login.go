@@ -39,24 +39,32 @@ func (l Login) Scan(ctx context.Context, prefix string, visit func(key string, v
 // Grant makes the datastore accept the tenant's certificate. As the last handler before the pods,
 // it is the first to clean up after them: that is where a deleted tenant's data is erased.
 func Grant(directory stores.Directory, store *pipeline.Handle[stores.Access], claim *pipeline.Handle[Claim], certificate *pipeline.Handle[pipeline.Secret]) pipeline.Resource[tenant, Login] {
+	describe := func(context.Context, *pass) (Login, error) {
+		login := Login{
+			Secret:  certificate.Value(),
+			Servers: store.Value().Settings.URLs(),
+			Prefix:  datastore.Prefix(claim.Value().Schema),
+			claim:   claim.Value(),
+			store:   store.Value(),
+		}
+		certificates, err := kubeadm.ParseCertificates(login.Secret.Data[pki.TLSFiles.Certificate])
+		if err != nil {
+			return login, err
+		}
+		login.name = certificates[0].Subject.CommonName
+		return login, nil
+	}
 	return &pipeline.Task[tenant, Login]{
 		Base: pipeline.Named("datastore-login", store, claim, certificate),
 		Inputs: func(*pass) (string, error) {
 			return utilities.Checksum(store.Value().Checksum(), string(certificate.Value().Data[pki.TLSFiles.Certificate])), nil
 		},
+		Predict: describe,
 		Run: func(ctx context.Context, pass *pass) (Login, error) {
-			login := Login{
-				Secret:  certificate.Value(),
-				Servers: store.Value().Settings.URLs(),
-				Prefix:  datastore.Prefix(claim.Value().Schema),
-				claim:   claim.Value(),
-				store:   store.Value(),
-			}
-			certificates, err := kubeadm.ParseCertificates(login.Secret.Data[pki.TLSFiles.Certificate])
+			login, err := describe(ctx, pass)
 			if err != nil {
 				return login, err
 			}
-			login.name = certificates[0].Subject.CommonName
 			return login, login.grant(ctx, pass, store.Value())
 		},
 		Remove: func(ctx context.Context, pass *pass) error { return erase(ctx, pass, directory) },
@@ -90,6 +98,8 @@ func (l Login) grant(ctx context.Context, pass *pass, store stores.Access) error
 type Use interface {
 	// Versions are those of the API servers that run on the data, oldest first.
 	Versions() []string
+	// Upgrading reports whether they are giving way to another version.
+	Upgrading() bool
 	// Settled reports whether every pod, terminating ones included, has the current keys.
 	Settled() bool
 }
@@ -102,6 +112,12 @@ func RecordUse[U Use](store *pipeline.Handle[stores.Access], login *pipeline.Han
 			return utilities.Checksum(login.Value().name, strings.Join(pods.Value().Versions(), ","), strconv.FormatBool(pods.Value().Settled())), nil
 		},
 		Checksum: func(pipeline.None) string { return "" },
+		Predict: func(_ context.Context, pass *pass) (none pipeline.None, _ error) {
+			if login.Changed() || pods.Value().Upgrading() {
+				pass.Foresee()
+			}
+			return none, nil
+		},
 		Run: func(ctx context.Context, pass *pass) (none pipeline.None, _ error) {
 			current, etcd := login.Value(), store.Value().Etcd
 			record, err := current.claim.record(ctx, store.Value())

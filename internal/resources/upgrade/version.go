@@ -38,7 +38,7 @@ func Version(claim *pipeline.Handle[schema.Claim], gate inside.Gate) pipeline.Re
 				return "", err
 			case next != asked && pass.Owner.Replicas() > 0:
 				return next, pipeline.Progress("Upgrading", "%s comes after the upgrade to %s has finished", asked, next)
-			case minor(next) > minor(pods.Target()) && pods.Serving():
+			case minor(next) > minor(pods.Target()) && pods.Serving() && !pass.Planning():
 				return next, checkKubelets(ctx, gate.Open(ctx, pass), next)
 			}
 			return next, nil

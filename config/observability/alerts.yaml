@@ -1,0 +1,52 @@
+# Prometheus rules. Each alert has an entry of its name in docs/alerts.md.
+groups:
+  - name: tenon
+    rules:
+      - alert: TenonOperatorDown
+        expr: absent(leader_election_master_status{name="tenon"} == 1)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: No Tenon operator leads, or none is scraped
+      - alert: TenonTenantUnavailable
+        expr: max by (namespace, name) (tenon_condition{kind="TenantControlPlane", condition="Available", reason!="Sleeping"}) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Tenant {{ $labels.namespace }}/{{ $labels.name }} serves no API
+      - alert: TenonDataStoreNotReady
+        expr: max by (name) (tenon_ready{kind="DataStore"}) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: DataStore {{ $labels.name }} is unreachable, full or stalled
+      - alert: TenonStalled
+        expr: max by (kind, namespace, name) (tenon_condition{kind=~"TenantControlPlane|Work|JoinToken", condition="Stalled"}) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} needs a person"
+      - alert: TenonMemberNotReady
+        expr: max by (namespace, name) (tenon_ready{kind="MemberCluster"}) == 0 unless on (namespace, name) tenon_condition{kind="MemberCluster", condition="Joined", reason="Revoked"}
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Member {{ $labels.namespace }}/{{ $labels.name }} is not Ready
+      - alert: TenonRootExpiring
+        expr: max by (kind, namespace, name) (tenon_condition{condition="RootExpiring"}) == 1
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: A CA or a bridge of {{ $labels.kind }} {{ $labels.name }} nears its end
+      - alert: TenonCredentialExpiring
+        expr: max by (kind, namespace, name, resource) (tenon_credential_expiry_timestamp_seconds) - time() < 7 * 86400
+        for: 6h
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.resource }} of {{ $labels.kind }} {{ $labels.name }} expires within a week"
+      - alert: TenonHandlerErrors
+        expr: sum by (kind, resource) (rate(tenon_resource_duration_seconds_count{result="error"}[10m])) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: The handler {{ $labels.resource }} of {{ $labels.kind }} keeps failing

@@ -1,0 +1,43 @@
+# For `promtool test rules`. Beside each series that must fire an alert stands one that must not.
+rule_files: [alerts.yaml]
+evaluation_interval: 1m
+tests:
+  - interval: 1m
+    input_series:
+      - {series: 'leader_election_master_status{name="tenon"}', values: 1x10 0x10}
+    promql_expr_test:
+      - {expr: ALERTS, eval_time: 10m, exp_samples: []}
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="TenonOperatorDown"}', value: 1}
+  - interval: 1m
+    input_series:
+      - {series: 'leader_election_master_status{name="tenon"}', values: 1x400}
+      - {series: 'tenon_condition{kind="TenantControlPlane", name="bad", condition="Available", reason="NoPodReady"}', values: 0x400}
+      - {series: 'tenon_condition{kind="TenantControlPlane", name="asleep", condition="Available", reason="Sleeping"}', values: 0x400}
+      - {series: 'tenon_condition{kind="TenantControlPlane", name="good", condition="Available", reason="Serving"}', values: 1x400}
+      - {series: 'tenon_ready{kind="DataStore", name="bad"}', values: 0x400}
+      - {series: 'tenon_ready{kind="DataStore", name="good"}', values: 1x400}
+      - {series: 'tenon_condition{kind="Work", name="bad", condition="Stalled"}', values: 1x400}
+      - {series: 'tenon_condition{kind="ClusterRegistration", name="refused", condition="Stalled"}', values: 1x400}
+      - {series: 'tenon_ready{kind="MemberCluster", name="bad"}', values: 0x400}
+      - {series: 'tenon_ready{kind="MemberCluster", name="revoked"}', values: 0x400}
+      - {series: 'tenon_condition{kind="MemberCluster", name="revoked", condition="Joined", reason="Revoked"}', values: 0x400}
+      - {series: 'tenon_condition{kind="DataStore", name="bad", condition="RootExpiring"}', values: 1x400}
+      - {series: 'tenon_credential_expiry_timestamp_seconds{name="bad"}', values: 86400x400}
+      - {series: 'tenon_credential_expiry_timestamp_seconds{name="good"}', values: 8640000x400}
+      - {series: 'tenon_resource_duration_seconds_count{resource="bad", result="error"}', values: 0+1x400}
+      - {series: 'tenon_resource_duration_seconds_count{resource="good", result="error"}', values: 5x400}
+    promql_expr_test:
+      - {expr: 'ALERTS{alertstate="firing"}', eval_time: 1m, exp_samples: []}
+      - expr: count by (alertname, name, resource) (ALERTS{alertstate="firing"})
+        eval_time: 390m
+        exp_samples:
+          - {labels: '{alertname="TenonTenantUnavailable", name="bad"}', value: 1}
+          - {labels: '{alertname="TenonDataStoreNotReady", name="bad"}', value: 1}
+          - {labels: '{alertname="TenonStalled", name="bad"}', value: 1}
+          - {labels: '{alertname="TenonMemberNotReady", name="bad"}', value: 1}
+          - {labels: '{alertname="TenonRootExpiring", name="bad"}', value: 1}
+          - {labels: '{alertname="TenonCredentialExpiring", name="bad"}', value: 1}
+          - {labels: '{alertname="TenonHandlerErrors", resource="bad"}', value: 1}

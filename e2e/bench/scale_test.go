@@ -1,0 +1,130 @@
+//go:build e2e
+
+package bench
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"slices"
+	"time"
+
+	. "github.com/onsi/gomega"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/e2e/rig"
+)
+
+const (
+	largeFleet     = 1000
+	runningTenants = 20
+	mebibyte       = 1 << 20
+)
+
+// measureScale goes on from measureFleet's tenants, which took that long each.
+func measureScale(ctx context.Context, namespace string, each time.Duration) {
+	start := time.Now()
+	for i := fleetSize; i < largeFleet; i++ {
+		t := &v1alpha1.TenantControlPlane{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: fmt.Sprintf("tenant-%03d", i)}}
+		t.Spec.Kubernetes.Version, t.Spec.ControlPlane.Deployment.Replicas = cluster.Version, new(int32(0))
+		withAddons(&t.Spec)
+		Expect(cluster.Create(ctx, t)).To(Succeed())
+	}
+	allReady := func() bool {
+		return cluster.OperatorMetric(ctx, "tenon_ready", `namespace="`+namespace+`"`) == largeFleet
+	}
+	Eventually(ctx, func() int {
+		list := &metav1.PartialObjectMetadataList{}
+		list.SetGroupVersionKind(appsv1.SchemeGroupVersion.WithKind("DeploymentList"))
+		Expect(cluster.List(ctx, list, client.InNamespace(namespace), client.Limit(1))).To(Succeed())
+		return 1 + int(ptr.Deref(list.RemainingItemCount, 0))
+	}).WithTimeout(20 * time.Minute).WithPolling(time.Second).Should(Equal(largeFleet))
+	recordCount(fmt.Sprintf("Time per tenant up to %d, over that up to %d", largeFleet, fleetSize), time.Since(start).Seconds()/(largeFleet-fleetSize)/each.Seconds(), "1.3")
+
+	Eventually(allReady).WithPolling(2 * time.Second).Should(BeTrue())
+	requestsUntilQuiet(ctx, rig.StartAudit())
+	recordCount("Operator memory with those, in MiB", cluster.OperatorMetric(ctx, "process_resident_memory_bytes", "")/mebibyte, "250")
+
+	audit := rig.StartAudit()
+	cluster.KillOperator(ctx, func() {}, func() bool { return true })
+	start = time.Now()
+	Eventually(allReady).WithPolling(time.Second).Should(BeTrue())
+	recordTime("A restart of the operator, until all are checked", time.Since(start), "15 s")
+	recordCount("Writes in that", float64(len(slices.DeleteFunc(requestsUntilQuiet(ctx, audit), func(r rig.Request) bool { return !r.Writes() || r.ObjectRef.Resource == "events" }))), "0")
+	recordCount("Operator memory after that, in MiB", cluster.OperatorMetric(ctx, "process_resident_memory_bytes", "")/mebibyte, "250")
+}
+
+// measureRunning starts the tenants a few at a time, as two cores can't start twenty at once.
+func measureRunning(ctx context.Context) {
+	usage := func() (memory, goroutines float64) {
+		requestsUntilQuiet(ctx, rig.StartAudit())
+		return cluster.OperatorMetric(ctx, "process_resident_memory_bytes", "") / mebibyte, cluster.OperatorMetric(ctx, "go_goroutines", "")
+	}
+	namespace := newNamespace(ctx)
+	first := cluster.NewTenant(ctx, namespace, "first", rig.Replicas(1), withAddons)
+	first.AwaitReady(ctx)
+	memory, goroutines := usage()
+
+	var tenants []*rig.Tenant
+	for i := range runningTenants {
+		if tenants = append(tenants, cluster.NewTenant(ctx, namespace, fmt.Sprint("running-", i), rig.Replicas(1), withAddons)); i%2 == 1 {
+			tenants[i-1].AwaitReady(ctx)
+			tenants[i].AwaitReady(ctx)
+		}
+	}
+	memoryAfter, goroutinesAfter := usage()
+	recordCount(fmt.Sprintf("Operator memory per running tenant (at %d), in MiB", runningTenants), (memoryAfter-memory)/runningTenants, "1")
+	recordCount("Operator goroutines per running tenant", (goroutinesAfter-goroutines)/runningTenants, "5")
+	recordCount("An idle tenant's private memory, in MiB", rig.PrivateMemory(first.Pods(ctx)[0])/mebibyte, "225")
+	cluster.Remove(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}})
+	for _, t := range tenants {
+		cluster.AwaitGone(ctx, t.TenantControlPlane)
+	}
+}
+
+// measureIsolation has twenty tenants look as if they served, behind Services that take connections and never answer.
+func measureIsolation(ctx context.Context) {
+	namespace := newNamespace(ctx)
+	healthy := cluster.NewTenant(ctx, namespace, "healthy", rig.Replicas(1))
+	healthy.AwaitReady(ctx)
+	rotation := func() time.Duration {
+		start := time.Now()
+		healthy.Tenon(ctx, "rotate", v1alpha1.ResourceAPIServerCertificate)
+		return time.Since(start)
+	}
+	alone := rotation()
+
+	mute := rig.Must(net.Listen("tcp", net.JoinHostPort(cluster.NodeIP, "0")))
+	defer mute.Close()
+	var dead []*rig.Tenant
+	for i := range 20 {
+		t := cluster.NewTenant(ctx, namespace, fmt.Sprint("dead-", i), rig.Replicas(1), func(spec *v1alpha1.TenantControlPlaneSpec) {
+			spec.ControlPlane.Deployment.NodeSelector = map[string]string{"no": "node"}
+		})
+		Expect(cluster.Create(ctx, &discoveryv1.EndpointSlice{
+			ObjectMeta:  metav1.ObjectMeta{Namespace: namespace, Name: t.Name, Labels: map[string]string{discoveryv1.LabelServiceName: t.Name}},
+			AddressType: discoveryv1.AddressTypeIPv4,
+			Endpoints:   []discoveryv1.Endpoint{{Addresses: []string{cluster.NodeIP}}},
+			Ports:       []discoveryv1.EndpointPort{{Name: new("kube-apiserver"), Port: new(int32(mute.Addr().(*net.TCPAddr).Port))}},
+		})).To(Succeed())
+		dead = append(dead, t)
+	}
+	for _, t := range dead {
+		Eventually(ctx, t.Pods).Should(HaveLen(1))
+		Expect(cluster.Status().Patch(ctx, &t.Pods(ctx)[0], client.RawPatch(types.StrategicMergePatchType, []byte(`{"status": {"conditions": [{"type": "Ready", "status": "True"}]}}`)))).To(Succeed())
+	}
+	for _, t := range dead {
+		cluster.AwaitCondition(ctx, t.TenantControlPlane, v1alpha1.ConditionReconciling, "APIUnreachable")
+	}
+	recordTime("A rotation, until the pods are replaced", alone, "")
+	recordCount("The same beside 20 tenants that never answer, over that", rotation().Seconds()/alone.Seconds(), "2")
+	cluster.Remove(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}})
+	cluster.AwaitGone(ctx, healthy.TenantControlPlane)
+}

@@ -1,0 +1,134 @@
+//go:build e2e
+
+package operations
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	goruntime "runtime"
+	"slices"
+	"strings"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/e2e/rig"
+	"tenon.dev/tenon/internal/fleet"
+	"tenon.dev/tenon/internal/image"
+	"tenon.dev/tenon/internal/utilities"
+)
+
+const (
+	chart  = "../../config/chart"
+	mirror = "mirror.test/k8s"
+)
+
+// chartSpecs follow one installation through its life, so each builds on those before it.
+func chartSpecs() {
+	var (
+		traffic *rig.Traffic
+		marker  rig.Marker
+		pods    map[types.UID]int32
+		first   string
+	)
+	helm := func(ctx context.Context, args ...string) string {
+		GinkgoHelper()
+		return run(ctx, os.Getenv("TENON_E2E_HELM"), append(args, "--namespace", v1alpha1.DefaultNamespace)...)
+	}
+	operator := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: v1alpha1.DefaultNamespace, Name: "tenon"}}
+
+	It("has the objects of the kustomize base, but for the namespace", func(ctx context.Context) {
+		objectsIn := func(stream string) (objects []string) {
+			for _, manifest := range fleet.ParseManifests([]byte(stream), "") {
+				if text := strings.Replace(string(manifest.Object), `,"helm.sh/resource-policy":"keep"`, "", 1); !strings.Contains(text, `"kind":"Namespace"`) {
+					objects = append(objects, utilities.Checksum(text)+text[:min(len(text), 200)])
+				}
+			}
+			return objects
+		}
+		Expect(objectsIn(helm(ctx, "template", "tenon", chart))).To(ConsistOf(objectsIn(run(ctx, "kubectl", "kustomize", "../../config"))))
+		Expect(helm(ctx, "template", "tenon", chart, "--set", "monitoring.serviceMonitor=true,monitoring.prometheusRule=true,monitoring.dashboards=true")).To(And(
+			ContainSubstring("honorLabels: true"), ContainSubstring("alert: TenonOperatorDown"), ContainSubstring("tenon-fleet.json"), ContainSubstring(`grafana_dashboard: "1"`)))
+	})
+
+	It("installs", func(ctx context.Context) {
+		Expect(cluster.Read(ctx, operator)).To(Succeed())
+		first, marker, pods = operator.Spec.Template.Spec.Containers[0].Image, tenant.Mark(ctx), rig.Restarts(tenant.Pods(ctx))
+		run(ctx, "kubectl", "delete", "--all-namespaces", "--selector=app.kubernetes.io/name=tenon", "deployments,services,clusterrolebindings,flowschemas", "--cascade=foreground")
+		helm(ctx, "install", "tenon", chart, "--take-ownership", "--wait", "--set", "image="+first+",monitoring.dashboards=true")
+	})
+
+	It("upgrades to a build with another pod template, which restarts no tenant until the rollout", func(ctx context.Context) {
+		traffic = tenant.StartTraffic(ctx)
+		const next = "localhost/tenon:next"
+		var archive bytes.Buffer
+		Expect(image.WriteArchive(&archive, rig.Must(name.NewTag(next)), rig.Must(image.Build(image.Operator(os.Getenv("TENON_E2E_NEXT"), goruntime.GOARCH))))).To(Succeed())
+		run(ctx, "ctr", "--namespace=k8s.io", "images", "import", rig.TempFile(archive.Bytes()))
+		crd := "customresourcedefinition/works.tenon.dev"
+		run(ctx, "kubectl", "patch", crd, "--type=json", "--field-manager=helm", `--patch=[{"op": "remove", "path": "/spec/names/categories"}]`)
+
+		helm(ctx, "upgrade", "tenon", chart, "--wait", "--set", "image="+next)
+		Expect(run(ctx, "kubectl", "get", crd, "--output=jsonpath={.spec.names.categories}")).To(Equal(`["tenon"]`))
+		cluster.AwaitCondition(ctx, tenant.TenantControlPlane, v1alpha1.ConditionUpdatePending)
+		tenant.AwaitReady(ctx)
+		Expect(run(ctx, "tenon", "rollout", "-A", "--dry-run")).To(ContainSubstring(tenant.Name + " would roll"))
+		Expect(rig.Restarts(tenant.Pods(ctx))).To(Equal(pods))
+
+		Expect(tenant.Tenon(ctx, "rollout")).To(HaveSuffix(tenant.Name + " rolled"))
+		tenant.AwaitReady(ctx)
+		Expect(tenant.Pods(ctx)[0].Spec.Containers[0].Args).To(ContainElement("--goaway-chance=0.002"))
+		traffic.ExpectNoFailure()
+	})
+
+	It("runs a tenant with every addon from a mirror alone", func(ctx context.Context) {
+		node := tenant.Join(ctx)
+		var move strings.Builder
+		for line := range strings.Lines(run(ctx, "tenon", "images", "--mirror", mirror)) {
+			names := strings.Fields(line)
+			fmt.Fprintf(&move, "if ctr -n k8s.io images tag %s %s; then ctr -n k8s.io images rm %[1]s; fi\n", names[0], names[1])
+		}
+		run(ctx, "sh", "-ec", move.String())
+		node.Shell(ctx, move.String())
+
+		helm(ctx, "upgrade", "tenon", chart, "--wait", "--set", "image="+first+",mirror="+mirror)
+		cluster.AwaitCondition(ctx, tenant.TenantControlPlane, v1alpha1.ConditionUpdatePending)
+		Eventually(ctx, func(g Gomega) {
+			members := cluster.Pods(ctx, v1alpha1.DefaultNamespace, client.MatchingLabels{v1alpha1.LabelName: v1alpha1.DefaultDataStore})
+			g.Expect(members).To(And(HaveLen(3), HaveEach(fromMirror())))
+		}).Should(Succeed())
+		tenant.Tenon(ctx, "rollout")
+		tenant.AwaitReady(ctx)
+		Expect(tenant.Pods(ctx)).To(HaveEach(fromMirror()))
+		Eventually(ctx, func() []corev1.Pod {
+			return rig.Must(tenant.Client(ctx).CoreV1().Pods(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{})).Items
+		}).Should(And(HaveLen(4), HaveEach(fromMirror())))
+	})
+
+	It("uninstalls, and deletes no tenant and no data", func(ctx context.Context) {
+		traffic, pods = tenant.StartTraffic(ctx), rig.Restarts(tenant.Pods(ctx))
+		helm(ctx, "uninstall", "tenon", "--wait")
+		cluster.AwaitGone(ctx, operator)
+		tenant.AwaitMarkers(ctx, marker)
+
+		helm(ctx, "install", "tenon", chart, "--wait", "--set", "image="+first+",mirror="+mirror)
+		tenant.Tenon(ctx, "rotate", v1alpha1.ResourceAdminKubeconfig)
+		Expect(rig.Restarts(tenant.Pods(ctx))).To(Equal(pods))
+		traffic.ExpectNoFailure()
+	})
+}
+
+func fromMirror() OmegaMatcher {
+	return And(Satisfy(rig.Serves), WithTransform(func(pod corev1.Pod) []corev1.Container {
+		return slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers)
+	},
+		HaveEach(HaveField("Image", HavePrefix(mirror+"/")))))
+}

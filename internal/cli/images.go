@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/distribution/reference"
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/kubeadm"
+	"tenon.dev/tenon/internal/resources"
+	"tenon.dev/tenon/internal/utilities"
+)
+
+func newImagesCommand() *cobra.Command {
+	var (
+		versions []string
+		mirror   string
+	)
+	cmd := &cobra.Command{
+		Use:   "images",
+		Short: "List every image that Tenon runs",
+		Long: `List the images of tenants with every addon, and of the datastores. The operator and its agents run the image that you built.
+With --mirror, each line also has the name that an operator with that --image-mirror asks for.`,
+		Example: `  tenon images --version v1.34.3,v1.35.4 --mirror registry.example.com/k8s | xargs -n 2 crane copy`,
+		Args:    withUsage(cobra.NoArgs),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := checkMirror(mirror); err != nil {
+				return err
+			}
+			images := []string{
+				v1alpha1.DefaultEtcdImage, "registry.k8s.io/coredns/coredns:" + kubeadm.CoreDNSVersion,
+				resources.KonnectivityImage("proxy-server", v1alpha1.KonnectivityContainer{}), resources.KonnectivityImage("proxy-agent", v1alpha1.KonnectivityContainer{}),
+			}
+			for _, release := range versions {
+				if _, err := version.ParseSemantic(release); err != nil {
+					return fmt.Errorf("--version %q: give a release such as %s", release, defaultTenantVersion)
+				}
+				for _, program := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy"} {
+					images = append(images, "registry.k8s.io/"+program+":"+v1alpha1.KubernetesSpec{Version: release}.Tag())
+				}
+			}
+			for _, name := range images {
+				if mirror != "" {
+					name += " " + utilities.Mirror(mirror).Of(name)
+				}
+				fmt.Fprintln(cmd.OutOrStdout(), name)
+			}
+			return nil
+		},
+	}
+	cmd.Flags().StringSliceVar(&versions, "version", []string{defaultTenantVersion}, "The tenants' Kubernetes versions")
+	cmd.Flags().StringVar(&mirror, "mirror", "", "A registry, with an optional path")
+	return cmd
+}
+
+func checkMirror(mirror string) error {
+	if _, err := reference.ParseNamed(utilities.Mirror(mirror).Of(v1alpha1.DefaultEtcdImage)); err != nil {
+		return fmt.Errorf("%q is not a mirror such as registry.example.com/k8s: %w", mirror, err)
+	}
+	return nil
+}

@@ -1,0 +1,83 @@
+package cli
+
+import (
+	"context"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gbytes"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"tenon.dev/tenon/api/v1alpha1"
+)
+
+var _ = Describe("status", func() {
+	BeforeEach(func(ctx context.Context) {
+		tenon("create", "demo", "--wait=false").succeeds()
+		expiring := statusRow("api-server-certificate", v1alpha1.StateReady, "")
+		expiring.NotAfter = &metav1.Time{Time: time.Now().Add(49 * time.Hour)}
+		lost := statusRow("ca", v1alpha1.StateStalled, "Secret demo-ca is missing")
+		lost.Reason = "RootMissing"
+		report(ctx, v1alpha1.ConditionStalled, "", expiring, lost, statusRow("ingress", v1alpha1.StateSkipped, ""))
+	})
+
+	It("shows each row with its days left, and then the next step", func() {
+		Expect(tenon("status", "demo").succeeds()).To(And(
+			MatchRegexp(`api-server-certificate +Ready +- +2 `), Not(ContainSubstring("ingress")), MatchRegexp(`demo-ca is missing\n  Next: restore`)))
+	})
+
+	It("prints the same as JSON and as YAML", func() {
+		Expect(tenon("status", "demo", "-o", "yaml").succeeds()).To(And(MatchYAML(tenon("status", "demo", "-o", "json").succeeds()), ContainSubstring("nextStep: ")))
+		Expect(tenon("status", "demo", "-o", "wide").fails()).To(ContainSubstring("json or yaml"))
+	})
+
+	It("prints it again on a change", func(ctx context.Context) {
+		watching := tenon("status", "demo", "--watch")
+		Eventually(watching.stdout).Should(gbytes.Say("is missing"))
+		report(ctx, v1alpha1.ConditionReady, "", statusRow("ca", v1alpha1.StateReady, ""))
+		Eventually(watching.stdout).Should(gbytes.Say(`(?s)---.*ca +Ready`))
+		watching.interrupt()
+		watching.succeeds()
+	})
+
+	It("completes a tenant's name", func() {
+		Expect(invoke("__complete", "status", "--kubeconfig", kubeconfigPath, "-n", testNamespace, "").succeeds()).To(HavePrefix("demo\n"))
+	})
+})
+
+var _ = Describe("plan", func() {
+	DescribeTable("names what is wrong with a file", func(content, cause string) {
+		Expect(typing(content, "plan", "-f", "-").fails()).To(ContainSubstring(cause))
+	},
+		Entry("no tenant", "{apiVersion: v1, kind: ConfigMap}", "holds no TenantControlPlane"),
+		Entry("bad YAML", "a: [", "document 1"),
+		Entry("a misspelt field, in a list with a BOM", "\ufeffkind: List\r\nitems: [{apiVersion: tenon.dev/v1alpha1, kind: TenantControlPlane, spec: {kubernets: {}}}]", "spec.kubernets"),
+	)
+})
+
+var _ = Describe("images", func() {
+	It("refuses a mirror that is no registry", func() {
+		Expect(invoke("images", "--mirror", "https://registry.example.com").fails()).To(ContainSubstring("is not a mirror"))
+	})
+})
+
+var _ = It("is called kubectl tenon as a plugin", func() {
+	Expect(asCalled(newRootCommand(), []string{"/bin/kubectl-tenon"}).UsageString()).To(ContainSubstring("kubectl tenon [command]"))
+})
+
+var _ = It("rollout releases no tenant that is paused, nor any while an earlier one has not come back", func(ctx context.Context) {
+	tenon("create", "demo", "--wait=false").succeeds()
+	report(ctx, v1alpha1.ConditionUpdatePending, "")
+	annotate := func(tenant *v1alpha1.TenantControlPlane, annotations map[string]string) {
+		edit(ctx, tenant, func(tenant *v1alpha1.TenantControlPlane) { tenant.Annotations = annotations })
+	}
+	annotate(demoTenant(ctx), map[string]string{v1alpha1.AnnotationPaused: "true"})
+	Expect(tenon("rollout").fails()).To(ContainSubstring("is paused"))
+
+	annotate(demoTenant(ctx), nil)
+	tenon("create", "stuck", "--wait=false").succeeds()
+	annotate(&v1alpha1.TenantControlPlane{ObjectMeta: inNamespace("stuck")}, map[string]string{v1alpha1.AnnotationReconcile: releasePrefix + "earlier"})
+	Expect(tenon("rollout", "--timeout=500ms").fails()).To(ContainSubstring("/stuck"))
+	Expect(demoTenant(ctx).Annotations).To(BeEmpty())
+})
