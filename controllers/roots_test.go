@@ -53,6 +53,9 @@ var _ = Describe("Rotating all of a serving tenant's roots at once", Ordered, fu
 	}
 	const secrets = 60
 
+	// The API server's process has ended with the last spec that started one.
+	JustBeforeEach(func(ctx context.Context) { o.pods.Sync(ctx) })
+
 	BeforeAll(func(ctx context.Context) {
 		o = newWorld(ctx).runPods().tenant(ctx, "demo", replicas(1), set("addons.konnectivity", "{}")).settles(ctx)
 		api, token := o.admin(ctx), o.token(ctx)

@@ -46,6 +46,9 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: metadata.namespace
+            # Most of the heap is the cache, which a default collector would double.
+            - name: GOGC
+              value: "50"
             - name: POD_NAME
               valueFrom:
                 fieldRef:

@@ -99,7 +99,7 @@ var _ = Describe("rotate", func() {
 		rotate.waitsWith("waiting for new keys")
 		reissue(ctx, "admin-kubeconfig")
 		rotate.succeeds()
-		Expect(rotate.complaints()).To(ContainSubstring("The old one works until it expires"))
+		Expect(rotate.complaints()).To(ContainSubstring("An old one works while it is valid"))
 	})
 
 	It("asks once for a resource that is named twice, and need not wait", func(ctx context.Context) {
