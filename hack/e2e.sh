@@ -36,8 +36,9 @@ for package in ./e2e ./e2e/fleet ./e2e/operations; do
 	CGO_ENABLED=0 go test -c -tags e2e -o "bin/$(basename "$package").test" "$package"
 done
 
-suite() { KEEP=1 e2e/in-sandbox.sh e2e "$@"; }
+suite() { UP=1 KEEP=1 e2e/in-sandbox.sh e2e "$@"; }
 trap 'wait; [[ ${KEEP-} == 1 ]] || TENON_SANDBOX=e2e bin/tenon sandbox down' EXIT
+TENON_SANDBOX=e2e bin/tenon sandbox up --also-kubernetes "$ALSO_KUBERNETES"
 status=0
 
 # The roots mostly wait for kubelets, so they run beside the rest. What disturbs the operator or its DataStore runs alone.
