@@ -18,7 +18,7 @@ GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
 GENERATED := api/v1alpha1/zz_generated.deepcopy.go config/crd config/rbac/role.yaml config/observability/pipeline.json config/observability/fleet.json docs/api.md
 GENERATE_INTO := $(CURDIR)
 
-.PHONY: help build install image push demo test e2e e2e-versions bench lint vet cross generate verify
+.PHONY: help build install image push demo test e2e e2e-slow e2e-versions bench lint vet cross generate verify
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -48,6 +48,9 @@ test: ## Run the unit and integration tests; needs no root
 
 e2e: build ## Run the end-to-end tests in a sandbox (Linux, root)
 	hack/e2e.sh
+
+e2e-slow: build ## Run those that wait out real timers, such as a kubelet's renewal (Linux, root)
+	SLOW=1 hack/e2e.sh
 
 e2e-versions: build ## Provision and upgrade through the newer Kubernetes releases (Linux, root; slow)
 	hack/e2e-versions.sh

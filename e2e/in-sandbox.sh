@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage: e2e/in-sandbox.sh SANDBOX PACKAGE [ARG...]
-# Runs a package's tests in a sandbox of their own, and takes it down unless KEEP=1. With UP=1, the caller has started it.
+# Runs a package's tests in a sandbox of their own, and takes it down unless KEEP=1.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -39,7 +39,7 @@ go test -c -tags e2e -o "$tests" "$package"
 
 trap finish EXIT
 # ALSO_KUBERNETES lists, with commas, the releases that the tests need besides the sandbox's own.
-[[ ${UP-} == 1 ]] || "$tenon" sandbox up --also-kubernetes "${ALSO_KUBERNETES-}"
+"$tenon" sandbox up --also-kubernetes "${ALSO_KUBERNETES-}"
 # As under `go test`, paths start at the package's folder.
 cd "$package"
-"$tenon" sandbox exec -- "$tests" -ginkgo.v -ginkgo.fail-on-empty -ginkgo.silence-skips -ginkgo.timeout=30m "$@"
+"$tenon" sandbox exec -- "$tests" -ginkgo.v -ginkgo.fail-on-empty -ginkgo.silence-skips -ginkgo.timeout=45m "$@"

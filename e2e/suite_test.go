@@ -31,8 +31,8 @@ func TestE2E(t *testing.T) {
 var _ = BeforeSuite(func(ctx context.Context) {
 	cluster = rig.Connect(ctx)
 	defaultStore = cluster.DefaultDataStore()
-	if GinkgoLabelFilter() == "roots" {
-		return // They have a tenant of their own.
+	if GinkgoLabelFilter() == "slow" {
+		return // Those have tenants of their own.
 	}
 	shared = cluster.NewTenant(ctx, cluster.NewNamespace(ctx), "shared")
 	shared.AwaitReady(ctx)
@@ -44,17 +44,17 @@ var _ = JustAfterEach(func(ctx context.Context) { cluster.ReportFailure(ctx) })
 var _ = Describe("Tenon", func() {
 	Describe("a new tenant", newTenantSpecs)
 	Describe("rotation", rotationSpecs)
-	Describe("recovery", Label("alone"), recoverySpecs)
+	Describe("recovery", recoverySpecs)
 	Describe("access", Ordered, ContinueOnFailure, accessSpecs)
 	Describe("exposure", exposureSpecs)
 	Describe("IP families", ipFamilySpecs)
 	Describe("nodes", Ordered, nodeSpecs)
-	Describe("roots", Label("roots"), Ordered, rootSpecs)
+	Describe("roots", Label("slow"), Ordered, rootSpecs)
 	Describe("DataStores", dataStoreSpecs)
-	Describe("a killed operator", Label("alone"), killSpecs)
+	Describe("a killed operator", killSpecs)
 	Describe("deletion", deletionSpecs)
 
-	It("comes to rest", Label("alone"), func(ctx context.Context) {
+	It("comes to rest", func(ctx context.Context) {
 		Eventually(ctx, func(g Gomega) {
 			var tenants v1alpha1.TenantControlPlaneList
 			var stores v1alpha1.DataStoreList

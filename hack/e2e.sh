@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Runs the end-to-end tests against bin/tenon, in the sandbox "e2e". `make e2e` builds that and then runs this.
+# SLOW=1 runs those that wait out real timers instead.
 # Given a package, it runs only that, with any further arguments. KEEP=1 leaves the sandbox up for the next run:
 #
 #   KEEP=1 hack/e2e.sh ./e2e -ginkgo.focus=rotation
@@ -30,24 +31,15 @@ if (($# > 0)); then
 	exec e2e/in-sandbox.sh e2e "$@"
 fi
 
-# A compiler would starve the sandbox's pods, so it has finished before they start.
-build_next
-for package in ./e2e ./e2e/fleet ./e2e/operations; do
-	CGO_ENABLED=0 go test -c -tags e2e -o "bin/$(basename "$package").test" "$package"
-done
-
-suite() { UP=1 KEEP=1 e2e/in-sandbox.sh e2e "$@"; }
-trap 'wait; [[ ${KEEP-} == 1 ]] || TENON_SANDBOX=e2e bin/tenon sandbox down' EXIT
-TENON_SANDBOX=e2e bin/tenon sandbox up --also-kubernetes "$ALSO_KUBERNETES"
+# One at a time: on two cores, API servers that start together starve each other. The last replaces the sandbox's operator.
+packages=(./e2e ./e2e/fleet) labels=slow
+if [[ ${SLOW-} != 1 ]]; then
+	build_next
+	packages+=(./e2e/operations) labels='!slow'
+fi
 status=0
-
-# The roots mostly wait for kubelets, so they run beside the rest. What disturbs the operator or its DataStore runs alone.
-suite ./e2e -ginkgo.label-filter=roots >bin/roots.log 2>&1 &
-roots=$!
-suite ./e2e -ginkgo.label-filter='!roots && !alone' || status=1
-suite ./e2e/fleet || status=1
-wait "$roots" || status=1
-cat bin/roots.log
-suite ./e2e -ginkgo.label-filter=alone || status=1
-suite ./e2e/operations || status=1
+for package in "${packages[@]}"; do
+	KEEP=1 e2e/in-sandbox.sh e2e "$package" -ginkgo.label-filter="$labels" || status=1
+done
+[[ ${KEEP-} == 1 ]] || TENON_SANDBOX=e2e bin/tenon sandbox down
 exit "$status"

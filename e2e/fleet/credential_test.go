@@ -83,7 +83,7 @@ func credentialSpecs() {
 		Consistently(events.ResultChan()).WithTimeout(time.Second).WithPolling(time.Millisecond).ShouldNot(Receive(HaveField("Type", Not(Equal(watch.Deleted)))))
 	})
 
-	It("has a twin in a member's kubeconfig, whose old token goes after a minute", func(ctx context.Context) {
+	It("has a twin in a member's kubeconfig, whose old token goes after a minute", Label("slow"), func(ctx context.Context) {
 		m := ready(ctx, importing(ctx, "direct", kubeconfigOf(capped.admin), v1alpha1.ImportedSource{}))
 		conditions := m.Status.Conditions
 		var old []fleet.Login

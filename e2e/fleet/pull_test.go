@@ -170,7 +170,7 @@ func pullSpecs() {
 		Expect(logIn(ctx, first.Login(ctx))).To(Succeed())
 	})
 
-	It("piles nothing up over 100 registrations, keeps others' labels, and leaves nothing behind", func(ctx context.Context) {
+	It("piles nothing up over 100 registrations, keeps others' labels, and leaves nothing behind", Label("slow"), func(ctx context.Context) {
 		bootstrap := invitation(ctx, v1alpha1.JoinTokenSpec{})
 		a := edge.agent(ctx).Invite(ctx, bootstrap).Start()
 		m := ready(ctx, a.AwaitMember(ctx, hub, namespace))
