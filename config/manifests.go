@@ -3,7 +3,7 @@ package config
 
 import (
 	"bytes"
-	_ "crypto/sha256"
+	_ "crypto/sha256" // An image's digest is parsed only with this linked in.
 	"embed"
 	"fmt"
 	"io/fs"

@@ -47,13 +47,13 @@ func (o *owner) ask(ctx context.Context, request string, handlers ...string) *ow
 	return o
 }
 
-// isHeld settles, and checks that a rotation waits at a step with the owner Ready. It returns what it waits for.
-func (o *owner) isHeld(ctx context.Context, root string, step v1alpha1.RotationStep, reason string) string {
+// isHeld settles, and checks that a rotation waits at Issue with the owner Ready. It returns what it waits for.
+func (o *owner) isHeld(ctx context.Context, root, reason string) string {
 	GinkgoHelper()
 	o.advance(o.resync)
 	report := o.settles(ctx).report(ctx)
 	row := report.Resource(root + "-rotation")
-	Expect(report.Resource(root).RotationStep).To(Equal(step))
+	Expect(report.Resource(root).RotationStep).To(Equal(v1alpha1.StepIssue))
 	Expect(row).To(And(HaveField("State", v1alpha1.StateHeld), HaveField("Reason", reason)))
 	Expect(o.condition(ctx, v1alpha1.ConditionRotating).Message).To(ContainSubstring(row.Message))
 	Expect(o.condition(ctx, v1alpha1.ConditionReconciling)).To(BeZero())

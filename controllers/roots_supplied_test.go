@@ -38,7 +38,7 @@ var _ = Describe("A supplied CA", func() {
 		Expect(o.admin(ctx).Create(ctx, node)).To(Succeed())
 		third := supply(ctx, intermediate(-1))
 		o.ask(ctx, v1alpha1.RotateComplete, clusterCA).settles(ctx).renew(ctx, node.Name)
-		Expect(o.isHeld(ctx, clusterCA, v1alpha1.StepIssue, "NodesOnOldCA")).To(ContainSubstring("no bridge: stale"))
+		Expect(o.isHeld(ctx, clusterCA, "NodesOnOldCA")).To(ContainSubstring("no bridge: stale"))
 		Expect(o.condition(ctx, v1alpha1.ConditionEarlierCA).Reason).To(Equal("CannotBridge"))
 		Expect(errors.Join(o.servesFor(ctx, first.Certificate), o.servesFor(ctx, second))).To(Succeed())
 

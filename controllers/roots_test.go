@@ -97,8 +97,8 @@ var _ = Describe("Rotating all of a serving tenant's roots at once", Ordered, fu
 	})
 
 	It("admits the old kubeconfig and token until it is asked to complete, and is quiet meanwhile", func(ctx context.Context) {
-		o.isHeld(ctx, clusterCA, v1alpha1.StepIssue, pipeline.AwaitingComplete)
-		o.isHeld(ctx, accountKey, v1alpha1.StepIssue, pipeline.AwaitingComplete)
+		o.isHeld(ctx, clusterCA, pipeline.AwaitingComplete)
+		o.isHeld(ctx, accountKey, pipeline.AwaitingComplete)
 		Expect(errors.Join(oldAdmin(ctx), oldToken(ctx), o.visitor(ctx, "")(ctx))).To(Succeed())
 		Expect(o.clusterCA(ctx).Certificate.Subject).NotTo(Equal(first.Certificate.Subject))
 
@@ -111,14 +111,14 @@ var _ = Describe("Rotating all of a serving tenant's roots at once", Ordered, fu
 	It("makes no further key when asked again, and is Ready after an upgrade", func(ctx context.Context) {
 		before := o.secret(ctx, clusterCA).Data
 		o.editTenant(ctx, set("kubernetes.version", "v1.35.0"))
-		o.ask(ctx, startRotation, clusterCA).isHeld(ctx, clusterCA, v1alpha1.StepIssue, pipeline.AwaitingComplete)
+		o.ask(ctx, startRotation, clusterCA).isHeld(ctx, clusterCA, pipeline.AwaitingComplete)
 		Expect(o.report(ctx).Resource(clusterCA).Message).To(ContainSubstring("already being rotated"))
 		Expect(o.secret(ctx, clusterCA).Data).To(Equal(before))
 		Expect(o.tenantStatus(ctx)).To(And(HaveField("Version", "v1.35.0"), HaveField("Phase", v1alpha1.PhaseReady)))
 	})
 
 	It("holds complete for each Node, until it has renewed, is vouched for or is deleted", func(ctx context.Context) {
-		held := func() string { return o.isHeld(ctx, clusterCA, v1alpha1.StepIssue, "NodesOnOldCA") }
+		held := func() string { return o.isHeld(ctx, clusterCA, "NodesOnOldCA") }
 		o.ask(ctx, v1alpha1.RotateComplete, clusterCA)
 		Expect(held()).To(ContainSubstring("deleted, renewing, vouched."))
 
@@ -146,10 +146,10 @@ var _ = Describe("Rotating all of a serving tenant's roots at once", Ordered, fu
 
 	It("holds complete for the overlap and then for token Secrets, and refuses the old token after it", func(ctx context.Context) {
 		o.ask(ctx, v1alpha1.RotateComplete, accountKey)
-		o.isHeld(ctx, accountKey, v1alpha1.StepIssue, "Overlap")
+		o.isHeld(ctx, accountKey, "Overlap")
 		Expect(fetch[corev1.Secret](ctx, o.admin(ctx), system, legacy.Name).Data).NotTo(BeEmpty())
 		o.advance(day)
-		Expect(o.isHeld(ctx, accountKey, v1alpha1.StepIssue, "TokensOnOldKey")).To(ContainSubstring("kube-system/legacy"))
+		Expect(o.isHeld(ctx, accountKey, "TokensOnOldKey")).To(ContainSubstring("kube-system/legacy"))
 		emptied := fetch[corev1.Secret](ctx, o.admin(ctx), system, legacy.Name)
 		Expect(emptied.Data).To(BeEmpty())
 		emptied.Data = pipeline.Data{corev1.ServiceAccountTokenKey: []byte(o.token(ctx))}

@@ -66,8 +66,8 @@ var _ = Describe("As time passes", func() {
 
 		w.resync = time.Hour
 		o.ask(ctx, startRotation, clusterCA, encryptionKey).settles(ctx).ask(ctx, v1alpha1.RotateComplete, clusterCA)
-		o.isHeld(ctx, clusterCA, v1alpha1.StepIssue, "Sleeping")
-		o.isHeld(ctx, encryptionKey, v1alpha1.StepIssue, "Sleeping")
+		o.isHeld(ctx, clusterCA, "Sleeping")
+		o.isHeld(ctx, encryptionKey, "Sleeping")
 		Expect(o.tenantStatus(ctx).Phase).To(Equal(v1alpha1.PhaseSleeping))
 
 		o.editTenant(ctx, replicas(1))
@@ -83,7 +83,7 @@ var _ = Describe("A managed etcd's CAs", func() {
 		old, keys := store.clusterCA(ctx), o.keys(ctx)
 
 		store.ask(ctx, startRotation, "ca", "peer-ca").hasRotated(ctx, "peer-ca")
-		Expect(store.isHeld(ctx, "ca", v1alpha1.StepIssue, "TenantsOnOldCA")).To(ContainSubstring(w.namespace + "/demo"))
+		Expect(store.isHeld(ctx, "ca", "TenantsOnOldCA")).To(ContainSubstring(w.namespace + "/demo"))
 		Expect(store.chainOf(ctx, "server-certificate", corev1.TLSCertKey, old.Certificate)).To(Succeed())
 
 		o.settles(ctx)

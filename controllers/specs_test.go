@@ -41,9 +41,9 @@ var (
 	withGateway = set("controlPlane.gateway", "{hostname: demo.example.com, parentRefs: [{name: edge}]}")
 )
 
-func (w *world) configMap(ctx context.Context, name string, data map[string]string) *corev1.ConfigMap {
+func (w *world) configMap(ctx context.Context, name string, data map[string]string) {
 	GinkgoHelper()
-	return create(ctx, &corev1.ConfigMap{ObjectMeta: w.named(name), Data: data})
+	create(ctx, &corev1.ConfigMap{ObjectMeta: w.named(name), Data: data})
 }
 
 // everything switches on each optional handler but those of an Ingress and a Gateway, which exclude each other.

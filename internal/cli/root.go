@@ -74,7 +74,7 @@ func exitStatus(err error, stderr io.Writer) int {
 	}
 	// Only the outermost error counts. A wrapped *exec.ExitError has the method too,
 	// but is a step that failed, and the user needs to hear which.
-	if exit, ok := err.(interface{ ExitCode() int }); ok { //nolint:errorlint // See above.
+	if exit, ok := err.(interface{ ExitCode() int }); ok {
 		return exit.ExitCode()
 	}
 	if errors.Is(err, context.Canceled) {

@@ -101,7 +101,7 @@ func ReasonOf(err error) string {
 
 // Findings takes joined errors apart. One with no known cause gets the reason Error.
 func Findings(err error) (findings []Finding) {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok { //nolint:errorlint // Only the outermost can be taken apart.
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
 		for _, part := range joined.Unwrap() {
 			findings = append(findings, Findings(part)...)
 		}

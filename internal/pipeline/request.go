@@ -21,7 +21,7 @@ const (
 )
 
 // requestOn reads a Secret's annotations, where start and the others given are heeded. The complaint is for any other value.
-func requestOn(secret *corev1.Secret, others ...request) (_ request, complaint string) {
+func requestOn(secret *corev1.Secret, others ...request) (_ request, complaint string) { //nolint:unparam // Its callers are generic, and so unseen.
 	if value, set := secret.Annotations[v1alpha1.AnnotationRotate]; set {
 		hint := "leave the value empty"
 		for _, heeded := range append(others, start) {

@@ -106,7 +106,7 @@ func changed(data, changes Data) Data {
 	return result
 }
 
-// KeepSecrets, called in a deletion, spares the Secrets of the handlers that have yet to clean up.
+// KeepSecrets is for a deletion, and spares the Secrets of the handlers that have yet to clean up.
 func (p *Pass[O]) KeepSecrets() { p.keep = true }
 
 // removeSecret deletes the running handler's Secret, unless it is to outlive its owner.

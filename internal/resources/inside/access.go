@@ -13,7 +13,7 @@ import (
 )
 
 // Admins binds the users and groups that the spec names to cluster-admin.
-func Admins(api *pipeline.Handle[API]) handler {
+func Admins(api *pipeline.Handle[API]) Handler {
 	return planned("admins", api, func(pass *pass) (plan, error) {
 		binding := &rbacv1.ClusterRoleBinding{ObjectMeta: metav1.ObjectMeta{Name: "tenon:admins"}, RoleRef: roleRef("ClusterRole", "cluster-admin")}
 		for _, user := range pass.Owner.Spec.Admins.Users {
@@ -36,7 +36,7 @@ const (
 const networkGroups = `['crd.projectcalico.org', 'projectcalico.org', 'cilium.io', 'crd.antrea.io']`
 
 // WritePermissions refuses writes by an admission policy. Unlike a webhook, that works while the operator is down.
-func WritePermissions(api *pipeline.Handle[API]) handler {
+func WritePermissions(api *pipeline.Handle[API]) Handler {
 	return planned("write-permissions", api, func(pass *pass) (plan, error) {
 		name, validations := metav1.ObjectMeta{Name: "write-permissions.tenon.dev"}, validationsOf(pass.Owner.Spec.WritePermissions)
 		policy := &admissionv1.ValidatingAdmissionPolicy{ObjectMeta: name, Spec: admissionv1.ValidatingAdmissionPolicySpec{

@@ -17,7 +17,7 @@ import (
 )
 
 // CoreDNS is kubeadm's addon.
-func CoreDNS(api *pipeline.Handle[API], config *pipeline.Handle[kubeadm.Config]) handler {
+func CoreDNS(api *pipeline.Handle[API], config *pipeline.Handle[kubeadm.Config]) Handler {
 	return planned("coredns", api, func(pass *pass) (plan, error) {
 		asked := pass.Owner.Spec.Addons.CoreDNS
 		rendered, err := config.Value().CoreDNS()
@@ -65,7 +65,7 @@ func dnsServiceIPs(tenant tenant, config kubeadm.Config) (addresses []string) {
 }
 
 // KubeProxy is kubeadm's addon. It follows an upgrade once every API server has the new version.
-func KubeProxy(api *pipeline.Handle[API], config *pipeline.Handle[kubeadm.Config]) handler {
+func KubeProxy(api *pipeline.Handle[API], config *pipeline.Handle[kubeadm.Config]) Handler {
 	return planned("kube-proxy", api, func(pass *pass) (plan, error) {
 		asked, current := pass.Owner.Spec.Addons.KubeProxy, running(api, config)
 		rendered, err := current.KubeProxy()

@@ -12,7 +12,7 @@ import (
 )
 
 // KubernetesEndpoints points the Service "kubernetes" at the tenant's endpoint, in the API servers' stead.
-func KubernetesEndpoints(api *pipeline.Handle[API], endpoint *pipeline.Handle[resources.Endpoint], addresses *pipeline.Handle[[]netip.Addr]) handler {
+func KubernetesEndpoints(api *pipeline.Handle[API], endpoint *pipeline.Handle[resources.Endpoint], addresses *pipeline.Handle[[]netip.Addr]) Handler {
 	return keep("kubernetes-endpoints", api, func(*pass) (objects, error) {
 		return endpointsOf(addresses.Value(), endpoint.Value().Direct.Port), nil
 	}, endpoint, addresses)

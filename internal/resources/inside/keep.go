@@ -13,7 +13,8 @@ import (
 )
 
 type (
-	handler = pipeline.Resource[tenant, pipeline.None]
+	// Handler is one that hands nothing on.
+	Handler = pipeline.Resource[tenant, pipeline.None]
 	objects = []client.Object
 )
 
@@ -26,7 +27,7 @@ type kept struct {
 	plan plan
 }
 
-func planned(name string, api *pipeline.Handle[API], render func(*pass) (plan, error), needs ...pipeline.Dependency) handler {
+func planned(name string, api *pipeline.Handle[API], render func(*pass) (plan, error), needs ...pipeline.Dependency) Handler {
 	k := &kept{}
 	k.Task = &pipeline.Task[tenant, pipeline.None]{
 		Base: pipeline.Named(name, append(needs, api)...),
@@ -61,7 +62,7 @@ func (k *kept) CreateOrUpdate(ctx context.Context, pass *pass) (pipeline.None, e
 }
 
 // keep is for objects that every tenant has.
-func keep(name string, api *pipeline.Handle[API], render func(*pass) (objects, error), needs ...pipeline.Dependency) handler {
+func keep(name string, api *pipeline.Handle[API], render func(*pass) (objects, error), needs ...pipeline.Dependency) Handler {
 	return planned(name, api, func(pass *pass) (plan, error) {
 		rendered, err := render(pass)
 		return plan{Present: rendered}, err

@@ -22,7 +22,7 @@ const (
 )
 
 // Konnectivity runs the agents, and gives them and the server their rights.
-func Konnectivity(api *pipeline.Handle[API], endpoint *pipeline.Handle[resources.Endpoint]) handler {
+func Konnectivity(api *pipeline.Handle[API], endpoint *pipeline.Handle[resources.Endpoint]) Handler {
 	return planned("konnectivity", api, func(pass *pass) (plan, error) {
 		name := metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: resources.KonnectivityAgent}
 		daemonSet, deployment := &appsv1.DaemonSet{ObjectMeta: name}, &appsv1.Deployment{ObjectMeta: name}

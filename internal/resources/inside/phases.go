@@ -9,12 +9,12 @@ import (
 )
 
 // AdminRBAC gives admin.conf its rights.
-func AdminRBAC(api *pipeline.Handle[API]) handler {
+func AdminRBAC(api *pipeline.Handle[API]) Handler {
 	return keep("admin-rbac", api, func(*pass) (objects, error) { return kubeadm.AdminRBAC() })
 }
 
 // UploadConfiguration stores the configuration that kubeadm join reads.
-func UploadConfiguration(api *pipeline.Handle[API], config *pipeline.Handle[kubeadm.Config]) handler {
+func UploadConfiguration(api *pipeline.Handle[API], config *pipeline.Handle[kubeadm.Config]) Handler {
 	return keep("upload-config", api, func(*pass) (objects, error) { return running(api, config).UploadConfiguration() }, config)
 }
 
@@ -26,7 +26,7 @@ func running(api *pipeline.Handle[API], config *pipeline.Handle[kubeadm.Config])
 }
 
 // KubeletConfiguration stores what kubeadm join gives a node's kubelet.
-func KubeletConfiguration(api *pipeline.Handle[API], config *pipeline.Handle[kubeadm.Config]) handler {
+func KubeletConfiguration(api *pipeline.Handle[API], config *pipeline.Handle[kubeadm.Config]) Handler {
 	return keep("kubelet-config", api, func(pass *pass) (objects, error) {
 		asked := pass.Owner.Spec.Kubernetes.Kubelet
 		patches, err := json.Marshal(asked.ConfigurationJSONPatches)
@@ -42,11 +42,11 @@ func KubeletConfiguration(api *pipeline.Handle[API], config *pipeline.Handle[kub
 }
 
 // ClusterInfo publishes the endpoint and the CA, for nodes that are about to join.
-func ClusterInfo(api *pipeline.Handle[API], config *pipeline.Handle[kubeadm.Config], ca *pipeline.Handle[pki.CA]) handler {
+func ClusterInfo(api *pipeline.Handle[API], config *pipeline.Handle[kubeadm.Config], ca *pipeline.Handle[pki.CA]) Handler {
 	return keep("cluster-info", api, func(*pass) (objects, error) { return config.Value().ClusterInfo(ca.Value().CA) }, config, ca)
 }
 
 // BootstrapTokenRBAC lets a node join with a token.
-func BootstrapTokenRBAC(api *pipeline.Handle[API]) handler {
+func BootstrapTokenRBAC(api *pipeline.Handle[API]) Handler {
 	return keep("bootstrap-token-rbac", api, func(*pass) (objects, error) { return kubeadm.BootstrapTokenRBAC() })
 }

@@ -89,7 +89,7 @@ func (f Fleet) kubeconfig(pass *pass, access Access, holder string) pipeline.Rec
 }
 
 // Tokens revokes those that no Secret holds any longer. As the last handler that needs the Secrets, it is also where a member leaves.
-func (f Fleet) Tokens(access *pipeline.Handle[Access], credential, kubeconfig *pipeline.Handle[pipeline.Secret]) handler {
+func (f Fleet) Tokens(access *pipeline.Handle[Access], credential, kubeconfig *pipeline.Handle[pipeline.Secret]) Handler {
 	current := map[string]pipeline.Secret{}
 	task := &pipeline.Task[member, pipeline.None]{
 		Base:     pipeline.Named("tokens", access),

@@ -100,7 +100,7 @@ func (f Fleet) AgentCredential(mailbox *pipeline.Handle[Mailbox]) pipeline.Resou
 }
 
 // Heartbeat leaves the agent its credential, and judges what the agent has left.
-func Heartbeat(approval *pipeline.Handle[pipeline.None], mailbox *pipeline.Handle[Mailbox], credential *pipeline.Handle[pipeline.Secret]) handler {
+func Heartbeat(approval *pipeline.Handle[pipeline.None], mailbox *pipeline.Handle[Mailbox], credential *pipeline.Handle[pipeline.Secret]) Handler {
 	return &pipeline.Task[member, pipeline.None]{
 		Base:   pipeline.Named("heartbeat", approval),
 		Wanted: func(pass *pass) bool { return pass.Owner.HasAgent() && !dryRun(pass.Owner) },

@@ -17,10 +17,11 @@ import (
 )
 
 type (
-	member  = *v1alpha1.MemberCluster
-	tenant  = *v1alpha1.TenantControlPlane
-	pass    = pipeline.Pass[member]
-	handler = pipeline.Resource[member, pipeline.None]
+	member = *v1alpha1.MemberCluster
+	tenant = *v1alpha1.TenantControlPlane
+	pass   = pipeline.Pass[member]
+	// Handler is one that hands nothing on.
+	Handler = pipeline.Resource[member, pipeline.None]
 )
 
 // Fleet is what the handlers take from their surroundings.
@@ -59,7 +60,7 @@ var validID = regexp.MustCompile(`^[0-9a-f]{12}$`)
 func hubID(m member) string { return m.Annotations[v1alpha1.AnnotationHubID] }
 
 // Approval holds back all that a member which isn't accepted may not have.
-func Approval() handler {
+func Approval() Handler {
 	return &pipeline.Task[member, pipeline.None]{
 		Base: pipeline.Named("approval"),
 		Run: func(_ context.Context, pass *pass) (pipeline.None, error) {

@@ -23,7 +23,7 @@ import (
 
 // Work sends the member its orders, through its agent or straight from the hub, and keeps the ledger.
 // It is each member's own business, so one that never answers holds up no other.
-func (f Fleet) Work(identity *pipeline.Handle[string], approval *pipeline.Handle[pipeline.None], access *pipeline.Handle[Access], mailbox *pipeline.Handle[Mailbox]) handler {
+func (f Fleet) Work(identity *pipeline.Handle[string], approval *pipeline.Handle[pipeline.None], access *pipeline.Handle[Access], mailbox *pipeline.Handle[Mailbox]) Handler {
 	d := &delivery{}
 	task := &pipeline.Task[member, pipeline.None]{
 		Base:     pipeline.Named(hub.ResourceLedger, identity, approval),
@@ -39,7 +39,9 @@ func (f Fleet) Work(identity *pipeline.Handle[string], approval *pipeline.Handle
 	task.Run = func(ctx context.Context, pass *pass) (none pipeline.None, err error) {
 		// A Work is listed before it is sent, so that none is ever forgotten.
 		for name := range d.orders {
-			d.ledger[name] = d.ledger[name]
+			if _, listed := d.ledger[name]; !listed {
+				d.ledger[name] = fleet.Result{}
+			}
 		}
 		if err := d.store(ctx, pass); err != nil {
 			return none, err

@@ -15,7 +15,7 @@ import (
 )
 
 // ClusterCA keeps the old CA until the user asks, and every node has a certificate from the new one.
-func (t Tenant) ClusterCA(ca *pipeline.Handle[pki.CA]) handler {
+func (t Tenant) ClusterCA(ca *pipeline.Handle[pki.CA]) Handler {
 	advance := t.authority(v1alpha1.ResourceCA, ca, "client-ca-file")
 	advance.OnRequest = true
 	advance.Release = t.within(func(ctx context.Context, pass *pass, cluster client.Client) error {
@@ -25,7 +25,7 @@ func (t Tenant) ClusterCA(ca *pipeline.Handle[pki.CA]) handler {
 }
 
 // FrontProxyCA waits for nothing but the pods, which alone have a certificate from it.
-func (t Tenant) FrontProxyCA(ca *pipeline.Handle[pki.CA]) handler {
+func (t Tenant) FrontProxyCA(ca *pipeline.Handle[pki.CA]) Handler {
 	return t.authority(v1alpha1.ResourceFrontProxyCA, ca, "requestheader-client-ca-file")
 }
 

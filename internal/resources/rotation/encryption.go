@@ -18,7 +18,7 @@ import (
 )
 
 // EncryptionKey keeps the old key until every Secret has been written with the new one.
-func (t Tenant) EncryptionKey(key *pipeline.Handle[pipeline.Secret], login *pipeline.Handle[schema.Login]) handler {
+func (t Tenant) EncryptionKey(key *pipeline.Handle[pipeline.Secret], login *pipeline.Handle[schema.Login]) Handler {
 	advance := t.advance(v1alpha1.ResourceEncryptionKey, key, key.Value)
 	advance.Release = t.within(func(ctx context.Context, pass *pass, cluster client.Client) error {
 		stored, err := login.Get()

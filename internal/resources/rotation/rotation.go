@@ -13,9 +13,10 @@ import (
 )
 
 type (
-	tenant  = *v1alpha1.TenantControlPlane
-	pass    = pipeline.Pass[tenant]
-	handler = pipeline.Resource[tenant, pipeline.None]
+	tenant = *v1alpha1.TenantControlPlane
+	pass   = pipeline.Pass[tenant]
+	// Handler is one that hands nothing on.
+	Handler = pipeline.Resource[tenant, pipeline.None]
 )
 
 // Tenant is what every rotation watches.

@@ -19,7 +19,7 @@ import (
 )
 
 // ServiceAccountKey keeps the old key until the user asks, the overlap has passed, and every token Secret is reissued.
-func (t Tenant) ServiceAccountKey(key *pipeline.Handle[pipeline.Secret]) handler {
+func (t Tenant) ServiceAccountKey(key *pipeline.Handle[pipeline.Secret]) Handler {
 	advance := t.advance(v1alpha1.ResourceServiceAccountKey, key, key.Value)
 	advance.OnRequest = true
 	advance.Idle = func(pass *pass) bool { return pass.Owner.Replicas() == 0 }
