@@ -61,7 +61,7 @@ func insideShowcase() showcase {
 			blocks("blockCreation", "CREATE"), blocks("blockUpdate", "UPDATE"), blocks("blockDeletion", "DELETE"),
 			{"certificates.serviceAccountOverlap", "3h", func(s scene) {
 				end := s.o.ask(s.ctx, startRotation, accountKey).settles(s.ctx).clock.Now().Add(3 * time.Hour)
-				Expect(s.o.isHeld(s.ctx, accountKey, v1alpha1.StepIssue, pipeline.AwaitingComplete)).To(ContainSubstring(end.UTC().Format(time.RFC3339)))
+				Expect(s.o.isHeld(s.ctx, accountKey, pipeline.AwaitingComplete)).To(ContainSubstring(end.UTC().Format(time.RFC3339)))
 			}},
 		},
 	)
