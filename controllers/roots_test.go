@@ -205,7 +205,8 @@ var _ = Describe("Rotating all of a serving tenant's roots at once", Ordered, fu
 		Expect(o.visitor(ctx, token)(ctx)).To(beUnauthorized)
 		thief := must(clientcmd.RESTConfigFromKubeConfig(admin))
 		thief.Dial, thief.CAData = o.network.Dial, o.clusterCA(ctx).Bundle
-		Expect(must(kubernetes.NewForConfig(thief)).CoreV1().Namespaces().List(ctx, metav1.ListOptions{})).Error().To(beUnauthorized)
+		_, err := must(kubernetes.NewForConfig(thief)).CoreV1().Namespaces().List(ctx, metav1.ListOptions{})
+		Expect(err).To(beUnauthorized)
 		Expect(published(ctx, "client-ca-file")).To(HaveLen(1))
 		Expect(o.tenantStatus(ctx).BridgeNotAfter).To(BeNil())
 		Expect(fetch[corev1.Secret](ctx, o.admin(ctx), metav1.NamespacePublic, "precious-0").Data).To(HaveLen(1))
