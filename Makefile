@@ -58,6 +58,8 @@ e2e-versions: build ## Provision and upgrade through the newer Kubernetes releas
 bench: build ## Run the benchmarks in a sandbox (Linux, root)
 	hack/bench.sh
 
+# Its cache holds absolute paths, so two checkouts must not share one.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 lint: $(GOLANGCI_LINT) ## Run golangci-lint
 	cd api && ../$(GOLANGCI_LINT) run --config ../.golangci.yml ./...
 	$(GOLANGCI_LINT) run ./...
