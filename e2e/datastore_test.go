@@ -41,7 +41,8 @@ func dataStoreSpecs() {
 		store.RotateCAs(ctx)
 		Eventually(ctx, func() string { return string(tenant.Secret(ctx, v1alpha1.ResourceDataStoreCertificate).Data["ca.crt"]) }).ShouldNot(ContainSubstring(string(old)))
 		tenant.AwaitReady(ctx)
-		traffic.ExpectNoFailure()
+		// etcd drops the writes that are in flight while a stopping leader hands over. Nothing else may fail.
+		Expect(traffic.Failures()).NotTo(ContainElement(Not(MatchRegexp(`etcdserver: (request timed out|leader changed|server stopped)|raft proposal dropped|code = Unavailable`))))
 		store.AwaitMembers(ctx, 3, marker, tenant.Mark(ctx))
 	})
 

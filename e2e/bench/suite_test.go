@@ -85,9 +85,15 @@ func median(ctx context.Context, measure func(context.Context) time.Duration) ti
 }
 
 func recordTime(what string, took time.Duration, target string) {
-	table = append(table, row{what, fmt.Sprintf("%.2f s", took.Seconds()), fmt.Sprintf("%.1f", took.Seconds()/bare.Seconds()), target})
+	record(row{what, fmt.Sprintf("%.2f s", took.Seconds()), fmt.Sprintf("%.1f", took.Seconds()/bare.Seconds()), target})
 }
 
 func recordCount(what string, count float64, target string) {
-	table = append(table, row{what: what, figure: fmt.Sprintf("%.4g", count), target: target})
+	record(row{what: what, figure: fmt.Sprintf("%.4g", count), target: target})
+}
+
+// record also shows the figure at once, as the table comes only at the end.
+func record(r row) {
+	table = append(table, r)
+	GinkgoWriter.Printf("%s: %s\n", r.what, r.figure)
 }

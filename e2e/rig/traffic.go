@@ -110,10 +110,16 @@ func (t *Traffic) finish() {
 // ExpectNoFailure stops the clients, and lets their last requests end.
 func (t *Traffic) ExpectNoFailure() {
 	GinkgoHelper()
+	Expect(t.Failures()).To(BeEmpty())
+}
+
+// Failures does the same, and leaves the judgement to the caller.
+func (t *Traffic) Failures() []string {
+	GinkgoHelper()
 	t.finish()
-	AddReportEntry("requests", fmt.Sprintf("%d of %d failed", len(t.failures), t.sent))
+	AddReportEntry("requests", fmt.Sprintf("%d of %d failed", len(t.failures), t.sent), t.failures)
 	Expect(t.sent).To(BeNumerically(">=", 4), "each client should have read and written")
-	Expect(t.failures).To(BeEmpty())
+	return t.failures
 }
 
 // PlainClient opens a connection for each request, and never retries.
