@@ -2,12 +2,17 @@ package controllers
 
 import (
 	"context"
+	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"tenon.dev/tenon/api/v1alpha1"
@@ -56,7 +61,15 @@ func (o *Operator) joinTokenPipeline(p *pipeline.Pipeline[joinToken]) pipeline.S
 }
 
 func (w watcher) joinTokens(engine *pipeline.Engine[joinToken]) error {
-	return w.controller(&v1alpha1.JoinToken{}, joinWorkers, namespacedOwner(hub.KindJoinToken), append(spaceKinds(), &corev1.Secret{})...).Complete(engine)
+	// Uses are reported a few at a time: each status write makes the next admission start over.
+	used := handler.Funcs{UpdateFunc: func(_ context.Context, e event.UpdateEvent, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) {
+		if token := e.ObjectNew.(joinToken); !slices.Equal(hub.UsedBy(token), token.Status.UsedBy) {
+			queue.AddAfter(reconcile.Request{NamespacedName: itself(token)}, 2*time.Second)
+		}
+	}}
+	return w.controller(&v1alpha1.JoinToken{}, joinWorkers, namespacedOwner(hub.KindJoinToken), append(spaceKinds(), &corev1.Secret{})...).
+		Watches(&v1alpha1.JoinToken{}, used).
+		Complete(engine)
 }
 
 // ClusterRegistration is the kind, as the engine sees it.

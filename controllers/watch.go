@@ -51,8 +51,15 @@ func (w watcher) controller(owner pipeline.Owner, workers int, ownerOf handler.M
 // ownerChanged ignores our own status writes, but not a status that was lost.
 func ownerChanged(before, after pipeline.Owner) bool {
 	return before.GetGeneration() != after.GetGeneration() || before.GetUID() != after.GetUID() ||
-		!maps.Equal(before.GetAnnotations(), after.GetAnnotations()) || !maps.Equal(before.GetLabels(), after.GetLabels()) ||
+		!maps.Equal(withoutUses(before), withoutUses(after)) || !maps.Equal(before.GetLabels(), after.GetLabels()) ||
 		len(after.Report().Resources) < len(before.Report().Resources) || len(after.GetFinalizers()) < len(before.GetFinalizers())
+}
+
+// withoutUses leaves out of an owner's annotations the one that changes with each agent that joins.
+func withoutUses(owner pipeline.Owner) map[string]string {
+	annotations := maps.Clone(owner.GetAnnotations())
+	delete(annotations, v1alpha1.AnnotationUsedBy)
+	return annotations
 }
 
 func updated[T client.Object](changed func(before, after T) bool) predicate.Predicate {

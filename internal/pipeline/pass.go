@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -70,6 +71,20 @@ func (p *Pass[O]) GoLive() error {
 		return errNeedLive
 	}
 	return nil
+}
+
+// cacheFirst spares a live pass the reads of an action that seldom has anything to do.
+// Whatever the cache has yet to show wakes the owner when it arrives.
+func (p *Pass[O]) cacheFirst(ctx context.Context, action func(context.Context, *Pass[O]) error) error {
+	if p.live && !p.planning {
+		reader, absent := p.Reader, p.absent
+		p.Reader, p.absent, p.live = p.engine.Client, nil, false
+		err := action(ctx, p)
+		if p.Reader, p.absent, p.live = reader, absent, true; !errors.Is(err, errNeedLive) {
+			return err
+		}
+	}
+	return action(ctx, p)
 }
 
 // Change makes a write, to whichever system. It runs only in a live pass.

@@ -45,7 +45,7 @@ func (o *outcome) obstacle() *Problem {
 	if o.State == v1alpha1.StateBlocked || o.State == v1alpha1.StateSkipped {
 		return &o.Problem
 	}
-	return &Problem{v1alpha1.StateBlocked, "DependencyNotReady", "needs " + o.name}
+	return &Problem{State: v1alpha1.StateBlocked, Reason: "DependencyNotReady", Message: "needs " + o.name}
 }
 
 // Dependency is a Handle of any type.
@@ -137,7 +137,7 @@ func (s *step[O]) converge(ctx context.Context, pass *Pass[O]) error {
 	if wanted {
 		return s.createOrUpdate(ctx, pass)
 	}
-	if err := s.cleanUp(ctx, pass); err != nil {
+	if err := pass.cacheFirst(ctx, s.cleanUp); err != nil {
 		return err
 	}
 	return Skipped

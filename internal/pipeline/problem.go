@@ -15,29 +15,36 @@ type Problem struct {
 	State   v1alpha1.ResourceState
 	Reason  string
 	Message string
+	// watched is set when a watch announces the end of a wait.
+	watched bool
 }
 
 func (p *Problem) Error() string { return p.Message }
 
 // Wait holds back a handler's dependents until something that needs nobody's help has happened.
 func Wait(reason, format string, args ...any) error {
-	return &Problem{v1alpha1.StateWaiting, reason, fmt.Sprintf(format, args...)}
+	return &Problem{State: v1alpha1.StateWaiting, Reason: reason, Message: fmt.Sprintf(format, args...)}
+}
+
+// Await is Wait for something that a watch announces, so the handler is seldom asked again.
+func Await(reason, format string, args ...any) error {
+	return &Problem{State: v1alpha1.StateWaiting, Reason: reason, Message: fmt.Sprintf(format, args...), watched: true}
 }
 
 // Stall holds back a handler's dependents until a person acts.
 func Stall(reason, format string, args ...any) error {
-	return &Problem{v1alpha1.StateStalled, reason, fmt.Sprintf(format, args...)}
+	return &Problem{State: v1alpha1.StateStalled, Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 
 // Progress goes with a usable value while a change is under way. Dependents run, and an owner that is Ready stays so.
 func Progress(reason, format string, args ...any) error {
-	return &Problem{v1alpha1.StateProgressing, reason, fmt.Sprintf(format, args...)}
+	return &Problem{State: v1alpha1.StateProgressing, Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 
 // Hold goes with a usable value whose next change waits for something that may take days. It leaves the owner Ready.
 // Nothing asks again by itself: the handler says when.
 func Hold(reason, format string, args ...any) error {
-	return &Problem{v1alpha1.StateHeld, reason, fmt.Sprintf(format, args...)}
+	return &Problem{State: v1alpha1.StateHeld, Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 
 // Skipped is the outcome of a handler that is not wanted, and has cleaned up.
@@ -60,7 +67,7 @@ func classify(err error) Problem {
 		return *problem
 	}
 	if apierrors.IsInvalid(err) {
-		return Problem{v1alpha1.StateStalled, "Invalid", err.Error()}
+		return Problem{State: v1alpha1.StateStalled, Reason: "Invalid", Message: err.Error()}
 	}
-	return Problem{v1alpha1.StateFailed, "Error", err.Error()}
+	return Problem{State: v1alpha1.StateFailed, Reason: "Error", Message: err.Error()}
 }

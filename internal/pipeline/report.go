@@ -39,10 +39,10 @@ func (e *Engine[O]) report(ctx context.Context, pass *Pass[O], summary Summary[O
 	}
 
 	var failures []error
-	for _, row := range report.Resources {
-		if row.State == v1alpha1.StateFailed {
+	for _, step := range pass.pipeline.steps {
+		if row := report.Resource(step.name); row.State == v1alpha1.StateFailed {
 			failures = append(failures, fmt.Errorf("%s: %s", row.Name, row.Message))
-		} else if delay := recheckAfter(row, pass.Now); delay > 0 {
+		} else if delay := recheckAfter(row, step.watched, pass.Now); delay > 0 {
 			pass.WakeAt(pass.Now.Add(delay))
 		}
 	}
@@ -69,15 +69,15 @@ func (e *Engine[O]) writeStatus(ctx context.Context, pass *Pass[O], before O) er
 }
 
 // recheckAfter is a net for what no watch announces. The longer a handler has waited, the less often it is asked.
-func recheckAfter(row v1alpha1.ResourceStatus, now time.Time) time.Duration {
+func recheckAfter(row v1alpha1.ResourceStatus, watched bool, now time.Time) time.Duration {
 	delay := min(now.Sub(row.LastUpdate.Time)/10, time.Minute)
-	switch row.State {
-	case v1alpha1.StateWaiting:
-		return max(delay, 100*time.Millisecond)
-	case v1alpha1.StateProgressing:
-		return max(delay, time.Second)
-	case v1alpha1.StateStalled:
+	switch {
+	case watched, row.State == v1alpha1.StateStalled:
 		return max(delay, 10*time.Second)
+	case row.State == v1alpha1.StateWaiting:
+		return max(delay, 100*time.Millisecond)
+	case row.State == v1alpha1.StateProgressing:
+		return max(delay, time.Second)
 	}
 	return 0
 }

@@ -12,6 +12,8 @@ type Task[O Owner, V any] struct {
 	Base
 	// Wanted, if set, says whether the task applies to the owner.
 	Wanted func(*Pass[O]) bool
+	// Gather, if set, reads what Inputs and Run need. It is called on every pass.
+	Gather func(context.Context, *Pass[O]) error
 	// Inputs returns a checksum of all that Run depends on. Without it, Run is called on every pass.
 	Inputs func(*Pass[O]) (string, error)
 	// Every, if set, replaces the resync period.
@@ -34,9 +36,14 @@ type Task[O Owner, V any] struct {
 const DefaultTimeout = 10 * time.Second
 
 // Define implements Resource.
-func (t *Task[O, V]) Define(_ context.Context, pass *Pass[O]) (_ bool, err error) {
+func (t *Task[O, V]) Define(ctx context.Context, pass *Pass[O]) (_ bool, err error) {
 	if !wanted(t.Wanted, pass) {
 		return false, nil
+	}
+	if t.Gather != nil {
+		if err := t.Gather(ctx, pass); err != nil {
+			return false, err
+		}
 	}
 	if t.Inputs != nil {
 		t.inputs, err = t.Inputs(pass)

@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenon.dev/tenon/api/v1alpha1"
@@ -65,11 +66,13 @@ func (a *Agent) explainBootstrap(bootstrap fleet.Bootstrap, err error) error {
 // register files a request unless it is there, and waits until the hub has answered or refused it.
 func register(ctx context.Context, hub *fleet.Cluster, request *v1alpha1.ClusterRegistration) error {
 	key := client.ObjectKeyFromObject(request)
+	asked := time.Now()
 	err := hub.Get(ctx, key, request)
+	took := time.Since(asked)
 	if apierrors.IsNotFound(err) {
 		err = hub.Create(ctx, request)
 	}
-	for pace, deadline := pacing(), time.Now().Add(time.Minute); err == nil && len(request.Status.SealedCredential) == 0; {
+	for pace, deadline := pacing(), time.Now().Add(3*time.Minute); err == nil && len(request.Status.SealedCredential) == 0; {
 		verdict := meta.FindStatusCondition(request.Status.Conditions, v1alpha1.ConditionJoined)
 		if verdict != nil && verdict.Status == metav1.ConditionFalse {
 			return fleet.Found(verdict.Reason, "%s", verdict.Message)
@@ -77,12 +80,15 @@ func register(ctx context.Context, hub *fleet.Cluster, request *v1alpha1.Cluster
 		if time.Now().After(deadline) {
 			return fleet.Found(fleet.AwaitingApproval, "the hub has not answered ClusterRegistration %s: check that its operator runs", key)
 		}
+		// A hub that is slow to answer has many agents at its door, and is asked less often.
 		select {
 		case <-ctx.Done():
-		case <-time.After(pace.Step()):
+		case <-time.After(max(pace.Step(), min(10*took, wait.Jitter(10*time.Second, 0.5)))):
 		}
 		*request = v1alpha1.ClusterRegistration{}
+		asked = time.Now()
 		err = hub.Get(ctx, key, request)
+		took = time.Since(asked)
 	}
 	return err
 }

@@ -117,7 +117,7 @@ func (p Pods) Upgrading() bool { return p.Serving() && p.Version() != p.Target()
 func (p Pods) problem() error {
 	problem := pipeline.Progress
 	if p.wanted() > 0 && !p.Serving() {
-		problem = pipeline.Wait
+		problem = pipeline.Await
 	} else if p.Settled() {
 		return nil
 	}

@@ -52,8 +52,10 @@ func Problem(err error) error {
 	switch reason := fleet.ReasonOf(err); reason {
 	case "":
 		return err
-	case fleet.DNSFailure, fleet.ConnectionRefused, fleet.Timeout, fleet.UnavailablePods, fleet.AwaitingAgent:
+	case fleet.DNSFailure, fleet.ConnectionRefused, fleet.Timeout, fleet.UnavailablePods:
 		return pipeline.Wait(reason, "%v", err)
+	case fleet.AwaitingAgent:
+		return pipeline.Await(reason, "%v", err)
 	default:
 		return pipeline.Stall(reason, "%v", err)
 	}

@@ -37,8 +37,15 @@ func (f Fleet) Reach(identity *pipeline.Handle[string], hosted *pipeline.Handle[
 		routes []route
 		held   []*corev1.Secret
 	)
-	return &gathering[Access]{
-		gather: func(ctx context.Context, pass *pass) error {
+	return &pipeline.Task[member, Access]{
+		Base: pipeline.Named("access", identity),
+		Wanted: func(pass *pass) bool {
+			return pass.Owner.Spec.Agent == nil && !imported(pass.Owner, v1alpha1.ModeAgent)
+		},
+		Every:    time.Minute,
+		Timeout:  30 * time.Second,
+		Checksum: func(Access) string { return "" },
+		Gather: func(ctx context.Context, pass *pass) error {
 			t, _, err := hosted.IfWanted()
 			if err != nil {
 				return err
@@ -55,58 +62,33 @@ func (f Fleet) Reach(identity *pipeline.Handle[string], hosted *pipeline.Handle[
 			}
 			return nil
 		},
-		Task: &pipeline.Task[member, Access]{
-			Base: pipeline.Named("access", identity),
-			Wanted: func(pass *pass) bool {
-				return pass.Owner.Spec.Agent == nil && !imported(pass.Owner, v1alpha1.ModeAgent)
-			},
-			Every:    time.Minute,
-			Timeout:  30 * time.Second,
-			Checksum: func(Access) string { return "" },
-			Inputs: func(pass *pass) (string, error) {
-				inputs := []string{strconv.FormatInt(pass.Owner.Generation, 10), identity.Value(), held[0].ResourceVersion, held[1].ResourceVersion}
-				for _, r := range routes {
-					inputs = append(inputs, r.checksum)
+		Inputs: func(pass *pass) (string, error) {
+			inputs := []string{strconv.FormatInt(pass.Owner.Generation, 10), identity.Value(), held[0].ResourceVersion, held[1].ResourceVersion}
+			for _, r := range routes {
+				inputs = append(inputs, r.checksum)
+			}
+			return utilities.Checksum(inputs...), nil
+		},
+		Run: func(ctx context.Context, pass *pass) (access Access, _ error) {
+			accounts := accountsOf(pass.Owner)
+			err := f.along(routes, func(r route, login fleet.Login, cluster *fleet.Cluster) (err error) {
+				needed := accounts.Permissions()
+				if !r.own {
+					needed = needed.ToInstall()
 				}
-				return utilities.Checksum(inputs...), nil
-			},
-			Run: func(ctx context.Context, pass *pass) (access Access, _ error) {
-				accounts := accountsOf(pass.Owner)
-				err := f.along(routes, func(r route, login fleet.Login, cluster *fleet.Cluster) (err error) {
-					needed := accounts.Permissions()
-					if !r.own {
-						needed = needed.ToInstall()
-					}
-					access = Access{Login: login, Public: ptr.Deref(r.public, login.WithToken("")), signer: r.signer}
-					if access.Facts, err = f.preflight(ctx, pass, cluster, r, needed); err != nil {
-						return err
-					}
-					if access.Plan, err = install(ctx, pass, cluster, accounts.Installation(adopts(pass.Owner))); err != nil {
-						return err
-					}
-					access.dead = f.deadTokens(ctx, login, held)
-					return nil
-				})
-				return access, hub.Problem(err)
-			},
+				access = Access{Login: login, Public: ptr.Deref(r.public, login.WithToken("")), signer: r.signer}
+				if access.Facts, err = f.preflight(ctx, pass, cluster, r, needed); err != nil {
+					return err
+				}
+				if access.Plan, err = install(ctx, pass, cluster, accounts.Installation(adopts(pass.Owner))); err != nil {
+					return err
+				}
+				access.dead = f.deadTokens(ctx, login, held)
+				return nil
+			})
+			return access, hub.Problem(err)
 		},
 	}
-}
-
-// gathering is a Task whose inputs take reading.
-type gathering[V any] struct {
-	*pipeline.Task[member, V]
-	gather func(context.Context, *pass) error
-}
-
-// Define implements Resource.
-func (g *gathering[V]) Define(ctx context.Context, pass *pass) (bool, error) {
-	if g.Wanted == nil || g.Wanted(pass) {
-		if err := g.gather(ctx, pass); err != nil {
-			return false, err
-		}
-	}
-	return g.Task.Define(ctx, pass)
 }
 
 // preflight finds the cluster permitted, and the one that is pinned or else not yet a member. It then pins it.

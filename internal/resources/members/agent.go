@@ -55,8 +55,14 @@ func (f Fleet) Agent(identity *pipeline.Handle[string], access *pipeline.Handle[
 		return installed, err
 	}
 
-	return &gathering[Installed]{
-		gather: func(ctx context.Context, pass *pass) (err error) {
+	return &pipeline.Task[member, Installed]{
+		Base: pipeline.Named("agent", identity),
+		Wanted: func(pass *pass) bool {
+			return pass.Owner.HasAgent() && pass.Owner.Spec.Agent == nil && pass.Owner.IsAccepted()
+		},
+		Timeout:  30 * time.Second,
+		Checksum: func(Installed) string { return "" },
+		Gather: func(ctx context.Context, pass *pass) (err error) {
 			box, _ := mailbox.Get() // Without one, nothing was seen.
 			reporting = pass.Now.Before(box.seen.Add(fleet.HeartbeatGrace))
 			if pass.Owner.Spec.Imported == nil {
@@ -77,28 +83,20 @@ func (f Fleet) Agent(identity *pipeline.Handle[string], access *pipeline.Handle[
 			invitation, err = fleet.ParseBootstrap(secret.Data, secret.Name)
 			return err
 		},
-		Task: &pipeline.Task[member, Installed]{
-			Base: pipeline.Named("agent", identity),
-			Wanted: func(pass *pass) bool {
-				return pass.Owner.HasAgent() && pass.Owner.Spec.Agent == nil && pass.Owner.IsAccepted()
-			},
-			Timeout:  30 * time.Second,
-			Checksum: func(Installed) string { return "" },
-			Inputs: func(pass *pass) (string, error) {
-				inputs := []string{strconv.FormatInt(pass.Owner.Generation, 10), strconv.FormatBool(reporting), invitation.Checksum()}
-				for _, r := range routes {
-					inputs = append(inputs, r.checksum)
-				}
-				return utilities.Checksum(inputs...), nil
-			},
-			Run: func(ctx context.Context, pass *pass) (installed Installed, err error) {
-				if pass.Owner.Spec.Imported != nil {
-					installed, err = push(ctx, pass)
-				} else if reached, _ := access.Get(); !reporting {
-					err = f.on(reached.Login, func(cluster *fleet.Cluster) error { return f.agentOf(pass.Owner).Check(ctx, cluster) })
-				}
-				return installed, hub.Problem(err)
-			},
+		Inputs: func(pass *pass) (string, error) {
+			inputs := []string{strconv.FormatInt(pass.Owner.Generation, 10), strconv.FormatBool(reporting), invitation.Checksum()}
+			for _, r := range routes {
+				inputs = append(inputs, r.checksum)
+			}
+			return utilities.Checksum(inputs...), nil
+		},
+		Run: func(ctx context.Context, pass *pass) (installed Installed, err error) {
+			if pass.Owner.Spec.Imported != nil {
+				installed, err = push(ctx, pass)
+			} else if reached, _ := access.Get(); !reporting {
+				err = f.on(reached.Login, func(cluster *fleet.Cluster) error { return f.agentOf(pass.Owner).Check(ctx, cluster) })
+			}
+			return installed, hub.Problem(err)
 		},
 	}
 }

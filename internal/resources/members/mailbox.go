@@ -107,7 +107,7 @@ func Heartbeat(approval *pipeline.Handle[pipeline.None], mailbox *pipeline.Handl
 		Run: func(ctx context.Context, pass *pass) (none pipeline.None, _ error) {
 			sealed, joined, err := credential.IfWanted()
 			if !joined {
-				return none, cmp.Or(err, pipeline.Wait(fleet.AwaitingAgent, "no agent has registered: `tenon cluster doctor --member-kubeconfig FILE` says why"))
+				return none, cmp.Or(err, pipeline.Await(fleet.AwaitingAgent, "no agent has registered: `tenon cluster doctor --member-kubeconfig FILE` says why"))
 			}
 			box, _ := mailbox.Get() // The credential needs it.
 			if err := pass.Keep(ctx, &corev1.Secret{ObjectMeta: box.Named(fleet.CredentialName), Data: pipeline.Data{fleet.KeySealed: sealed.Data[fleet.KeySealed]}}); err != nil {

@@ -64,7 +64,7 @@ func (f Fleet) Work(identity *pipeline.Handle[string], approval *pipeline.Handle
 		return none, d.store(ctx, pass)
 	}
 
-	return &gathering[pipeline.None]{Task: task, gather: func(ctx context.Context, pass *pass) (err error) {
+	task.Gather = func(ctx context.Context, pass *pass) (err error) {
 		if !pass.Owner.HasAgent() {
 			reached, err = access.Get()
 		} else if d.box, err = mailbox.Get(); err == nil && d.box.Report.Credential != "" {
@@ -75,7 +75,8 @@ func (f Fleet) Work(identity *pipeline.Handle[string], approval *pipeline.Handle
 			return err
 		}
 		return d.gather(ctx, pass)
-	}}
+	}
+	return task
 }
 
 type delivery struct {
