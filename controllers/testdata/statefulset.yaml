@@ -28,6 +28,7 @@ spec:
         - --name=$(POD_NAME)
         - --data-dir=/var/lib/etcd/data
         - --listen-client-urls=https://0.0.0.0:2379
+        - --listen-client-http-urls=unix:///var/lib/etcd/http.sock
         - --listen-peer-urls=https://0.0.0.0:2380
         - --listen-metrics-urls=http://0.0.0.0:2381
         - --advertise-client-urls=https://$(POD_NAME).etcd-pinned-peers.pinned.svc:2379

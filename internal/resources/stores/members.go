@@ -97,6 +97,8 @@ func etcdContainer(c cluster, spec *v1alpha1.ManagedEtcd, roster Roster, files *
 		// A folder that etcd makes itself gets the mode that it insists on.
 		"--data-dir=/var/lib/etcd/data",
 		fmt.Sprintf("--listen-client-urls=https://0.0.0.0:%d", clientPort),
+		// With HTTP elsewhere, the client port is gRPC's own server. Only that warns its clients before it stops.
+		"--listen-client-http-urls=unix:///var/lib/etcd/http.sock",
 		fmt.Sprintf("--listen-peer-urls=https://0.0.0.0:%d", peerPort),
 		fmt.Sprintf("--listen-metrics-urls=http://0.0.0.0:%d", metricsPort),
 		"--advertise-client-urls=" + c.url("$(POD_NAME)", clientPort),
