@@ -117,7 +117,7 @@ func (t *Traffic) ExpectNoFailure() {
 func (t *Traffic) Failures() []string {
 	GinkgoHelper()
 	t.finish()
-	AddReportEntry("requests", fmt.Sprintf("%d of %d failed", len(t.failures), t.sent), t.failures)
+	AddReportEntry("requests", strings.Join(append([]string{fmt.Sprintf("%d of %d failed", len(t.failures), t.sent)}, t.failures...), "\n"))
 	Expect(t.sent).To(BeNumerically(">=", 4), "each client should have read and written")
 	return t.failures
 }
