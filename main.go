@@ -4,6 +4,9 @@ package main
 import (
 	"os"
 
+	// The image has no CA bundle, and a scheduled backup calls S3.
+	_ "golang.org/x/crypto/x509roots/fallback"
+
 	"tenon.dev/tenon/internal/cli"
 )
 

@@ -20,7 +20,7 @@ func (o *owner) schema() string {
 	return cmp.Or(o.object.(tenant).Spec.DataStoreSchema, utilities.DerivedName(o.namespace, o.object.GetName()))
 }
 
-func (o *owner) dataKey() string { return datastore.Prefix(o.schema()) + "/data" }
+func (o *owner) dataKey() string { return datastore.Prefix(v1alpha1.DriverEtcd, o.schema()) + "/data" }
 
 // login is the outside etcd as the tenant's pods would see it.
 func (o *owner) login(ctx context.Context) *clientv3.Client {
@@ -53,7 +53,7 @@ func (o *owner) traces(ctx context.Context) (traces []string) {
 		}
 	}
 	for _, user := range must(etcd.UserList(ctx)).Users {
-		if datastore.IsLoginOf(username, user) {
+		if datastore.IsLoginOf(v1alpha1.DriverEtcd, username, user) {
 			traces = append(traces, "login")
 		}
 	}

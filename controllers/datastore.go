@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -48,7 +48,7 @@ func (o *Operator) DataStore() pipeline.Kind[dataStore] {
 	}
 }
 
-// dataStorePipeline skips all but settings and connection for a database that Tenon doesn't run.
+// dataStorePipeline skips all but settings, connection and space for a database that Tenon doesn't run.
 func (o *Operator) dataStorePipeline(p *pipeline.Pipeline[dataStore]) pipeline.Summary[dataStore] {
 	pipeline.Add(p, stores.ClientService())
 	pipeline.Add(p, stores.PeerService())
@@ -94,23 +94,25 @@ func holdWhileInUse(ctx context.Context, pass *pipeline.Pass[dataStore]) error {
 	for _, user := range users {
 		names = append(names, client.ObjectKeyFromObject(&user).String())
 	}
-	return pipeline.Progress("InUse", "the DataStore is deleted once no tenant names it; %d do, such as %s", len(names), slices.Min(names))
+	return pipeline.Progress("InUse", "the DataStore is deleted once no tenant names it or keeps data in it; %d do, such as %s", len(names), slices.Min(names))
 }
 
 func (w watcher) dataStores(ctx context.Context, engine *pipeline.Engine[dataStore]) error {
-	err := w.GetFieldIndexer().IndexField(ctx, &v1alpha1.DataStore{}, bySecret, func(object client.Object) []string {
-		return indexKeys(stores.References(object.(dataStore)))
-	})
-	if err != nil {
+	if err := index(ctx, w, &v1alpha1.DataStore{}, bySecret, func(store dataStore) []string { return indexKeys(stores.References(store)) }); err != nil {
 		return err
 	}
-	usedBy := func(_ context.Context, object client.Object) []reconcile.Request {
-		return []reconcile.Request{{NamespacedName: client.ObjectKey{Name: object.(tenant).Spec.DataStore}}}
+	usedBy := func(_ context.Context, t tenant) (requests []reconcile.Request) {
+		for _, name := range t.DataStores() {
+			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKey{Name: name}})
+		}
+		return requests
 	}
+	left := updated(func(before, after tenant) bool { return !slices.Equal(before.DataStores(), after.DataStores()) })
+	left.CreateFunc = func(event.CreateEvent) bool { return false }
 	return w.controller(&v1alpha1.DataStore{}, dataStoreWorkers, clusterOwner(stores.Kind),
 		&corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Service{}, &corev1.Pod{}, &corev1.PersistentVolumeClaim{},
 		&appsv1.StatefulSet{}, &policyv1.PodDisruptionBudget{}).
-		Watches(&v1alpha1.TenantControlPlane{}, handler.EnqueueRequestsFromMapFunc(usedBy), builder.WithPredicates(onlyDeletions)).
+		Watches(&v1alpha1.TenantControlPlane{}, wake(usedBy), builder.WithPredicates(left)).
 		WatchesRawSource(w.referenced(pipeline.SecretMetadata(), &v1alpha1.DataStoreList{}, bySecret)).
 		Complete(engine)
 }

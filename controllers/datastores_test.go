@@ -126,7 +126,7 @@ var _ = Describe("A tenant's schema", func() {
 	It("is not started anew in another DataStore, and the mistake costs no key", func(ctx context.Context) {
 		o := w.tenant(ctx, "demo", retained).hasRun(ctx)
 		o.delete(ctx)
-		keys, spec := o.keys(ctx, v1alpha1.SecretRoot), testenv.StartEtcd(ctx).Spec()
+		keys, spec := o.keys(ctx, v1alpha1.SecretRoot), otherEtcd.Spec()
 		other := w.add(ctx, &v1alpha1.DataStore{ObjectMeta: metav1.ObjectMeta{Name: w.namespace}, Spec: spec})
 		astray := o.again(ctx, func(t tenant) {
 			t.Spec.DataStore, t.Spec.DeletionPolicy = other.object.GetName(), v1alpha1.DeletionPolicyDelete
@@ -153,7 +153,7 @@ var _ = Describe("A tenant's schema", func() {
 
 	It("wakes no tenant that has run once it is empty", func(ctx context.Context) {
 		o := w.tenant(ctx, "demo").hasRun(ctx)
-		must(etcd.Delete(ctx, datastore.Prefix(o.schema())+"/", clientv3.WithPrefix()))
+		must(etcd.Delete(ctx, datastore.Prefix(v1alpha1.DriverEtcd, o.schema())+"/", clientv3.WithPrefix()))
 		o.editTenant(ctx, replicas(1))
 		o.stalls(ctx, "DataMissing")
 		deployment, _ := o.workload(ctx)

@@ -9,9 +9,11 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -31,6 +33,11 @@ func childKinds() []client.ObjectList {
 	}
 }
 
+// backupKinds are asked for only of a tenant that has a schedule, as every spec would pay for them.
+func backupKinds() []client.ObjectList {
+	return []client.ObjectList{&batchv1.CronJobList{}, &corev1.ServiceAccountList{}, &rbacv1.RoleList{}, &rbacv1.RoleBindingList{}}
+}
+
 func listAll(ctx context.Context, reader client.Reader, kinds []client.ObjectList, options ...client.ListOption) (objects []client.Object) {
 	GinkgoHelper()
 	for _, list := range kinds {
@@ -48,7 +55,11 @@ func (o *owner) selection() []client.ListOption {
 
 func (o *owner) children(ctx context.Context) []client.Object {
 	GinkgoHelper()
-	return listAll(ctx, cluster, childKinds(), o.selection()...)
+	kinds := childKinds()
+	if t, isTenant := o.object.(tenant); isTenant && t.Spec.Backup != nil {
+		kinds = append(kinds, backupKinds()...)
+	}
+	return listAll(ctx, cluster, kinds, o.selection()...)
 }
 
 // secrets are the owner's of the given classes, or else all.

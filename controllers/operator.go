@@ -73,6 +73,7 @@ type Operator struct {
 	hub          *hub.Hub
 	metrics      *pipeline.Metrics
 	provisioning prometheus.Histogram
+	lastBackup   *prometheus.GaugeVec
 }
 
 // New registers the operator's metrics, and connects to nothing yet.
@@ -83,6 +84,10 @@ func New(options Options) *Operator {
 		stores:    stores.Directory{Namespace: options.Namespace, Pool: &datastore.Pool{Dial: options.Dial}},
 		hub:       &hub.Hub{Settings: options.Hub},
 		metrics:   pipeline.NewMetrics(options.Registry),
+		lastBackup: promauto.With(options.Registry).NewGaugeVec(prometheus.GaugeOpts{
+			Name: "tenon_backup_last_success_timestamp_seconds",
+			Help: "When a tenant's scheduled backup last succeeded, in seconds since the epoch.",
+		}, []string{"namespace", "name"}),
 		provisioning: promauto.With(options.Registry).NewHistogram(prometheus.HistogramOpts{
 			Name:    "tenon_provisioning_duration_seconds",
 			Help:    "Time from a tenant's creation until it is first Ready.",

@@ -7,9 +7,11 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -163,6 +165,14 @@ func vandalism(child client.Object) []func() {
 		return []func(){func() { child.Spec.Rules[0].Host = "other.example.com" }, func() { child.Spec.Rules[0].HTTP = nil }}
 	case *gatewayv1.TLSRoute:
 		return []func(){func() { child.Spec.Hostnames[0] = "other.example.com" }, func() { child.Spec.ParentRefs = nil }}
+	case *batchv1.CronJob:
+		return []func(){func() { child.Spec.Schedule = "@yearly" }, func() { child.Spec.JobTemplate.Spec.Template.Spec.Containers[0].Args = nil }}
+	case *rbacv1.Role:
+		return []func(){func() { child.Rules[1].ResourceNames = nil }}
+	case *rbacv1.RoleBinding:
+		return []func(){func() { child.Subjects[0].Name = "other" }}
+	case *corev1.ServiceAccount:
+		return nil
 	case *policyv1.PodDisruptionBudget:
 		return []func(){func() { child.Spec.MaxUnavailable = new(intstr.FromInt32(9)) }}
 	}

@@ -21,7 +21,7 @@ type subject struct {
 	shared bool
 	// childless is for one that has no objects of its own.
 	childless bool
-	// rootless is for one that has only tokens: no root, certificate or workload.
+	// rootless is for one that has no workload to read roots: it has only tokens, or is stopped.
 	rootless bool
 }
 
@@ -35,11 +35,14 @@ var (
 	equippedTenant = subject{name: "a sleeping tenant with every option and an Ingress", create: func(ctx context.Context, w *world) *owner {
 		return w.tenant(ctx, "demo", w.everything(ctx), withIngress)
 	}}
-	routedTenant = subject{name: "a sleeping tenant with a Gateway and a CA of its own", create: func(ctx context.Context, w *world) *owner {
-		return w.tenant(ctx, "demo", withGateway, w.supplying(ctx, intermediate(-1)))
+	routedTenant = subject{name: "a sleeping tenant with a Gateway, a CA of its own and backups", create: func(ctx context.Context, w *world) *owner {
+		return w.tenant(ctx, "demo", withGateway, withBackup, w.supplying(ctx, intermediate(-1)))
 	}}
 	servingTenant = subject{name: "a serving tenant", shared: true, create: func(ctx context.Context, w *world) *owner {
 		return w.runPods().tenant(ctx, "demo", replicas(2), w.everything(ctx), set("registration.mode", "Agent")).admitsAgent(ctx)
+	}}
+	restoredTenant = subject{name: "a tenant that is being restored", shared: true, rootless: true, create: func(ctx context.Context, w *world) *owner {
+		return w.runPods().tenant(ctx, "demo", restoring).resting("Restoring")
 	}}
 	unstartedStore = subject{name: "a managed DataStore whose three members don't start", create: func(ctx context.Context, w *world) *owner {
 		return w.managedStore(ctx, 3).resting("MembersStarting")
@@ -51,7 +54,7 @@ var (
 		return w.store
 	}}
 
-	subjects = []subject{equippedTenant, routedTenant, servingTenant, unstartedStore, servingStore, outsideStore,
+	subjects = []subject{equippedTenant, routedTenant, servingTenant, restoredTenant, unstartedStore, servingStore, outsideStore,
 		joinToken, directMember, agentMember, hostedMember, answeredRegistration, unmatchedWork}
 )
 
@@ -121,7 +124,7 @@ var _ = Describe("The rules", func() {
 
 	It("reach every handler, and every kind of object that one writes", func(ctx context.Context) {
 		var resources []string
-		for _, list := range childKinds() {
+		for _, list := range append(childKinds(), backupKinds()...) {
 			kind := must(cluster.GroupVersionKindFor(list))
 			kind.Kind = kind.Kind[:len(kind.Kind)-len("List")]
 			resources = append(resources, must(cluster.RESTMapper().RESTMapping(kind.GroupKind())).Resource.Resource)

@@ -20,12 +20,6 @@ import (
 
 const tenantCRD = "../config/crd/tenon.dev_tenantcontrolplanes.yaml"
 
-// unsupported are there for manifests that carry them empty. Each has an empty value and one that is not.
-var unsupported = map[string][2]string{
-	inDeployment + "extraArgs.kine": {"[]", `["--debug"]`},
-	inDeployment + "resources.kine": {"{}", "{limits: {cpu: 1}}"},
-}
-
 // A schemaNode is a field of the spec, or with "[]" in its path the item of a list.
 type schemaNode struct {
 	path string
@@ -84,19 +78,12 @@ var _ = Describe("The tenant's CRD", func() {
 			path, key, inItem := strings.Cut(node.path, "[].")
 			leaves = append(leaves, path)
 			value, shown := fields[path]
-			if _, refused := unsupported[path]; !refused && (!shown || inItem && !strings.Contains(value, key+": ")) {
+			if !shown || inItem && !strings.Contains(value, key+": ") {
 				lacking = append(lacking, node.path)
 			}
 		}
 		Expect(lacking).To(BeEmpty(), "give each a value, and the effect that it must have")
 		Expect(sortedKeys(fields)).To(HaveEach(BeElementOf(leaves)), "a showcase must set one field at a time")
-	})
-
-	It("refuses the unsupported fields unless they are empty", func(ctx context.Context) {
-		for path, value := range unsupported {
-			Expect(cluster.Create(ctx, tenantManifest.with("spec."+path, value[0]), client.DryRunAll, client.FieldValidation("Strict"))).To(Succeed())
-			Expect(cluster.Create(ctx, tenantManifest.with("spec."+path, value[1]), client.DryRunAll)).To(beInvalidAt(path))
-		}
 	})
 
 	// The maps hold labels and annotations, whose values Kubernetes limits on the objects that get them.

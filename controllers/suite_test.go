@@ -13,11 +13,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/controllers"
 	"tenon.dev/tenon/internal/testenv"
 )
 
-// The specs share one management cluster and one outside etcd. Each has its own namespace, DataStore and operator.
+// The specs share one management cluster and the outside databases. Each has its own namespace, DataStore and operator.
 var (
 	clusterConfig *rest.Config
 	// cluster is the specs' own client, whose requests are never counted or failed.
@@ -40,7 +41,10 @@ var _ = BeforeSuite(func(ctx context.Context) {
 	clusterConfig = testenv.StartCluster(ctx, "../config/crd", testenv.TLSRouteCRD(ctx)).Config
 	clusterConfig.Wrap(func(next http.RoundTripper) http.RoundTripper { return forgetful{next} })
 	cluster = must(client.New(clusterConfig, client.Options{Scheme: controllers.Scheme(), FieldOwner: "somebody"}))
-	etcd = testenv.StartEtcd(ctx)
+	etcd, otherEtcd = testenv.StartEtcd(ctx, "etcd"), testenv.StartEtcd(ctx, "other")
+	for _, driver := range []v1alpha1.Driver{postgreSQL, mySQL} {
+		sqlServers[driver] = testenv.StartSQL(ctx, driver, "127.0.0.1")
+	}
 })
 
 func must[T any](value T, err error) T {

@@ -4,9 +4,11 @@ import (
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/pipeline"
 	"tenon.dev/tenon/internal/resources"
+	"tenon.dev/tenon/internal/resources/backups"
 	"tenon.dev/tenon/internal/resources/controlplane"
 	"tenon.dev/tenon/internal/resources/exposure"
 	"tenon.dev/tenon/internal/resources/inside"
+	"tenon.dev/tenon/internal/resources/migration"
 	"tenon.dev/tenon/internal/resources/registration"
 	"tenon.dev/tenon/internal/resources/rotation"
 	"tenon.dev/tenon/internal/resources/schema"
@@ -19,6 +21,8 @@ import (
 // +kubebuilder:rbac:groups="",resources=services;configmaps,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups="",resources=pods;namespaces,verbs=get;list;watch
 // +kubebuilder:rbac:groups=apps,resources=deployments,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups=batch,resources=cronjobs,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups="",resources=serviceaccounts,verbs=patch
 // +kubebuilder:rbac:groups=policy,resources=poddisruptionbudgets,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=networking.k8s.io,resources=ingresses,verbs=get;list;watch;create;patch;delete
 // +kubebuilder:rbac:groups=gateway.networking.k8s.io,resources=tlsroutes,verbs=get;list;watch;create;patch;delete
@@ -37,14 +41,16 @@ func (o *Operator) TenantControlPlane() pipeline.Kind[tenant] {
 
 // tenantPipeline is cleaned up from the bottom: the pods stop, the data is erased, and then the keys go.
 func (o *Operator) tenantPipeline(p *pipeline.Pipeline[tenant]) pipeline.Summary[tenant] {
-	endpoint := pipeline.Add(p, exposure.Service(o.options.AllowExternalIPs))
+	placement := pipeline.Add(p, schema.Place(o.stores))
+	endpoint := pipeline.Add(p, exposure.Service(o.options.AllowExternalIPs, placement))
 	pipeline.Add(p, exposure.Ingress())
 	pipeline.Add(p, exposure.Gateway(&o.TLSRoutes))
 	config := pipeline.Add(p, resources.KubeadmConfig(endpoint))
 
-	store := pipeline.Add(p, schema.DataStore(o.stores))
+	store := pipeline.Add(p, schema.DataStore(o.stores, placement))
+	pipeline.Add(p, schema.Health(store))
 	claim := pipeline.Add(p, schema.ClaimSchema(store))
-	storeConfig := pipeline.Add(p, schema.Config(claim))
+	storeConfig := pipeline.Add(p, schema.Config(store, claim))
 	storeCertificate := pipeline.Add(p, schema.Certificate(store, claim, storeConfig))
 
 	data := schema.Witness(store, claim)
@@ -55,7 +61,7 @@ func (o *Operator) tenantPipeline(p *pipeline.Pipeline[tenant]) pipeline.Summary
 	pipeline.Add(p, resources.MetricsCertificate(ca))
 
 	gate := inside.Gate{Dial: o.options.Dial, Endpoint: endpoint, CA: ca}
-	in := controlplane.Inputs{Endpoint: endpoint, Config: config, CA: ca, FrontProxyCA: frontProxyCA}
+	in := controlplane.Inputs{Placement: placement, Endpoint: endpoint, Config: config, CA: ca, FrontProxyCA: frontProxyCA}
 	in.ServiceAccountKey = pipeline.Add(p, resources.ServiceAccountKey(data))
 	in.EncryptionKey = pipeline.Add(p, resources.EncryptionKey(data))
 	in.Serving = pipeline.Add(p, resources.APIServerCertificate(ca, config))
@@ -69,11 +75,18 @@ func (o *Operator) tenantPipeline(p *pipeline.Pipeline[tenant]) pipeline.Summary
 	in.Audit = pipeline.Add(p, controlplane.Mounted(resources.AuditPolicy()))
 	in.Authentication = pipeline.Add(p, controlplane.Mounted(resources.Authentication()))
 	in.Version = pipeline.Add(p, upgrade.Version(claim, gate))
-	in.Login = pipeline.Add(p, schema.Grant(o.stores, store, claim, storeCertificate))
+	in.Login = pipeline.Add(p, schema.Grant(o.stores, placement, store, claim, storeCertificate))
 
 	pods := pipeline.Add(p, controlplane.Deployment(in))
 	pipeline.Add(p, controlplane.DisruptionBudget())
 	pipeline.Add(p, schema.RecordUse(store, in.Login, pods))
+
+	moving := migration.Tenant{Directory: o.stores, Placement: placement, Store: store, Claim: claim, Login: in.Login}
+	moving.Relist = pipeline.Add(p, moving.AskToRelist(o.hub.AgentImage, in.Serving))
+	pipeline.Add(p, moving.Restore())
+	pipeline.Add(p, moving.Migrate())
+	pipeline.Add(p, moving.Release())
+	lastBackup := pipeline.Add(p, backups.Schedule(o.hub.AgentImage, o.lastBackup))
 
 	api := pipeline.Add(p, inside.Connect(gate, pods))
 	pipeline.Add(p, inside.AdminRBAC(api))
@@ -100,5 +113,5 @@ func (o *Operator) tenantPipeline(p *pipeline.Pipeline[tenant]) pipeline.Summary
 	pipeline.Add(p, rotating.ServiceAccountKey(in.ServiceAccountKey))
 	pipeline.Add(p, rotating.EncryptionKey(in.EncryptionKey, in.Login))
 
-	return o.tenantSummary(endpoint, addresses, ca)
+	return o.tenantSummary(endpoint, addresses, ca, placement, lastBackup)
 }

@@ -15,10 +15,13 @@ import (
 	"tenon.dev/tenon/internal/resources/controlplane"
 	"tenon.dev/tenon/internal/resources/pki"
 	"tenon.dev/tenon/internal/resources/rotation"
+	"tenon.dev/tenon/internal/resources/schema"
 )
 
 // tenantSummary looks at the pods itself: a stalled tenant, whose Deployment's handler can't run, may well be serving.
-func (o *Operator) tenantSummary(endpoint *pipeline.Handle[resources.Endpoint], advertised *pipeline.Handle[[]netip.Addr], ca *pipeline.Handle[pki.CA]) pipeline.Summary[tenant] {
+func (o *Operator) tenantSummary(endpoint *pipeline.Handle[resources.Endpoint], advertised *pipeline.Handle[[]netip.Addr], ca *pipeline.Handle[pki.CA],
+	placement *pipeline.Handle[schema.Placement], lastBackup *pipeline.Handle[*metav1.Time],
+) pipeline.Summary[tenant] {
 	return func(ctx context.Context, pass *pipeline.Pass[tenant]) error {
 		pods, err := controlplane.Observe(ctx, pass)
 		if err != nil {
@@ -32,6 +35,13 @@ func (o *Operator) tenantSummary(endpoint *pipeline.Handle[resources.Endpoint], 
 			status.ControlPlaneEndpoint, status.AdvertisedEndpoint = endpoint.Public.String(), advertisedEndpoint(endpoint.Direct, advertised).String()
 		}
 		nameKubeconfigs(pass)
+		if placed, err := placement.Get(); err == nil {
+			status.Data = placed.Status()
+		}
+		status.Data.RelayImage = o.hub.AgentImage
+		if last, _ := lastBackup.Get(); last != nil {
+			status.LastBackup = last
+		}
 		if pods.UpdatePending() {
 			pass.Notice(v1alpha1.ConditionUpdatePending, "OperatorChanged", "the operator would now run the pods differently: they change with their next rollout, or `tenon rollout`")
 		}
@@ -96,6 +106,8 @@ func phaseOf(pass *pipeline.Pass[tenant], pods controlplane.Pods) v1alpha1.Phase
 	switch {
 	case pass.Deleting():
 		return v1alpha1.PhaseDeleting
+	case tenant.Status.Data.Step != "" && tenant.Status.Data.Step != string(schema.StepFailed):
+		return v1alpha1.PhaseMigrating
 	case ready && tenant.Replicas() == 0:
 		return v1alpha1.PhaseSleeping
 	case ready:

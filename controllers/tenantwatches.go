@@ -6,9 +6,11 @@ import (
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -21,16 +23,20 @@ import (
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/pipeline"
 	"tenon.dev/tenon/internal/resources"
+	"tenon.dev/tenon/internal/resources/schema"
 	"tenon.dev/tenon/internal/resources/stores"
 )
 
-// byConfigMap indexes tenants by the ConfigMaps that they point to.
-const byConfigMap = "configMap"
+// These index tenants by what they point to.
+const (
+	byConfigMap = "configMap"
+	byDataStore = "dataStore"
+)
 
 func (w watcher) tenants(ctx context.Context, engine *pipeline.Engine[tenant], routes *OptionalKind) error {
 	kind := &v1alpha1.TenantControlPlane{}
 	err := errors.Join(
-		index(ctx, w, kind, stores.ByDataStore, func(t tenant) []string { return []string{t.Spec.DataStore} }),
+		index(ctx, w, kind, byDataStore, tenant.DataStores),
 		index(ctx, w, kind, byConfigMap, func(t tenant) []string { return indexKeys(resources.ConfigMaps(t)) }),
 		index(ctx, w, kind, bySecret, func(t tenant) []string { return indexKeys(resources.Secrets(t)) }),
 	)
@@ -38,14 +44,14 @@ func (w watcher) tenants(ctx context.Context, engine *pipeline.Engine[tenant], r
 		return err
 	}
 	ofStore := func(ctx context.Context, store client.Object) []reconcile.Request {
-		return w.requests(ctx, &v1alpha1.TenantControlPlaneList{}, client.MatchingFields{stores.ByDataStore: store.GetName()})
+		return w.requests(ctx, &v1alpha1.TenantControlPlaneList{}, client.MatchingFields{byDataStore: store.GetName()})
 	}
 	inNamespace := func(ctx context.Context, namespace client.Object) []reconcile.Request {
 		return w.requests(ctx, &v1alpha1.TenantControlPlaneList{}, client.InNamespace(namespace.GetName()))
 	}
 	built, err := w.controller(&v1alpha1.TenantControlPlane{}, w.workers, namespacedOwner(resources.Kind),
 		&corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Service{}, &corev1.Pod{}, &appsv1.Deployment{}, &policyv1.PodDisruptionBudget{}, &networkingv1.Ingress{},
-		&v1alpha1.MemberCluster{}, &v1alpha1.JoinToken{}).
+		&v1alpha1.MemberCluster{}, &v1alpha1.JoinToken{}, &batchv1.CronJob{}, &corev1.ServiceAccount{}, &rbacv1.Role{}, &rbacv1.RoleBinding{}).
 		Watches(&v1alpha1.DataStore{}, handler.EnqueueRequestsFromMapFunc(ofStore), builder.WithPredicates(updated(storeChangedForTenants))).
 		Watches(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(inNamespace), builder.WithPredicates(predicate.LabelChangedPredicate{})).
 		WatchesRawSource(source.Kind(w.metadata, pipeline.SecretMetadata(), handler.TypedEnqueueRequestsFromMapFunc(w.tenantsOfRoot))).
@@ -76,6 +82,8 @@ func (w watcher) tenantsOfRoot(ctx context.Context, secret *metav1.PartialObject
 }
 
 func storeChangedForTenants(before, after *v1alpha1.DataStore) bool {
-	return before.Generation != after.Generation || available(before) != available(after) ||
+	was, _ := schema.Ailment(before)
+	is, _ := schema.Ailment(after)
+	return before.Generation != after.Generation || available(before) != available(after) || was != is ||
 		before.Status.Resource(stores.ResourceSettings).Checksum != after.Status.Resource(stores.ResourceSettings).Checksum
 }

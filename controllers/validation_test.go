@@ -24,6 +24,8 @@ const (
 	balancedManifest manifest = `{kind: TenantControlPlane, metadata: {namespace: default}, spec: {kubernetes: {version: v1.34.3},
 		controlPlane: {service: {serviceType: LoadBalancer}}, addons: {konnectivity: {}}}}`
 	managedManifest manifest = `{kind: DataStore, metadata: {}, spec: {managed: {}}}`
+	sqlManifest     manifest = `{kind: DataStore, metadata: {}, spec: {driver: MySQL, endpoints: ["db:3306"],
+  basicAuth: {username: {content: YQ==}, password: {content: YQ==}}, tlsConfig: {certificateAuthority: {certificate: {content: YQ==}}}}}`
 	outsideManifest manifest = `{kind: DataStore, metadata: {}, spec: {endpoints: ["etcd:2379"], tlsConfig: {
 		certificateAuthority: {certificate: {content: eA==}, privateKey: {content: eA==}},
 		clientCertificate: {certificate: {content: eA==}, privateKey: {content: eA==}}}}}`
@@ -116,6 +118,11 @@ var _ = DescribeTable("The API server takes good values, and names the field of 
 	Entry(nil, outsideManifest, "metadata.name", values{"a.b", long(63)}, values{long(64)}),
 	Entry(nil, outsideManifest, "spec.endpoints", values{`["a.b:1", "192.0.2.1:65535", "[2001:db8::1]:2379"]`},
 		values{"[]", "[a]", `["https://a:2379"]`, `["a:0"]`, `["a:65536"]`, `["2001:db8::1:2379"]`}),
+	Entry(nil, outsideManifest, "spec.basicAuth", nil, values{"{username: {content: YQ==}, password: {content: YQ==}}"}),
+	Entry(nil, sqlManifest, "spec.basicAuth", nil, values{"null"}),
+	Entry(nil, sqlManifest, "spec.endpoints", values{`["b:3306"]`}, values{`["a:1", "b:2"]`}),
+	Entry(nil, tenantManifest, "spec.dataStoreOverrides", values{"[{resource: /events, dataStore: a}]"},
+		values{"[{resource: events, dataStore: a}]", "[{resource: example.com/widgets, dataStore: a}]", "[{resource: /events, dataStore: default}]"}),
 	Entry(nil, outsideManifest, "spec.tlsConfig", nil, values{"null", "{}"}),
 	Entry(nil, outsideManifest, "spec.tlsConfig.clientCertificate.privateKey", values{"{secretReference: {namespace: a, name: b, keyPath: c}}"},
 		values{"{}", "{secretReference: {name: b}}", "{content: eA==, secretReference: {namespace: a, name: b, keyPath: c}}"}),
@@ -137,7 +144,9 @@ var _ = DescribeTable("The API server takes the edits that can work, and names t
 	},
 	func(_ manifest, path, first string, _, _ values) string { return path + " from " + first },
 	Entry(nil, tenantManifest, "spec.kubernetes.version", "v1.34.3", values{"1.34.9", "v1.34.0", "v1.35.0"}, values{"v1.36.0"}),
-	Entry(nil, tenantManifest, "spec.dataStore", "a", nil, values{"b", "null"}),
+	Entry(nil, tenantManifest, "spec.dataStore", "a", values{"b", "null"}, nil),
+	Entry(nil, tenantManifest, "spec.dataStoreOverrides", "null", values{"[]"}, values{"[{resource: /events, dataStore: a}]"}),
+	Entry(nil, tenantManifest, "spec.dataStoreOverrides", "[{resource: /events, dataStore: a}]", nil, values{"null", "[{resource: /events, dataStore: b}]"}),
 	Entry(nil, tenantManifest, "spec.dataStoreSchema", "a", nil, values{"b", "null"}),
 	Entry(nil, tenantManifest, "spec.dataStoreSchema", "null", nil, values{"a"}),
 	Entry(nil, tenantManifest, "spec.dataStoreUsername", "a", nil, values{"b", "null"}),

@@ -62,13 +62,8 @@ func withoutUses(owner pipeline.Owner) map[string]string {
 	return annotations
 }
 
-func updated[T client.Object](changed func(before, after T) bool) predicate.Predicate {
+func updated[T client.Object](changed func(before, after T) bool) predicate.Funcs {
 	return predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool { return changed(e.ObjectOld.(T), e.ObjectNew.(T)) }}
-}
-
-var onlyDeletions = predicate.Funcs{
-	CreateFunc: func(event.CreateEvent) bool { return false },
-	UpdateFunc: func(event.UpdateEvent) bool { return false },
 }
 
 // namespacedOwner goes by labels, since owner references are lost in a restore.

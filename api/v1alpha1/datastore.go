@@ -40,19 +40,31 @@ type DataStoreList struct {
 
 // Driver is a kind of database.
 //
-// +kubebuilder:validation:Enum=etcd
+// +kubebuilder:validation:Enum=etcd;PostgreSQL;MySQL
 type Driver string
 
-// DriverEtcd is etcd, with authentication on.
-const DriverEtcd Driver = "etcd"
+const (
+	// DriverEtcd is etcd, with authentication on.
+	DriverEtcd Driver = "etcd"
+	// DriverPostgreSQL is PostgreSQL, through kine.
+	DriverPostgreSQL Driver = "PostgreSQL"
+	// DriverMySQL is MySQL or MariaDB, through kine.
+	DriverMySQL Driver = "MySQL"
+)
 
-// DataStoreSpec has Tenon run etcd, or says how to reach one.
+// SQL reports whether tenants reach the database through kine.
+func (d Driver) SQL() bool { return d == DriverPostgreSQL || d == DriverMySQL }
+
+// DataStoreSpec has Tenon run etcd, or says how to reach a database.
 //
 // +kubebuilder:validation:XValidation:rule="has(self.managed) != has(self.endpoints)",message="set either managed or endpoints"
 // +kubebuilder:validation:XValidation:rule="has(self.tlsConfig) == has(self.endpoints)",message="is required with endpoints, and not allowed with managed",fieldPath=.tlsConfig
 // +kubebuilder:validation:XValidation:rule="has(self.managed) == has(oldSelf.managed)",message="can't be added or removed: the data would stay behind",fieldPath=.managed
+// +kubebuilder:validation:XValidation:rule="self.driver == 'etcd' || has(self.endpoints) && size(self.endpoints) == 1",message="must have exactly one for a SQL database: the address that leads to its primary",fieldPath=.endpoints
+// +kubebuilder:validation:XValidation:rule="has(self.basicAuth) == (self.driver != 'etcd')",message="is required for a SQL database, and not allowed for etcd",fieldPath=.basicAuth
+// +kubebuilder:validation:XValidation:rule="self.driver != 'etcd' || !has(self.tlsConfig) || has(self.tlsConfig.clientCertificate) && has(self.tlsConfig.certificateAuthority.privateKey)",message="needs clientCertificate and certificateAuthority.privateKey for etcd",fieldPath=.tlsConfig
 type DataStoreSpec struct {
-	// Driver is the kind of database.
+	// Driver is etcd, PostgreSQL or MySQL.
 	// +kubebuilder:default=etcd
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="can't change"
 	// +optional
@@ -62,7 +74,7 @@ type DataStoreSpec struct {
 	// +optional
 	Managed *ManagedEtcd `json:"managed,omitempty"`
 
-	// Endpoints are the members of an outside etcd, each as host:port.
+	// Endpoints are the members of an outside etcd, or the one address of a SQL database, each as host:port.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=16
 	// +kubebuilder:validation:items:MaxLength=260
@@ -71,7 +83,10 @@ type DataStoreSpec struct {
 	// +optional
 	Endpoints []string `json:"endpoints,omitempty"`
 
-	// TLSConfig holds the certificates for an outside etcd.
+	// BasicAuth is the operator's login to a SQL database.
+	// +optional
+	BasicAuth *BasicAuth `json:"basicAuth,omitempty"`
+	// TLSConfig holds the certificates for an outside database.
 	// +optional
 	TLSConfig *TLSConfig `json:"tlsConfig,omitempty"`
 
@@ -121,19 +136,28 @@ type ManagedEtcd struct {
 	Image string `json:"image,omitempty"`
 }
 
-// TLSConfig holds the certificates for an outside etcd.
-type TLSConfig struct {
-	// CertificateAuthority verifies etcd, and signs each tenant's login. etcd's peer port must not trust it.
-	CertificateAuthority KeyPair `json:"certificateAuthority"`
+// BasicAuth is a user who can create databases and users.
+type BasicAuth struct {
+	Username Value `json:"username"`
+	Password Value `json:"password"`
+}
 
-	// ClientCertificate is the operator's login. Its user needs etcd's root role.
-	ClientCertificate KeyPair `json:"clientCertificate"`
+// TLSConfig holds the certificates for an outside database.
+type TLSConfig struct {
+	// CertificateAuthority verifies the server. Its key, which a SQL database needs only if it asks for client
+	// certificates, signs each tenant's. etcd's peer port must not trust it.
+	CertificateAuthority KeyPair `json:"certificateAuthority"`
+	// ClientCertificate is the operator's. On etcd it is required, and its user needs the root role.
+	// +kubebuilder:validation:XValidation:rule="has(self.privateKey)",message="needs privateKey"
+	// +optional
+	ClientCertificate KeyPair `json:"clientCertificate,omitzero"`
 }
 
 // KeyPair is a certificate and its key, in PEM.
 type KeyPair struct {
 	Certificate Value `json:"certificate"`
-	PrivateKey  Value `json:"privateKey"`
+	// +optional
+	PrivateKey Value `json:"privateKey,omitzero"`
 }
 
 // Value is given in place, or by a Secret.

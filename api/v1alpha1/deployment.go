@@ -136,8 +136,7 @@ type ComponentResources struct {
 	// Scheduler is for kube-scheduler.
 	// +optional
 	Scheduler *corev1.ResourceRequirements `json:"scheduler,omitempty"`
-	// Kine must be empty: it is for SQL datastores, which aren't supported.
-	// +kubebuilder:validation:XValidation:rule="!has(self.requests) && !has(self.limits) && !has(self.claims)",message="is for SQL datastores, which aren't supported: remove it"
+	// Kine is for the sidecar of a tenant on a SQL DataStore.
 	// +optional
 	Kine *corev1.ResourceRequirements `json:"kine,omitempty"`
 }
@@ -161,8 +160,7 @@ type ComponentArgs struct {
 	// Scheduler is for kube-scheduler.
 	// +optional
 	Scheduler Args `json:"scheduler,omitempty"`
-	// Kine must be empty: it is for SQL datastores, which aren't supported.
-	// +kubebuilder:validation:XValidation:rule="size(self) == 0",message="is for SQL datastores, which aren't supported: remove it"
+	// Kine is for the sidecar of a tenant on a SQL DataStore.
 	// +optional
 	Kine Args `json:"kine,omitempty"`
 }
@@ -280,6 +278,11 @@ type RegistrySettings struct {
 	// SchedulerImage replaces kube-scheduler.
 	// +optional
 	SchedulerImage ImageName `json:"schedulerImage,omitempty"`
+	// KineImage is the whole name of kine's image, with its tag.
+	// +kubebuilder:validation:MaxLength=512
+	// +kubebuilder:validation:Pattern=`^[a-zA-Z0-9][-_./:@a-zA-Z0-9]*$`
+	// +optional
+	KineImage string `json:"kineImage,omitempty"`
 	// TagSuffix follows the version.
 	// +optional
 	TagSuffix ImageTag `json:"tagSuffix,omitempty"`

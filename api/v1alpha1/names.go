@@ -32,6 +32,8 @@ const (
 	AnnotationPaused = "tenon.dev/paused"
 	// AnnotationReconcile forces a full pass each time its value changes.
 	AnnotationReconcile = "tenon.dev/reconcile"
+	// AnnotationReleaseSource names a DataStore that a tenant has left, and has its data there erased. It is then removed.
+	AnnotationReleaseSource = "tenon.dev/release-source"
 )
 
 // The values of AnnotationRotate that only a root takes.
@@ -68,6 +70,9 @@ const (
 	AnnotationHeldAt = "tenon.dev/held-at"
 	// AnnotationFormat is the version of the layout of a Secret or of stored state.
 	AnnotationFormat = "tenon.dev/format"
+	// AnnotationRestore is on a tenant that an archive is being loaded into. It has that archive's ID,
+	// and then RestoreLoaded. The tenant runs no pod meanwhile.
+	AnnotationRestore = "tenon.dev/restore"
 	// AnnotationVersion is the Kubernetes version that a pod runs.
 	AnnotationVersion = "tenon.dev/version"
 )
@@ -83,6 +88,10 @@ const (
 	DefaultDataStore = "default"
 	// DefaultKonnectivityVersion is the tag of konnectivity's images unless a tenant gives another.
 	DefaultKonnectivityVersion = "v0.36.0"
+	// RestoreLoaded is the value of AnnotationRestore once the data is in place.
+	RestoreLoaded = "loaded"
+	// DefaultKineImage runs beside a tenant on a SQL DataStore, unless that names another.
+	DefaultKineImage = "ghcr.io/k3s-io/kine:v0.17.6"
 	// DefaultEtcdImage runs a managed DataStore that names no other.
 	DefaultEtcdImage = "gcr.io/etcd-development/etcd:v3.6.17"
 )

@@ -20,6 +20,10 @@ const (
 	ConditionRootExpiring = "RootExpiring"
 	// ConditionUpdatePending is present while a tenant's pods are kept from a change that only the operator has made.
 	ConditionUpdatePending = "UpdatePending"
+	// ConditionBackupFailing is present while a tenant's last scheduled backup has failed.
+	ConditionBackupFailing = "BackupFailing"
+	// ConditionSourceKept is present while a DataStore that a tenant has left still holds its data as it was then.
+	ConditionSourceKept = "SourceKept"
 	// ConditionEarlierCA is present while a tenant's nodes and pods may still rely on an earlier CA.
 	ConditionEarlierCA = "EarlierCA"
 )

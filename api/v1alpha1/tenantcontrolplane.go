@@ -7,7 +7,6 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:shortName=tcp;tenant,categories=tenon
 // +kubebuilder:subresource:status
-// +kubebuilder:selectablefield:JSONPath=.spec.dataStore
 // +kubebuilder:subresource:scale:specpath=.spec.controlPlane.deployment.replicas,statuspath=.status.replicas,selectorpath=.status.selector
 // +kubebuilder:printcolumn:name=Version,type=string,JSONPath=.spec.kubernetes.version
 // +kubebuilder:printcolumn:name=Phase,type=string,JSONPath=.status.phase
@@ -43,6 +42,8 @@ type TenantControlPlaneList struct {
 // TenantControlPlaneSpec is the control plane that is asked for.
 //
 // +kubebuilder:validation:XValidation:rule="has(self.dataStoreSchema) == has(oldSelf.dataStoreSchema)",message="can't be added or removed: the tenant's data is stored under it",fieldPath=.dataStoreSchema
+// +kubebuilder:validation:XValidation:rule="(has(self.dataStoreOverrides) && size(self.dataStoreOverrides) > 0) == (has(oldSelf.dataStoreOverrides) && size(oldSelf.dataStoreOverrides) > 0)",message="can't be added or removed: the tenant's data is stored there",fieldPath=.dataStoreOverrides
+// +kubebuilder:validation:XValidation:rule="!has(self.dataStoreOverrides) || self.dataStoreOverrides.all(o, o.dataStore != self.dataStore)",message="can't name the same DataStore as dataStore",fieldPath=.dataStoreOverrides
 // +kubebuilder:validation:XValidation:rule="has(self.dataStoreUsername) == has(oldSelf.dataStoreUsername)",message="can't be added or removed",fieldPath=.dataStoreUsername
 // +kubebuilder:validation:XValidation:rule="!has(self.networkProfile.loadBalancerClass) || self.controlPlane.service.serviceType == 'LoadBalancer'",message="needs the serviceType LoadBalancer",fieldPath=.networkProfile.loadBalancerClass
 // +kubebuilder:validation:XValidation:rule="!has(self.networkProfile.loadBalancerSourceRanges) || size(self.networkProfile.loadBalancerSourceRanges) == 0 || self.controlPlane.service.serviceType == 'LoadBalancer'",message="needs the serviceType LoadBalancer",fieldPath=.networkProfile.loadBalancerSourceRanges
@@ -84,16 +85,25 @@ type TenantControlPlaneSpec struct {
 	// +optional
 	Registration *Registration `json:"registration,omitempty"`
 
-	// DataStore names the DataStore that holds the tenant's data.
+	// Backup makes encrypted archives on a schedule.
+	// +optional
+	Backup *Backup `json:"backup,omitempty"`
+	// DataStore names the DataStore that holds the tenant's data. Changing it migrates the data, with the API stopped meanwhile.
 	// +kubebuilder:default=default
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="can't change: the tenant's data is stored there"
 	// +optional
 	DataStore string `json:"dataStore,omitempty"`
 
-	// DataStoreSchema is the tenant's etcd prefix, without the slash. The default is derived from its namespace and name.
+	// DataStoreOverrides keep some resources in other DataStores. All of them, and DataStore, must be etcd.
+	// +kubebuilder:validation:MaxItems=8
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="can't change: the tenant's data is stored there"
+	// +listType=map
+	// +listMapKey=resource
+	// +optional
+	DataStoreOverrides []DataStoreOverride `json:"dataStoreOverrides,omitempty"`
+	// DataStoreSchema is the tenant's SQL database, or its etcd prefix without the slash. The default is derived from its namespace and name.
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-zA-Z0-9][-_a-zA-Z0-9]*$`
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="can't change: the tenant's data is stored under it"
@@ -165,6 +175,7 @@ const (
 	PhaseProvisioning Phase = "Provisioning"
 	PhaseReady        Phase = "Ready"
 	PhaseUpgrading    Phase = "Upgrading"
+	PhaseMigrating    Phase = "Migrating"
 	PhaseSleeping     Phase = "Sleeping"
 	PhaseNotReady     Phase = "NotReady"
 	PhaseDeleting     Phase = "Deleting"
@@ -174,7 +185,7 @@ const (
 type TenantControlPlaneStatus struct {
 	Report `json:",inline"`
 
-	// Phase is Provisioning, Ready, Upgrading, Sleeping, NotReady or Deleting.
+	// Phase is Provisioning, Ready, Upgrading, Migrating, Sleeping, NotReady or Deleting.
 	// +optional
 	Phase Phase `json:"phase,omitempty"`
 
@@ -198,6 +209,12 @@ type TenantControlPlaneStatus struct {
 	// +optional
 	WakeBy *metav1.Time `json:"wakeBy,omitempty"`
 
+	// Data says which DataStores hold the tenant's data.
+	// +optional
+	Data DataStatus `json:"data,omitzero"`
+	// LastBackup is when a scheduled backup last succeeded.
+	// +optional
+	LastBackup *metav1.Time `json:"lastBackup,omitempty"`
 	// Kubeconfig names the Secrets that hold the kubeconfigs.
 	// +optional
 	Kubeconfig KubeconfigsStatus `json:"kubeconfig,omitzero"`

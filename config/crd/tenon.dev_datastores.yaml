@@ -53,7 +53,8 @@ spec:
           metadata:
             type: object
           spec:
-            description: DataStoreSpec has Tenon run etcd, or says how to reach one.
+            description: DataStoreSpec has Tenon run etcd, or says how to reach a
+              database.
             properties:
               adopt:
                 description: Adopt lets tenants take over data that is not recorded
@@ -85,18 +86,95 @@ spec:
                 x-kubernetes-list-map-keys:
                 - schema
                 x-kubernetes-list-type: map
+              basicAuth:
+                description: BasicAuth is the operator's login to a SQL database.
+                properties:
+                  password:
+                    description: Value is given in place, or by a Secret.
+                    properties:
+                      content:
+                        description: Content is the value in base64. Whoever can read
+                          the DataStore can read it.
+                        format: byte
+                        maxLength: 131072
+                        type: string
+                      secretReference:
+                        description: SecretReference names a key of a Secret.
+                        properties:
+                          keyPath:
+                            description: KeyPath is the key in the Secret's data.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          namespace:
+                            maxLength: 63
+                            minLength: 1
+                            type: string
+                        required:
+                        - keyPath
+                        - name
+                        - namespace
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set either content or secretReference
+                      rule: has(self.content) != has(self.secretReference)
+                  username:
+                    description: Value is given in place, or by a Secret.
+                    properties:
+                      content:
+                        description: Content is the value in base64. Whoever can read
+                          the DataStore can read it.
+                        format: byte
+                        maxLength: 131072
+                        type: string
+                      secretReference:
+                        description: SecretReference names a key of a Secret.
+                        properties:
+                          keyPath:
+                            description: KeyPath is the key in the Secret's data.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          name:
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          namespace:
+                            maxLength: 63
+                            minLength: 1
+                            type: string
+                        required:
+                        - keyPath
+                        - name
+                        - namespace
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set either content or secretReference
+                      rule: has(self.content) != has(self.secretReference)
+                required:
+                - password
+                - username
+                type: object
               driver:
                 default: etcd
-                description: Driver is the kind of database.
+                description: Driver is etcd, PostgreSQL or MySQL.
                 enum:
                 - etcd
+                - PostgreSQL
+                - MySQL
                 type: string
                 x-kubernetes-validations:
                 - message: can't change
                   rule: self == oldSelf
               endpoints:
-                description: Endpoints are the members of an outside etcd, each as
-                  host:port.
+                description: Endpoints are the members of an outside etcd, or the
+                  one address of a SQL database, each as host:port.
                 items:
                   maxLength: 260
                   type: string
@@ -222,11 +300,12 @@ spec:
                 type: object
                 x-kubernetes-map-type: atomic
               tlsConfig:
-                description: TLSConfig holds the certificates for an outside etcd.
+                description: TLSConfig holds the certificates for an outside database.
                 properties:
                   certificateAuthority:
-                    description: CertificateAuthority verifies etcd, and signs each
-                      tenant's login. etcd's peer port must not trust it.
+                    description: |-
+                      CertificateAuthority verifies the server. Its key, which a SQL database needs only if it asks for client
+                      certificates, signs each tenant's. etcd's peer port must not trust it.
                     properties:
                       certificate:
                         description: Value is given in place, or by a Secret.
@@ -298,11 +377,10 @@ spec:
                           rule: has(self.content) != has(self.secretReference)
                     required:
                     - certificate
-                    - privateKey
                     type: object
                   clientCertificate:
-                    description: ClientCertificate is the operator's login. Its user
-                      needs etcd's root role.
+                    description: ClientCertificate is the operator's. On etcd it is
+                      required, and its user needs the root role.
                     properties:
                       certificate:
                         description: Value is given in place, or by a Secret.
@@ -374,11 +452,12 @@ spec:
                           rule: has(self.content) != has(self.secretReference)
                     required:
                     - certificate
-                    - privateKey
                     type: object
+                    x-kubernetes-validations:
+                    - message: needs privateKey
+                      rule: has(self.privateKey)
                 required:
                 - certificateAuthority
-                - clientCertificate
                 type: object
             type: object
             x-kubernetes-validations:
@@ -390,6 +469,19 @@ spec:
             - fieldPath: .managed
               message: 'can''t be added or removed: the data would stay behind'
               rule: has(self.managed) == has(oldSelf.managed)
+            - fieldPath: .endpoints
+              message: 'must have exactly one for a SQL database: the address that
+                leads to its primary'
+              rule: self.driver == 'etcd' || has(self.endpoints) && size(self.endpoints)
+                == 1
+            - fieldPath: .basicAuth
+              message: is required for a SQL database, and not allowed for etcd
+              rule: has(self.basicAuth) == (self.driver != 'etcd')
+            - fieldPath: .tlsConfig
+              message: needs clientCertificate and certificateAuthority.privateKey
+                for etcd
+              rule: self.driver != 'etcd' || !has(self.tlsConfig) || has(self.tlsConfig.clientCertificate)
+                && has(self.tlsConfig.certificateAuthority.privateKey)
           status:
             default:
               observedGeneration: 0

@@ -472,6 +472,51 @@ spec:
                     type: array
                     x-kubernetes-list-type: set
                 type: object
+              backup:
+                description: Backup makes encrypted archives on a schedule.
+                properties:
+                  recipient:
+                    description: Recipient is the age public key that archives are
+                      encrypted to. The cluster never has the private one.
+                    maxLength: 62
+                    pattern: ^age1[a-z0-9]{58}$
+                    type: string
+                  retention:
+                    default: 7
+                    description: Retention is how many of the tenant's archives stay
+                      in the folder.
+                    format: int32
+                    maximum: 1000
+                    minimum: 1
+                    type: integer
+                  schedule:
+                    description: Schedule is in a CronJob's format, and in UTC.
+                    maxLength: 128
+                    minLength: 1
+                    type: string
+                  secretRef:
+                    description: SecretRef names a Secret whose keys become the Job's
+                      environment, such as AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.
+                    properties:
+                      name:
+                        default: ""
+                        type: string
+                    type: object
+                    x-kubernetes-map-type: atomic
+                    x-kubernetes-validations:
+                    - message: needs a name
+                      rule: has(self.name) && size(self.name) > 0
+                  to:
+                    description: To is a bucket and a folder, such as s3://backups/tenants?region=eu-west-1.
+                    maxLength: 1024
+                    pattern: ^s3://[^/?#@\s]+(/[^?#\s]*)?([?][^#\s]*)?$
+                    type: string
+                required:
+                - recipient
+                - schedule
+                - secretRef
+                - to
+                type: object
               certificates:
                 default: {}
                 description: Certificates configures the tenant's certificates.
@@ -3776,8 +3821,8 @@ spec:
                             type: array
                             x-kubernetes-list-type: atomic
                           kine:
-                            description: 'Kine must be empty: it is for SQL datastores,
-                              which aren''t supported.'
+                            description: Kine is for the sidecar of a tenant on a
+                              SQL DataStore.
                             items:
                               maxLength: 4096
                               pattern: ^--?[a-zA-Z0-9][-_.a-zA-Z0-9]*(=|$)
@@ -3785,10 +3830,6 @@ spec:
                             maxItems: 128
                             type: array
                             x-kubernetes-list-type: atomic
-                            x-kubernetes-validations:
-                            - message: 'is for SQL datastores, which aren''t supported:
-                                remove it'
-                              rule: size(self) == 0
                           scheduler:
                             description: Scheduler is for kube-scheduler.
                             items:
@@ -4392,6 +4433,12 @@ spec:
                             maxLength: 255
                             pattern: ^([a-zA-Z0-9][-_.:/a-zA-Z0-9]*)?$
                             type: string
+                          kineImage:
+                            description: KineImage is the whole name of kine's image,
+                              with its tag.
+                            maxLength: 512
+                            pattern: ^[a-zA-Z0-9][-_./:@a-zA-Z0-9]*$
+                            type: string
                           registry:
                             description: Registry replaces Kubernetes' own.
                             maxLength: 255
@@ -4493,8 +4540,8 @@ spec:
                                 type: object
                             type: object
                           kine:
-                            description: 'Kine must be empty: it is for SQL datastores,
-                              which aren''t supported.'
+                            description: Kine is for the sidecar of a tenant on a
+                              SQL DataStore.
                             properties:
                               claims:
                                 items:
@@ -4529,10 +4576,6 @@ spec:
                                   x-kubernetes-int-or-string: true
                                 type: object
                             type: object
-                            x-kubernetes-validations:
-                            - message: 'is for SQL datastores, which aren''t supported:
-                                remove it'
-                              rule: '!has(self.requests) && !has(self.limits) && !has(self.claims)'
                           scheduler:
                             description: Scheduler is for kube-scheduler.
                             properties:
@@ -4906,17 +4949,44 @@ spec:
               dataStore:
                 default: default
                 description: DataStore names the DataStore that holds the tenant's
-                  data.
+                  data. Changing it migrates the data, with the API stopped meanwhile.
                 maxLength: 63
                 minLength: 1
                 pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                 type: string
+              dataStoreOverrides:
+                description: DataStoreOverrides keep some resources in other DataStores.
+                  All of them, and DataStore, must be etcd.
+                items:
+                  description: DataStoreOverride keeps one resource in another etcd.
+                  properties:
+                    dataStore:
+                      description: DataStore names the one that holds it.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                      type: string
+                    resource:
+                      description: 'Resource is a built-in one, as group/resource:
+                        /events, or coordination.k8s.io/leases.'
+                      maxLength: 128
+                      pattern: ^(|apps|batch|policy|autoscaling|[a-z.]+[.]k8s[.]io)/[a-z]+$
+                      type: string
+                  required:
+                  - dataStore
+                  - resource
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-list-map-keys:
+                - resource
+                x-kubernetes-list-type: map
                 x-kubernetes-validations:
                 - message: 'can''t change: the tenant''s data is stored there'
                   rule: self == oldSelf
               dataStoreSchema:
-                description: DataStoreSchema is the tenant's etcd prefix, without
-                  the slash. The default is derived from its namespace and name.
+                description: DataStoreSchema is the tenant's SQL database, or its
+                  etcd prefix without the slash. The default is derived from its namespace
+                  and name.
                 maxLength: 63
                 pattern: ^[a-zA-Z0-9][-_a-zA-Z0-9]*$
                 type: string
@@ -5321,6 +5391,15 @@ spec:
               message: 'can''t be added or removed: the tenant''s data is stored under
                 it'
               rule: has(self.dataStoreSchema) == has(oldSelf.dataStoreSchema)
+            - fieldPath: .dataStoreOverrides
+              message: 'can''t be added or removed: the tenant''s data is stored there'
+              rule: (has(self.dataStoreOverrides) && size(self.dataStoreOverrides)
+                > 0) == (has(oldSelf.dataStoreOverrides) && size(oldSelf.dataStoreOverrides)
+                > 0)
+            - fieldPath: .dataStoreOverrides
+              message: can't name the same DataStore as dataStore
+              rule: '!has(self.dataStoreOverrides) || self.dataStoreOverrides.all(o,
+                o.dataStore != self.dataStore)'
             - fieldPath: .dataStoreUsername
               message: can't be added or removed
               rule: has(self.dataStoreUsername) == has(oldSelf.dataStoreUsername)
@@ -5409,6 +5488,35 @@ spec:
               controlPlaneEndpoint:
                 description: ControlPlaneEndpoint is the API server's host and port.
                 type: string
+              data:
+                description: Data says which DataStores hold the tenant's data.
+                properties:
+                  dataStore:
+                    description: DataStore is the one that it runs on, which in a
+                      migration is not yet the spec's.
+                    type: string
+                  kept:
+                    description: Kept are those that it has left, and not yet released.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  pause:
+                    description: Pause is how long the last migration stopped the
+                      API for.
+                    type: string
+                  relayImage:
+                    description: RelayImage is what `tenon backup` and `tenon restore`
+                      run in the tenant's namespace, to reach the DataStore.
+                    type: string
+                  step:
+                    description: 'Step is that of a migration: Prepare, Stop, Copy,
+                      Verify, Switch, Resume or Failed.'
+                    type: string
+                  target:
+                    description: Target is the one that it is moving to.
+                    type: string
+                type: object
               kubeconfig:
                 description: Kubeconfig names the Secrets that hold the kubeconfigs.
                 properties:
@@ -5440,14 +5548,18 @@ spec:
                     - secretName
                     type: object
                 type: object
+              lastBackup:
+                description: LastBackup is when a scheduled backup last succeeded.
+                format: date-time
+                type: string
               observedGeneration:
                 description: ObservedGeneration is the generation that this status
                   describes.
                 format: int64
                 type: integer
               phase:
-                description: Phase is Provisioning, Ready, Upgrading, Sleeping, NotReady
-                  or Deleting.
+                description: Phase is Provisioning, Ready, Upgrading, Migrating, Sleeping,
+                  NotReady or Deleting.
                 type: string
               replicas:
                 description: Replicas is the number of pods.
@@ -5527,8 +5639,6 @@ spec:
           message: 'is the name of the Secret in which Tenon keeps its copy: use another'
           rule: '!has(self.spec.certificates.caSecretRef) || self.spec.certificates.caSecretRef.name
             != self.metadata.name + ''-ca'''
-    selectableFields:
-    - jsonPath: .spec.dataStore
     served: true
     storage: true
     subresources:

@@ -44,6 +44,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.resource }} of {{ $labels.kind }} {{ $labels.name }} expires within a week"
+      - alert: TenonBackupFailing
+        expr: max by (namespace, name) (max_over_time(tenon_condition{condition="BackupFailing"}[10m])) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The last scheduled backup of tenant {{ $labels.namespace }}/{{ $labels.name }} has failed
       - alert: TenonHandlerErrors
         expr: sum by (kind, resource) (rate(tenon_resource_duration_seconds_count{result="error"}[10m])) > 0
         for: 30m

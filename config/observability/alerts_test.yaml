@@ -25,6 +25,7 @@ tests:
       - {series: 'tenon_ready{kind="MemberCluster", name="revoked"}', values: 0x400}
       - {series: 'tenon_condition{kind="MemberCluster", name="revoked", condition="Joined", reason="Revoked"}', values: 0x400}
       - {series: 'tenon_condition{kind="DataStore", name="bad", condition="RootExpiring"}', values: 1x400}
+      - {series: 'tenon_condition{kind="TenantControlPlane", name="bad", condition="BackupFailing"}', values: 1x400}
       - {series: 'tenon_credential_expiry_timestamp_seconds{name="bad"}', values: 86400x400}
       - {series: 'tenon_credential_expiry_timestamp_seconds{name="good"}', values: 8640000x400}
       - {series: 'tenon_resource_duration_seconds_count{resource="bad", result="error"}', values: 0+1x400}
@@ -40,4 +41,5 @@ tests:
           - {labels: '{alertname="TenonMemberNotReady", name="bad"}', value: 1}
           - {labels: '{alertname="TenonRootExpiring", name="bad"}', value: 1}
           - {labels: '{alertname="TenonCredentialExpiring", name="bad"}', value: 1}
+          - {labels: '{alertname="TenonBackupFailing", name="bad"}', value: 1}
           - {labels: '{alertname="TenonHandlerErrors", resource="bad"}', value: 1}

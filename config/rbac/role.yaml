@@ -22,6 +22,7 @@ rules:
   resources:
   - namespaces
   - resourcequotas
+  - serviceaccounts
   - services
   verbs:
   - create
@@ -35,16 +36,6 @@ rules:
   resources:
   - pods
   verbs:
-  - get
-  - list
-  - watch
-- apiGroups:
-  - ""
-  resources:
-  - serviceaccounts
-  verbs:
-  - create
-  - delete
   - get
   - list
   - watch
@@ -77,6 +68,17 @@ rules:
   - subjectaccessreviews
   verbs:
   - create
+- apiGroups:
+  - batch
+  resources:
+  - cronjobs
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch
 - apiGroups:
   - coordination.k8s.io
   resources:

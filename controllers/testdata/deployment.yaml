@@ -36,12 +36,6 @@ spec:
         - --enable-admission-plugins=NodeRestriction
         - --enable-bootstrap-token-auth=true
         - --profiling=false
-        - --etcd-servers=https://etcd.test:2379
-        - --etcd-prefix=/t_demo_af1e845e29a9
-        - --etcd-cafile=/etc/kubernetes/pki/datastore-ca.crt
-        - --etcd-certfile=/etc/kubernetes/pki/datastore.crt
-        - --etcd-keyfile=/etc/kubernetes/pki/datastore.key
-        - --etcd-compaction-interval=0
         - --encryption-provider-config=/etc/kubernetes/pki/encryption.yaml
         - --client-ca-file=/etc/kubernetes/pki/bundle.crt
         - --tls-cert-file=/etc/kubernetes/pki/apiserver.crt
@@ -65,6 +59,12 @@ spec:
         - --requestheader-username-headers=X-Remote-User
         - --requestheader-group-headers=X-Remote-Group
         - --requestheader-extra-headers-prefix=X-Remote-Extra-
+        - --etcd-servers=https://etcd.test:2379
+        - --etcd-prefix=/t_demo_af1e845e29a9
+        - --etcd-cafile=/etc/kubernetes/pki/datastore-ca.crt
+        - --etcd-certfile=/etc/kubernetes/pki/datastore.crt
+        - --etcd-keyfile=/etc/kubernetes/pki/datastore.key
+        - --etcd-compaction-interval=0
         command:
         - kube-apiserver
         env:
@@ -275,15 +275,6 @@ spec:
           sources:
           - secret:
               items:
-              - key: ca.crt
-                path: datastore-ca.crt
-              - key: tls.crt
-                path: datastore.crt
-              - key: tls.key
-                path: datastore.key
-              name: demo-datastore-certificate
-          - secret:
-              items:
               - key: encryption.yaml
                 path: encryption.yaml
               name: demo-encryption-key
@@ -325,6 +316,15 @@ spec:
               - key: bundle.crt
                 path: front-proxy-bundle.crt
               name: demo-front-proxy-ca-certificate
+          - secret:
+              items:
+              - key: ca.crt
+                path: datastore-ca.crt
+              - key: tls.crt
+                path: datastore.crt
+              - key: tls.key
+                path: datastore.key
+              name: demo-datastore-certificate
       - name: kube-controller-manager-keys
         projected:
           defaultMode: 288

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/resources"
 )
 
 // Tenant is a TenantControlPlane, as it was last read.
@@ -120,7 +121,7 @@ func (t *Tenant) Deployment(ctx context.Context) *appsv1.Deployment {
 // Pods lists the control plane's, terminating ones included.
 func (t *Tenant) Pods(ctx context.Context) []corev1.Pod {
 	GinkgoHelper()
-	return t.cluster.Pods(ctx, t.Namespace, client.MatchingLabels{v1alpha1.LabelName: t.Name})
+	return t.cluster.Pods(ctx, t.Namespace, client.MatchingLabels{v1alpha1.LabelName: t.Name, v1alpha1.LabelResource: resources.ResourceDeployment})
 }
 
 // Children lists the objects that are labelled as the tenant's.

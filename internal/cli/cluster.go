@@ -71,7 +71,7 @@ func (f clusterFlags) connect(cmd *cobra.Command) (*cluster, error) {
 		return nil, fmt.Errorf("making a client for %s: %w", restConfig.Host, err)
 	}
 	// The operator's own field manager must not be taken to own what a user asked for.
-	return &cluster{Client: client.WithFieldOwner(c, "tenon-cli"), namespace: namespace, flags: f.repeat(), host: restConfig.Host}, nil
+	return &cluster{Client: client.WithFieldOwner(c, "tenon-cli"), namespace: namespace, flags: f.repeat(), host: restConfig.Host, config: restConfig}, nil
 }
 
 // noneChosen says whether neither a flag nor a kubeconfig names a server.
@@ -88,6 +88,7 @@ type cluster struct {
 	client.Client
 	namespace string
 	host      string
+	config    *rest.Config
 	flags     string // for the commands that messages suggest
 }
 

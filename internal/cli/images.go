@@ -30,7 +30,7 @@ With --mirror, each line also has the name that an operator with that --image-mi
 				return err
 			}
 			images := []string{
-				v1alpha1.DefaultEtcdImage, "registry.k8s.io/coredns/coredns:" + kubeadm.CoreDNSVersion,
+				v1alpha1.DefaultEtcdImage, v1alpha1.DefaultKineImage, "registry.k8s.io/coredns/coredns:" + kubeadm.CoreDNSVersion,
 				resources.KonnectivityImage("proxy-server", v1alpha1.KonnectivityContainer{}), resources.KonnectivityImage("proxy-agent", v1alpha1.KonnectivityContainer{}),
 			}
 			for _, release := range versions {

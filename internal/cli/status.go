@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -86,7 +87,7 @@ func (o *statusOptions) run(cmd *cobra.Command, name string) error {
 }
 
 func standingOf(tenant *v1alpha1.TenantControlPlane) standing {
-	s := standing{tenant.Namespace, tenant.Name, tenant.Spec.DataStore, []problem{}, tenant.Status}
+	s := standing{tenant.Namespace, tenant.Name, cmp.Or(tenant.Status.Data.DataStore, tenant.Spec.DataStore), []problem{}, tenant.Status}
 	add := func(resource, reason, message string) {
 		s.Problems = append(s.Problems, problem{resource, reason, message, nextStep(tenant, reason)})
 	}
@@ -98,7 +99,7 @@ func standingOf(tenant *v1alpha1.TenantControlPlane) standing {
 			add(row.Name, row.Reason, row.Message)
 		}
 	}
-	for _, name := range []string{v1alpha1.ConditionPaused, v1alpha1.ConditionUpdatePending, v1alpha1.ConditionRootExpiring, v1alpha1.ConditionEarlierCA} {
+	for _, name := range []string{v1alpha1.ConditionPaused, v1alpha1.ConditionUpdatePending, v1alpha1.ConditionRootExpiring, v1alpha1.ConditionEarlierCA, v1alpha1.ConditionBackupFailing, v1alpha1.ConditionSourceKept} {
 		if raised := meta.FindStatusCondition(tenant.Status.Conditions, name); raised != nil {
 			add(name, raised.Reason, raised.Message)
 		}
@@ -116,6 +117,7 @@ func nextStep(tenant *v1alpha1.TenantControlPlane, reason string) string {
 		"Unschedulable":        "kubectl -n {namespace} describe pods -l tenon.dev/name={name}",
 		"ContainerInvalid":     "kubectl -n {namespace} describe pods -l tenon.dev/name={name}",
 		"DataStoreUnreachable": "bring the database back, and the tenant follows by itself: kubectl describe datastore {store}",
+		"DataStoreFull":        "make room, and the tenant follows by itself: kubectl describe datastore {store}",
 		"DataStoreNotReady":    "kubectl describe datastore {store}",
 		"LoadBalancerPending":  "kubectl -n {namespace} describe service {name}",
 		"Paused":               "kubectl -n {namespace} annotate tcp {name} tenon.dev/paused-",
@@ -149,6 +151,9 @@ func (o *statusOptions) print(out io.Writer, s standing, again bool) error {
 	summary.add("Endpoint:", s.ControlPlaneEndpoint)
 	summary.add("Pods:", fmt.Sprint(s.Replicas))
 	summary.add("DataStore:", s.DataStore)
+	if s.LastBackup != nil {
+		summary.add("Last backup:", duration.HumanDuration(time.Since(s.LastBackup.Time))+" ago")
+	}
 	fmt.Fprintln(summary)
 
 	rows := newTable(out, "RESOURCE", "STATE", "REASON", "DAYS LEFT", "CHANGED")

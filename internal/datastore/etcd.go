@@ -2,10 +2,7 @@ package datastore
 
 import (
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
-	"fmt"
 	"net"
 	"sync/atomic"
 	"time"
@@ -37,17 +34,13 @@ var _ Store = (*Etcd)(nil)
 
 // OpenEtcd prepares a connection, and doesn't wait for the network.
 func OpenEtcd(settings Settings, dial Dialer) (*Etcd, error) {
-	trusted := x509.NewCertPool()
-	if !trusted.AppendCertsFromPEM(settings.CA) {
-		return nil, errors.New("the CA holds no valid certificate")
-	}
-	certificate, err := tls.X509KeyPair(settings.Admin.Certificate, settings.Admin.Key)
+	security, err := settings.tls()
 	if err != nil {
-		return nil, fmt.Errorf("reading the client certificate: %w", err)
+		return nil, err
 	}
 	client, err := clientv3.New(clientv3.Config{
 		Endpoints:            settings.URLs(),
-		TLS:                  &tls.Config{RootCAs: trusted, Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12},
+		TLS:                  security,
 		DialKeepAliveTime:    10 * time.Second,
 		DialKeepAliveTimeout: 5 * time.Second,
 		Logger:               zap.NewNop(),

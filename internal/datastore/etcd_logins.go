@@ -27,7 +27,7 @@ func (e *Etcd) CheckConfinement(ctx context.Context) error {
 	return nil
 }
 
-// CheckAdmin returns ErrDenied unless the connection's user has the root role.
+// CheckAdmin implements Store: it takes the root role.
 func (e *Etcd) CheckAdmin(ctx context.Context) error {
 	_, err := e.client.RoleGet(ctx, roleOf(""))
 	if denied(err) {
@@ -36,7 +36,7 @@ func (e *Etcd) CheckAdmin(ctx context.Context) error {
 	return ignoring(err, rpctypes.ErrRoleNotFound)
 }
 
-// Confine turns authentication on, with RootUser as the administrator.
+// Confine implements Store. It turns authentication on, with RootUser as the administrator.
 func (e *Etcd) Confine(ctx context.Context) error {
 	if err := e.addUser(ctx, RootUser, RootUser); err != nil {
 		return err
@@ -57,7 +57,7 @@ func (e *Etcd) HasUser(ctx context.Context, name string) (bool, error) {
 }
 
 // Grant implements Store.
-func (e *Etcd) Grant(ctx context.Context, record *Record, login string) error {
+func (e *Etcd) Grant(ctx context.Context, record *Record, login string, _ Credential) error {
 	if !slices.Contains(record.Logins, login) {
 		record.Logins = append(record.Logins, login)
 		if err := e.SaveRecord(ctx, record); err != nil {
@@ -88,9 +88,7 @@ func (e *Etcd) addUser(ctx context.Context, user, role string) error {
 
 // TryLogin implements Store.
 func (e *Etcd) TryLogin(ctx context.Context, schema string, credential Credential) error {
-	settings := e.settings
-	settings.Admin = credential
-	tenant, err := OpenEtcd(settings, e.dial)
+	tenant, err := OpenEtcd(e.settings.As(credential), e.dial)
 	if err != nil {
 		return err
 	}
@@ -120,14 +118,7 @@ func denied(err error) bool {
 
 // Revoke implements Store.
 func (e *Etcd) Revoke(ctx context.Context, record *Record, keep ...string) error {
-	var kept, revoked []string
-	for _, login := range record.Logins {
-		if slices.Contains(keep, login) {
-			kept = append(kept, login)
-		} else {
-			revoked = append(revoked, login)
-		}
-	}
+	kept, revoked := record.split(keep)
 	if err := e.dropUsers(ctx, revoked); err != nil {
 		return err
 	}

@@ -134,6 +134,15 @@ func (e *Etcd) Full(ctx context.Context) ([]uint64, error) {
 	return full, nil
 }
 
+// CheckSpace implements Store.
+func (e *Etcd) CheckSpace(ctx context.Context) error {
+	full, err := e.Full(ctx)
+	if len(full) > 0 {
+		return fmt.Errorf("%w: etcd has reached its quota", ErrFull)
+	}
+	return err
+}
+
 // Disarm says that a member has room again.
 func (e *Etcd) Disarm(ctx context.Context, member uint64) error {
 	if _, err := e.client.AlarmDisarm(ctx, &clientv3.AlarmMember{MemberID: member, Alarm: etcdserverpb.AlarmType_NOSPACE}); err != nil {

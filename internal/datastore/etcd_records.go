@@ -1,13 +1,14 @@
 package datastore
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"tenon.dev/tenon/api/v1alpha1"
 )
 
 // Our own keys don't start with a slash, so they are in no schema.
@@ -17,10 +18,15 @@ const (
 )
 
 // Prefix is a schema as the API server's --etcd-prefix takes it.
-func Prefix(schema string) string { return "/" + schema }
+func Prefix(driver v1alpha1.Driver, schema string) string {
+	if driver.SQL() {
+		return "/registry"
+	}
+	return "/" + schema
+}
 
 // keysOf ends in a slash, which is what keeps schema t1 out of t10.
-func keysOf(schema string) string { return Prefix(schema) + "/" }
+func keysOf(schema string) string { return Prefix(v1alpha1.DriverEtcd, schema) + "/" }
 
 // Record implements Store.
 func (e *Etcd) Record(ctx context.Context, schema string) (*Record, error) {
@@ -111,23 +117,4 @@ func (e *Etcd) deleteIfUnchanged(ctx context.Context, record *Record, deletions 
 		return ErrRaced
 	}
 	return nil
-}
-
-// Scan visits the keys that start with a prefix, in pages, as they were at one revision.
-func (e *Etcd) Scan(ctx context.Context, prefix string, visit func(key string, value []byte) error) error {
-	for from, revision := prefix, int64(0); ; {
-		page, err := e.client.Get(ctx, from, clientv3.WithRange(clientv3.GetPrefixRangeEnd(prefix)), clientv3.WithRev(revision), clientv3.WithLimit(50))
-		if err != nil {
-			return fmt.Errorf("reading %s: %w", prefix, err)
-		}
-		for _, stored := range page.Kvs {
-			if err := visit(string(stored.Key), stored.Value); err != nil {
-				return err
-			}
-			from = string(stored.Key) + "\x00"
-		}
-		if revision = cmp.Or(revision, page.Header.Revision); !page.More {
-			return nil
-		}
-	}
 }

@@ -7,26 +7,30 @@ type Pool struct {
 	Dial Dialer
 
 	mutex sync.Mutex
-	open  map[string]*Etcd
+	open  map[string]pooled
+}
+
+type pooled struct {
+	Store
+	settings string
 }
 
 // Get returns the named database's connection, which is replaced when its settings change. It doesn't wait for the network.
-func (p *Pool) Get(name string, settings Settings) (*Etcd, error) {
+func (p *Pool) Get(name string, settings Settings) (Store, error) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	old := p.open[name]
-	if old != nil && old.settings.Checksum() == settings.Checksum() {
-		return old, nil
+	if old := p.open[name]; old.settings == settings.Checksum() {
+		return old.Store, nil
 	}
-	store, err := OpenEtcd(settings, p.Dial)
+	store, err := Open(settings, p.Dial)
 	if err != nil {
 		return nil, err
 	}
 	p.drop(name)
 	if p.open == nil {
-		p.open = map[string]*Etcd{}
+		p.open = map[string]pooled{}
 	}
-	p.open[name] = store
+	p.open[name] = pooled{store, settings.Checksum()}
 	return store, nil
 }
 
@@ -47,7 +51,7 @@ func (p *Pool) Close() {
 }
 
 func (p *Pool) drop(name string) {
-	if store := p.open[name]; store != nil {
+	if store, found := p.open[name]; found {
 		store.Close()
 		delete(p.open, name)
 	}

@@ -4,8 +4,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
+	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/utilities"
 )
 
@@ -22,12 +24,39 @@ type Record struct {
 	Started bool `json:"started,omitempty"`
 	// Kubernetes is the latest version that has run on the schema. An earlier minor version may not read what it wrote.
 	Kubernetes string `json:"kubernetes,omitempty"`
+	// Overrides lists the resources that are kept in other DataStores.
+	Overrides string `json:"overrides,omitempty"`
+	// Override is set where only some of a tenant's resources are kept.
+	Override bool `json:"override,omitempty"`
+	// ID differs between a tenant's records in two databases. Two DataStores that give the same one are the same database.
+	ID string `json:"id,omitempty"`
+	// Copy is set on data that no API server may run on: CopyIncomplete or CopyLeft.
+	Copy string `json:"copy,omitempty"`
 	// Logins may exist. Each is listed before it is made and until it is gone, so none is ever forgotten.
 	Logins []string `json:"logins,omitempty"`
 
 	// revision and reserved are what the database held when the record was read.
 	revision int64
 	reserved string
+}
+
+// The values of a Record's Copy.
+const (
+	// CopyIncomplete is the target of a migration, until its data is verified.
+	CopyIncomplete = "incomplete"
+	// CopyLeft is the source of a migration that has switched.
+	CopyLeft = "left"
+)
+
+func (r *Record) split(keep []string) (kept, others []string) {
+	for _, login := range r.Logins {
+		if slices.Contains(keep, login) {
+			kept = append(kept, login)
+		} else {
+			others = append(others, login)
+		}
+	}
+	return kept, others
 }
 
 // Owner identifies a tenant.
@@ -61,20 +90,47 @@ func parseRecord(schema string, encoded []byte) (*Record, error) {
 	return record, nil
 }
 
-var (
-	validSchema = regexp.MustCompile(`^[a-zA-Z0-9][-_a-zA-Z0-9]{0,62}$`)
-	loginSuffix = regexp.MustCompile(`^_[0-9a-f]{16}$`)
-)
+var validSchema = regexp.MustCompile(`^[a-zA-Z0-9][-_a-zA-Z0-9]{0,62}$`)
 
 // ValidSchema reports whether a name could be a schema's. None holds a slash, so no two overlap.
 func ValidSchema(schema string) bool { return validSchema.MatchString(schema) }
 
+// CheckNames says which of a tenant's names a driver can't take.
+func CheckNames(driver v1alpha1.Driver, schema, username string) error {
+	const longestOnMySQL = 25
+	switch {
+	case driver.SQL() && schema != strings.ToLower(schema):
+		return fmt.Errorf("spec.dataStoreSchema must be in lower case on %s", driver)
+	case driver == v1alpha1.DriverMySQL && len(username) > longestOnMySQL:
+		return fmt.Errorf("spec.dataStoreUsername may have at most %d characters on %s", longestOnMySQL, driver)
+	}
+	return nil
+}
+
+// suffixBytes is short on SQL, as MySQL allows a user 32 characters.
+func suffixBytes(driver v1alpha1.Driver) int {
+	if driver.SQL() {
+		return 3
+	}
+	return 8
+}
+
 // NewLogin names one generation of a user's credential. etcd knows a certificate only by its name,
 // so only a new name lets the old certificate be shut out.
-func NewLogin(username string) string { return username + "_" + utilities.RandomHex(8) }
+func NewLogin(driver v1alpha1.Driver, username string) string {
+	return username + "_" + utilities.RandomHex(suffixBytes(driver))
+}
 
 // IsLoginOf reports whether NewLogin could have given this login to this user.
-func IsLoginOf(username, login string) bool {
-	suffix, ok := strings.CutPrefix(login, username)
-	return ok && loginSuffix.MatchString(suffix)
+func IsLoginOf(driver v1alpha1.Driver, username, login string) bool {
+	suffix, ok := strings.CutPrefix(login, username+"_")
+	return ok && len(suffix) == 2*suffixBytes(driver) && isHex(suffix)
 }
+
+// NewPassword makes one that needs no quoting, in SQL or in a URL.
+func NewPassword() string { return utilities.RandomHex(24) }
+
+// ValidPassword reports whether NewPassword could have made it.
+func ValidPassword(password string) bool { return len(password) == 48 && isHex(password) }
+
+func isHex(text string) bool { return strings.Trim(text, "0123456789abcdef") == "" }

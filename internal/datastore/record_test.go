@@ -5,6 +5,7 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/mangle"
 )
 
@@ -44,8 +45,10 @@ func TestOwnerNeedsMoreThanAName(t *testing.T) {
 
 func TestLoginsBelongToOneUser(t *testing.T) {
 	g := NewWithT(t)
-	login := NewLogin("a_b")
-	g.Expect(IsLoginOf("a_b", login)).To(BeTrue())
-	g.Expect(IsLoginOf("a", login)).To(BeFalse())
-	g.Expect(IsLoginOf(RootUser, RootUser)).To(BeFalse())
+	for _, driver := range []v1alpha1.Driver{v1alpha1.DriverEtcd, v1alpha1.DriverMySQL} {
+		login := NewLogin(driver, "a_b")
+		g.Expect(IsLoginOf(driver, "a_b", login)).To(BeTrue())
+		g.Expect(IsLoginOf(driver, "a", login)).To(BeFalse())
+		g.Expect(IsLoginOf(driver, RootUser, RootUser)).To(BeFalse())
+	}
 }

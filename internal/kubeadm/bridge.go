@@ -2,10 +2,12 @@ package kubeadm
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"crypto/x509"
 	"encoding/hex"
+	"fmt"
 	"time"
 )
 
@@ -66,4 +68,24 @@ func BridgesFrom(ca *x509.Certificate, stored []byte, now time.Time) []*x509.Cer
 func Fingerprint(certificate *x509.Certificate) string {
 	sum := sha256.Sum256(certificate.Raw)
 	return hex.EncodeToString(sum[:])
+}
+
+// Joint makes a CA that each of these has signed, so that what it issues verifies under any of them.
+// It is for one certificate: its key is never to be stored.
+func Joint(now time.Time, signers ...CA) (joint CA, _ error) {
+	made, err := NewCA(CAProfile{CommonName: "joint"}, now)
+	if err == nil {
+		joint.Pair, err = made.Parse()
+	}
+	if err != nil {
+		return joint, err
+	}
+	for _, signer := range signers {
+		bridge, err := signer.Bridge(joint.Certificate, nil, now)
+		if bridge == nil {
+			return joint, cmp.Or(err, fmt.Errorf("the CA %s may sign no other CA", signer.Certificate.Subject.CommonName))
+		}
+		joint.Chain = append(joint.Chain, EncodeCertificates(bridge)...)
+	}
+	return joint, nil
 }

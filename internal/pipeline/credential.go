@@ -132,14 +132,17 @@ func (r Recipe) inspect(data Data) (Lifetime, error) {
 func (r Recipe) reason(secret *corev1.Secret, flaw error, now, renewal time.Time) Reason {
 	asked, _ := requestOn(secret)
 	content, sealed := secret.Annotations[v1alpha1.AnnotationContentChecksum]
+	// Other inputs may have had other keys, whose lack is no damage.
+	madeFrom := cmp.Or(secret.Annotations[v1alpha1.AnnotationChecksum], r.Inputs)
+	damaged := flaw != nil && !errors.Is(flaw, ErrSignerChanged) || sealed && content != utilities.DataChecksum(secret.Data, r.Keys...)
 	switch {
 	case secret.ResourceVersion == "":
 		return Missing
 	case asked == start:
 		return RotationRequested
-	case flaw != nil && !errors.Is(flaw, ErrSignerChanged), sealed && content != utilities.DataChecksum(secret.Data, r.Keys...):
+	case damaged && madeFrom == r.Inputs:
 		return Corrupt
-	case flaw != nil:
+	case errors.Is(flaw, ErrSignerChanged):
 		return SignerChanged
 	case secret.Annotations[v1alpha1.AnnotationChecksum] != r.Inputs:
 		return InputsChanged

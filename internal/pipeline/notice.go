@@ -19,6 +19,8 @@ var noticeEvents = map[string]string{
 	v1alpha1.ConditionRotating:      corev1.EventTypeNormal,
 	v1alpha1.ConditionUpdatePending: corev1.EventTypeNormal,
 	v1alpha1.ConditionEarlierCA:     corev1.EventTypeNormal,
+	v1alpha1.ConditionSourceKept:    corev1.EventTypeNormal,
+	v1alpha1.ConditionBackupFailing: corev1.EventTypeWarning,
 	v1alpha1.ConditionRootExpiring:  corev1.EventTypeWarning,
 }
 

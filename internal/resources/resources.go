@@ -16,6 +16,8 @@ const (
 	Kind = "TenantControlPlane"
 	// ResourceDeployment is the handler of a tenant's pods, and so one of their labels.
 	ResourceDeployment = "deployment"
+	// ResourceRelist is the handler of the pod that stands in for those while the data is replaced.
+	ResourceRelist = "relist"
 	// APIServerPortName names the API server's port, in the Service and in the pod.
 	APIServerPortName = "kube-apiserver"
 	// APIServerPort is where the API server listens in its pod.

@@ -48,6 +48,7 @@ func (s *Sandbox) pause() image.Spec {
 func (s *Sandbox) controlPlaneImages() map[string]image.Spec {
 	images := map[string]image.Spec{
 		pauseImage:                s.pause(),
+		v1alpha1.DefaultKineImage: around(s.bin("kine"), "/bin"),
 		v1alpha1.DefaultEtcdImage: around(s.bin("etcd"), "/usr/local/bin"),
 
 		konnectivityImages + "proxy-server:" + binaries.KonnectivityVersion: around(s.bin("proxy-server"), "/"),

@@ -24,7 +24,7 @@ func (s *Sandbox) gatherPrograms(ctx context.Context, version string, progress i
 		return err
 	}
 	for _, fetch := range []func(context.Context, io.Writer) (string, error){
-		binaries.Etcd, binaries.CoreDNS, binaries.Pause, binaries.KonnectivityServer, binaries.KonnectivityAgent, binaries.Probe,
+		binaries.Etcd, binaries.Kine, binaries.CoreDNS, binaries.Pause, binaries.KonnectivityServer, binaries.KonnectivityAgent, binaries.Probe,
 	} {
 		program, err := fetch(ctx, progress)
 		if err != nil {

@@ -17,7 +17,8 @@ import (
 // container is a workload's first container, as a process.
 type container struct {
 	workload
-	*process
+	// process is nil for a pod that is only announced.
+	process *process
 	// ports gives each container port, by name and by number, the one on loopback that stands for it.
 	ports map[string]string
 }
@@ -25,6 +26,9 @@ type container struct {
 // run changes only paths, ports and the address to listen on.
 func (p *Pods) run(ctx context.Context, w workload) *container {
 	spec, c := w.template.Spec.Containers[0], &container{workload: w, ports: map[string]string{}}
+	if spec.Command[0] == "/tenon" {
+		return c // What Tenon's own helpers do is left to the end-to-end tests.
+	}
 	var rewrites, env, args []string
 	for i, local := range freePorts(len(spec.Ports)) {
 		number := fmt.Sprint(spec.Ports[i].ContainerPort)

@@ -10,6 +10,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 
@@ -27,16 +28,17 @@ type Etcd struct {
 	*clientv3.Client
 	// Store is the same etcd, as the operator sees it.
 	Store    *datastore.Etcd
+	Settings datastore.Settings
 	Endpoint string
 	// CA has signed the server's certificate. The server also accepts logins from NextCA.
 	CA, NextCA Authority
 }
 
-// StartEtcd runs one member.
-func StartEtcd(ctx context.Context) *Etcd {
+// StartEtcd runs one member. Its CAs are named after it.
+func StartEtcd(ctx context.Context, name string) *Etcd {
 	GinkgoHelper()
 	ports, folder := freePorts(3), GinkgoT().TempDir()
-	e := &Etcd{Endpoint: loopback(ports[0]), CA: NewAuthority("etcd"), NextCA: NewAuthority("etcd-next")}
+	e := &Etcd{Endpoint: loopback(ports[0]), CA: NewAuthority(name), NextCA: NewAuthority(name + "-next")}
 	profile := kubeadm.Server(kubeadm.DefaultValidity, "etcd", EtcdAlias)
 	profile.AltNames.IPs = []net.IP{net.IPv4(127, 0, 0, 1)}
 	serving, peer, health := e.CA.Issue(profile), "http://"+loopback(ports[1]), "http://"+loopback(ports[2])
@@ -56,11 +58,21 @@ func StartEtcd(ctx context.Context) *Etcd {
 	}, hastyEtcd, health+"/readyz")
 
 	root := e.Login(datastore.RootUser)
-	settings := datastore.Settings{Endpoints: []string{e.Endpoint}, CA: e.CA.Certificate, Admin: datastore.Credential(root)}
-	e.Client, e.Store = e.Connect(root), Must(datastore.OpenEtcd(settings, new(Network).Dial))
+	e.Settings = datastore.Settings{Driver: v1alpha1.DriverEtcd, Endpoints: []string{e.Endpoint}, CA: e.CA.Certificate, Login: datastore.Credential{Certificate: root.Certificate, Key: root.Key}}
+	e.Client, e.Store = e.Connect(root), Must(datastore.OpenEtcd(e.Settings, new(Network).Dial))
 	DeferCleanup(e.Store.Close)
 	Expect(e.Store.Confine(ctx)).To(Succeed())
 	return e
+}
+
+// RefuseWrites raises the alarm that etcd raises at its quota, or lifts it.
+func (e *Etcd) RefuseWrites(ctx context.Context, refuse bool) {
+	GinkgoHelper()
+	request := &etcdserverpb.AlarmRequest{Action: etcdserverpb.AlarmRequest_DEACTIVATE, Alarm: etcdserverpb.AlarmType_NOSPACE}
+	if request.MemberID = Must(e.MemberList(ctx)).Header.MemberId; refuse {
+		request.Action = etcdserverpb.AlarmRequest_ACTIVATE
+	}
+	Must(etcdserverpb.NewMaintenanceClient(e.ActiveConnection()).Alarm(ctx, request))
 }
 
 // Login issues a certificate for a user, who need not exist.

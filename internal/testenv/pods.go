@@ -79,7 +79,7 @@ func (p *Pods) Sync(ctx context.Context) (changed bool) {
 func (p *Pods) roll(ctx context.Context, w workload) (changed bool) {
 	old := p.running[w.name]
 	// A process ends with the spec that started it, and a later spec may go on with its workload.
-	if old != nil && old.alive() && old.replicas == w.replicas && equality.Semantic.DeepEqual(old.template, w.template) {
+	if old != nil && (old.process == nil || old.process.alive()) && old.replicas == w.replicas && equality.Semantic.DeepEqual(old.template, w.template) {
 		p.project(ctx, w)
 		p.route(ctx, old)
 		return false
@@ -103,7 +103,9 @@ func (p *Pods) roll(ctx context.Context, w workload) (changed bool) {
 func (p *Pods) stop(ctx context.Context, name string) {
 	c := p.running[name]
 	delete(p.running, name)
-	c.stop()
+	if c.process != nil {
+		c.process.stop()
+	}
 	for ordinal := range c.replicas {
 		Expect(p.Client.Delete(ctx, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: c.pod(ordinal)}})).To(Succeed())
 	}

@@ -27,25 +27,37 @@ type process struct {
 // start returns once the program answers at the URL ready.
 func start(ctx context.Context, path string, args, env []string, ready string) *process {
 	GinkgoHelper()
+	command := exec.Command(path, args...)
+	command.Env = append([]string{}, env...)
+	p := launch(ctx, command, func() error { return probe(ready) })
+	DeferCleanup(p.stop)
+	return p
+}
+
+// launch leaves it to the caller to stop a process that has become ready.
+func launch(ctx context.Context, command *exec.Cmd, ready func() error) (started *process) {
+	GinkgoHelper()
 	log := Must(os.Create(filepath.Join(GinkgoT().TempDir(), "log")))
 	defer log.Close()
-	p := &process{exec.Command(path, args...), make(chan struct{})}
-	p.command.Env, p.command.Stdout, p.command.Stderr = append([]string{}, env...), log, log
-	Expect(p.command.Start()).To(Succeed())
+	p := &process{command, make(chan struct{})}
+	command.Stdout, command.Stderr = log, log
+	Expect(command.Start()).To(Succeed())
 	go func() {
-		_ = p.command.Wait() // It is only ever killed.
+		_ = command.Wait() // It is only ever killed.
 		close(p.exited)
 	}()
-	DeferCleanup(p.stop)
+	defer func() {
+		if started == nil {
+			p.stop()
+		}
+	}()
 
 	output := func() string { return string(Must(os.ReadFile(log.Name()))) }
 	Eventually(ctx, func() error {
-		select {
-		case <-p.exited:
-			return StopTrying(filepath.Base(path) + " has exited:\n" + output())
-		default:
-			return probe(ready)
+		if !p.alive() {
+			return StopTrying(filepath.Base(command.Path) + " has exited:\n" + output())
 		}
+		return ready()
 	}).WithTimeout(patience).WithPolling(20*time.Millisecond).Should(Succeed(), output)
 	return p
 }
@@ -59,8 +71,10 @@ func (p *process) alive() bool {
 	}
 }
 
-func (p *process) stop() {
-	_ = p.command.Process.Kill() // It fails only for one that has already exited.
+func (p *process) stop() { p.end(os.Kill) }
+
+func (p *process) end(signal os.Signal) {
+	_ = p.command.Process.Signal(signal) // It fails only for one that has already exited.
 	<-p.exited
 }
 

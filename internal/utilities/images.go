@@ -12,7 +12,7 @@ import (
 )
 
 // upstreams are the registries of the images that Tenon runs by default.
-var upstreams = []string{"registry.k8s.io/", "gcr.io/etcd-development/"}
+var upstreams = []string{"registry.k8s.io/", "gcr.io/etcd-development/", "ghcr.io/k3s-io/"}
 
 // Mirror is a registry, with an optional path, that has the upstream images under their own paths. Empty is none.
 type Mirror string

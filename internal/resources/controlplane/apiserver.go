@@ -10,9 +10,7 @@ import (
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/pipeline"
 	"tenon.dev/tenon/internal/resources"
-	"tenon.dev/tenon/internal/resources/pki"
 	"tenon.dev/tenon/internal/resources/pod"
-	"tenon.dev/tenon/internal/resources/schema"
 )
 
 const apiServerName = "kube-apiserver"
@@ -34,7 +32,7 @@ func (in Inputs) apiServer(tenant tenant) (*component, error) {
 	c.rules.Wiring = append(c.rules.Wiring, apiServerWiring...)
 	// The probes, and a joining node's first request, are anonymous.
 	c.rules.Only["anonymous-auth"] = []string{"", "true"}
-	c.rules.Only["etcd-compaction-interval"] = []string{"0", "0s"}
+	c.Args = append(c.Args, in.storageFlags(c)...)
 	c.rules.Additive = []string{"service-account-key-file", "enable-admission-plugins"}
 	c.rules.Excludes = map[string]string{"authorization-config": "authorization-mode"}
 
@@ -55,7 +53,7 @@ func (in Inputs) apiServer(tenant tenant) (*component, error) {
 }
 
 func (in Inputs) apiServerFlags(c *component, tenant tenant) []string {
-	config, login := in.Config.Value(), in.Login.Value()
+	config := in.Config.Value()
 	addressTypes := tenant.Spec.Kubernetes.Kubelet.PreferredAddressTypes
 	if len(addressTypes) == 0 {
 		addressTypes = []string{"InternalIP", "ExternalIP", "Hostname"}
@@ -70,13 +68,6 @@ func (in Inputs) apiServerFlags(c *component, tenant tenant) []string {
 		"--enable-bootstrap-token-auth=true",
 		"--profiling=false",
 
-		"--etcd-servers=" + strings.Join(login.Servers, ","),
-		"--etcd-prefix=" + login.Prefix,
-		"--etcd-cafile=" + c.files.Add(login.Secret, schema.KeyCA, "datastore-ca.crt"),
-		"--etcd-certfile=" + c.files.Add(login.Secret, pki.TLSFiles.Certificate, "datastore.crt"),
-		"--etcd-keyfile=" + c.files.Add(login.Secret, pki.TLSFiles.Key, "datastore.key"),
-		// A confined login can't compact.
-		"--etcd-compaction-interval=0",
 		"--encryption-provider-config=" + c.file(in.EncryptionKey, resources.KeyEncryption),
 
 		"--client-ca-file=" + in.trusted(c),

@@ -28,10 +28,11 @@ type (
 
 // Inputs are the handlers whose results the pods are made from.
 type Inputs struct {
-	Endpoint *pipeline.Handle[resources.Endpoint]
-	Config   *pipeline.Handle[kubeadm.Config]
-	Login    *pipeline.Handle[schema.Login]
-	Version  *pipeline.Handle[string]
+	Placement *pipeline.Handle[schema.Placement]
+	Endpoint  *pipeline.Handle[resources.Endpoint]
+	Config    *pipeline.Handle[kubeadm.Config]
+	Login     *pipeline.Handle[schema.Login]
+	Version   *pipeline.Handle[string]
 
 	CA, FrontProxyCA                         *pipeline.Handle[pki.CA]
 	ServiceAccountKey, EncryptionKey         secret
@@ -47,7 +48,7 @@ type Inputs struct {
 func Deployment(in Inputs) pipeline.Resource[tenant, Pods] {
 	var running Pods
 	return &pipeline.Object[tenant, *appsv1.Deployment, Pods]{
-		Base: pipeline.Named(resources.ResourceDeployment, in.Endpoint, in.Config, in.Login, in.Version, in.CA, in.FrontProxyCA, in.ServiceAccountKey,
+		Base: pipeline.Named(resources.ResourceDeployment, in.Placement, in.Endpoint, in.Config, in.Login, in.Version, in.CA, in.FrontProxyCA, in.ServiceAccountKey,
 			in.EncryptionKey, in.Serving, in.KubeletClient, in.FrontProxyClient, in.ControllerManager, in.Scheduler),
 		Gather: func(ctx context.Context, pass *pass) (err error) {
 			running, err = Observe(ctx, pass)
@@ -66,6 +67,9 @@ func Deployment(in Inputs) pipeline.Resource[tenant, Pods] {
 				Strategy:             strategy(asked.Strategy),
 				RevisionHistoryLimit: new(int32(1)),
 			}}
+			if in.Placement.Value().Stopped() {
+				desired.Spec.Replicas = new(int32(0))
+			}
 			return desired, in.hold(pass, desired, running)
 		},
 		Refused: func(refusal *apierrors.StatusError) error {
@@ -73,6 +77,11 @@ func Deployment(in Inputs) pipeline.Resource[tenant, Pods] {
 		},
 		Observe: func(_ context.Context, _ *pass, deployment *appsv1.Deployment) (Pods, error) {
 			pods := Pods{deployment, running.pods}
+			if placement := in.Placement.Value(); placement.Restore != "" {
+				return pods, pipeline.Await("Restoring", "the API is stopped until `tenon restore` has loaded the data: if that was interrupted, run it again")
+			} else if placement.Stopped() {
+				return pods, pipeline.Await("Migrating", "the API is stopped while the data moves to DataStore %s", placement.Target)
+			}
 			return pods, pods.problem()
 		},
 		Gone: func(ctx context.Context, pass *pass) error {

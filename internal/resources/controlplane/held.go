@@ -29,7 +29,7 @@ func (in Inputs) causes(tenant tenant, template corev1.PodTemplateSpec) (string,
 		Admission    []string
 		AddressTypes []string
 		Servers      []string
-	}{asked, konnectivity, spec.Kubernetes.AdmissionControllers, spec.Kubernetes.Kubelet.PreferredAddressTypes, in.Login.Value().Servers})
+	}{asked, konnectivity, spec.Kubernetes.AdmissionControllers, spec.Kubernetes.Kubelet.PreferredAddressTypes, append(in.Login.Value().Servers, in.Login.Value().Overrides...)})
 	config := in.Config.Value()
 	return utilities.Checksum(string(encoded), template.Annotations[v1alpha1.AnnotationContentChecksum], in.Version.Value(), tenant.NodeValidity().String(),
 		in.Endpoint.Value().Service().Host, config.ServiceCIDR, config.PodCIDR, config.ClusterDomain), err
@@ -51,7 +51,7 @@ func (in Inputs) hold(pass *pass, desired *appsv1.Deployment, running Pods) erro
 	stored, request := running.deployment.Annotations, pass.Owner.Annotations[v1alpha1.AnnotationReconcile]
 	heldAt, held := stored[v1alpha1.AnnotationHeldAt]
 	if stored[v1alpha1.AnnotationTemplate] == desired.Annotations[v1alpha1.AnnotationTemplate] || stored[v1alpha1.AnnotationTemplateCauses] != causes ||
-		held && request != "" && heldAt != request || pass.Owner.Replicas() == 0 || running.wanted() == 0 {
+		held && request != "" && heldAt != request || *desired.Spec.Replicas == 0 || running.wanted() == 0 {
 		return nil
 	}
 	desired.Spec.Template = *running.deployment.Spec.Template.DeepCopy()

@@ -3,6 +3,7 @@ package controlplane
 import (
 	"context"
 	"slices"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -52,6 +53,13 @@ func ready(pod corev1.Pod) bool {
 // Settled reports whether the rollout is over, and the last pod with other keys has stopped.
 func (p Pods) Settled() bool {
 	return p.rolledOut() && !slices.ContainsFunc(p.pods, p.outdated)
+}
+
+// Stopped reports whether no pod is asked for, and any that is left has outstayed its time to stop, as on a dead node.
+func (p Pods) Stopped(now time.Time) bool {
+	return p.wanted() == 0 && p.deployment.Status.Replicas == 0 && !slices.ContainsFunc(p.pods, func(pod corev1.Pod) bool {
+		return pod.DeletionTimestamp == nil || now.Before(pod.DeletionTimestamp.Time)
+	})
 }
 
 func (p Pods) wanted() int32 { return ptr.Deref(p.deployment.Spec.Replicas, 0) }

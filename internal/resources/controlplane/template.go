@@ -56,6 +56,10 @@ func (in Inputs) components(tenant tenant, spec *corev1.PodSpec) ([]*component, 
 		return nil, err
 	}
 	components := []*component{apiServer, in.controllerManager(tenant), in.scheduler(tenant)}
+	if in.Login.Value().Driver.SQL() {
+		apiServer.VolumeMounts, spec.Volumes = append(apiServer.VolumeMounts, kineMount), append(spec.Volumes, kineVolume)
+		components = append(components, in.kine(tenant))
+	}
 	if tenant.Spec.Addons.Konnectivity == nil {
 		return components, nil
 	}

@@ -13,17 +13,22 @@ import (
 
 	"tenon.dev/tenon/internal/pipeline"
 	"tenon.dev/tenon/internal/resources"
+	"tenon.dev/tenon/internal/resources/schema"
 )
 
 // Service leads to the tenant's pods. An external IP can capture any node's traffic to that address, so it needs the operator's consent.
-func Service(allowExternalIPs bool) pipeline.Resource[tenant, resources.Endpoint] {
+func Service(allowExternalIPs bool, placement *pipeline.Handle[schema.Placement]) pipeline.Resource[tenant, resources.Endpoint] {
 	return &pipeline.Object[tenant, *corev1.Service, resources.Endpoint]{
 		Base: pipeline.Named("service"),
 		Render: func(pass *pass) (*corev1.Service, error) {
 			if pass.Owner.Spec.NetworkProfile.AllowAddressAsExternalIP && !allowExternalIPs {
 				return nil, pipeline.Stall("ExternalIPsForbidden", "spec.networkProfile.allowAddressAsExternalIP needs an operator that runs with --allow-external-ips")
 			}
-			return service(pass), nil
+			desired := service(pass)
+			if placed, err := placement.Get(); err == nil && placed.Diverted() {
+				desired.Spec.Selector = pass.LabelsOf(resources.ResourceRelist)
+			}
+			return desired, nil
 		},
 		Refused: explainNodePort,
 		Observe: func(_ context.Context, pass *pass, service *corev1.Service) (resources.Endpoint, error) {

@@ -34,6 +34,14 @@ func (f *Files) Add(secret pipeline.Secret, key, name string) string {
 	return path.Join(f.folder, name)
 }
 
+// Variable hands a key of a Secret over in the environment instead.
+func (f *Files) Variable(secret pipeline.Secret, key, name string) corev1.EnvVar {
+	f.names, f.content[name] = append(f.names, name), secret.Data[key]
+	return corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{
+		LocalObjectReference: corev1.LocalObjectReference{Name: secret.Name}, Key: key,
+	}}}
+}
+
 // AddConfigMap puts a key of a ConfigMap into the folder, under its own name, and returns its path.
 func (f *Files) AddConfigMap(configMap, key, content string) string {
 	f.names, f.content[key] = append(f.names, key), []byte(content)

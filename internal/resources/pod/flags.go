@@ -36,11 +36,13 @@ func (r FlagRules) Merge(ours []string, users v1alpha1.Args) ([]string, error) {
 		})
 	}
 	for _, flag := range users {
-		// The kubelet would expand $(NAME), and turns $$ back into $.
-		merged = append(merged, strings.ReplaceAll(flag, "$", "$$"))
+		merged = append(merged, Literal(flag))
 	}
 	return merged, nil
 }
+
+// Literal keeps the kubelet from expanding $(NAME) in an argument. It turns $$ back into $.
+func Literal(arg string) string { return strings.ReplaceAll(arg, "$", "$$") }
 
 // SplitFlag spells a flag's name as Kubernetes' programs do, which also take underscores.
 func SplitFlag(flag string) (name, value string) {

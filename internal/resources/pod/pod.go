@@ -2,11 +2,15 @@
 package pod
 
 import (
+	"cmp"
+
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"tenon.dev/tenon/api/v1alpha1"
 )
 
 // User is the number that distroless images call nonroot.
@@ -49,6 +53,19 @@ func Container(name, image string) corev1.Container {
 			Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
 		},
 	}
+}
+
+// Helper runs a command of Tenon's own where a tenant's pods may run.
+func Helper(tenant *v1alpha1.TenantControlPlane, image string, args ...string) corev1.PodSpec {
+	asked, spec, container := tenant.Spec.ControlPlane.Deployment, Restricted(nil), Container("tenon", image)
+	spec.NodeSelector, spec.Tolerations, spec.ImagePullSecrets = asked.NodeSelector, asked.Tolerations, asked.ImagePullSecrets
+	spec.SecurityContext, spec.TopologySpreadConstraints = cmp.Or(asked.PodSecurityContext, spec.SecurityContext), nil
+	container.Command, container.Resources = []string{"/tenon"}, Requests("10m", "64Mi")
+	for _, arg := range args {
+		container.Args = append(container.Args, Literal(arg))
+	}
+	spec.Containers = []corev1.Container{container}
+	return spec
 }
 
 // Port is a named TCP port.

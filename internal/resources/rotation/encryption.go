@@ -2,6 +2,7 @@ package rotation
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 
@@ -30,12 +31,17 @@ func (t Tenant) EncryptionKey(key *pipeline.Handle[pipeline.Secret], login *pipe
 		}
 		// The old key is about to be erased, so the datastore has the last word: a kubelet may have given a pod a stale file.
 		mark := resources.EncryptionMark(key.Value())
-		return stored.Scan(ctx, "secrets/", func(name string, value []byte) error {
-			if bytes.HasPrefix(value, mark) {
-				return nil
+		data, err := stored.Keyspace()
+		if err != nil {
+			return err
+		}
+		defer data.Close()
+		for secret, err := range data.Scan(ctx, "secrets/") {
+			if err != nil || !bytes.HasPrefix(secret.Value, mark) {
+				return cmp.Or(err, pipeline.Hold("SecretsOnOldKey", "the datastore still holds %s under another key: restart the tenant's pods", secret.Key))
 			}
-			return pipeline.Hold("SecretsOnOldKey", "the datastore still holds %s under another key: restart the tenant's pods", name)
-		})
+		}
+		return nil
 	})
 	return advance
 }

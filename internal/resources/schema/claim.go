@@ -27,7 +27,7 @@ type Claim struct {
 
 // ClaimSchema finds the tenant's schema, or takes a free one. The record is written before any Secret,
 // so Secrets with no record always mean that the data is gone.
-func ClaimSchema(store *pipeline.Handle[stores.Access]) pipeline.Resource[tenant, Claim] {
+func ClaimSchema(store *pipeline.Handle[Stores]) pipeline.Resource[tenant, Claim] {
 	return &pipeline.Task[tenant, Claim]{
 		Base: pipeline.Named("datastore-claim", store),
 		// Any edit may be the one that starts pods, so each is checked against the data.
@@ -52,11 +52,12 @@ func ClaimSchema(store *pipeline.Handle[stores.Access]) pipeline.Resource[tenant
 			if err != nil {
 				return Claim{}, err
 			}
-			record, err := claiming{pass, store.Value(), who}.run(ctx)
+			record, err := claiming{pass, store.Value().Access, who}.run(ctx)
 			if err != nil {
 				return Claim{}, err
 			}
-			return Claim{record.Schema, record.Username, record.Kubernetes, record.Owner}, nil
+			claim := Claim{record.Schema, record.Username, record.Kubernetes, record.Owner}
+			return claim, claim.annexOverrides(ctx, pass, store.Value(), record)
 		},
 	}
 }
@@ -68,19 +69,22 @@ type claiming struct {
 }
 
 func (c claiming) run(ctx context.Context) (*datastore.Record, error) {
-	record, err := c.who.own(ctx, c.store.Etcd)
+	record, err := c.who.own(ctx, c.store.Store)
 	if err != nil {
 		return nil, err
 	}
 	if record == nil {
-		if other := c.who.otherDataStore(); other != "" && !c.who.mayAdopt(c.store.DataStore, c.who.schemas()[0]) {
-			return nil, pipeline.Stall("DataStoreMismatch", "spec.dataStore is %s, but Secret %s says that this tenant's data is in DataStore %.63q: "+
-				"delete the tenant, which keeps these Secrets, and create it again with that value", c.store.DataStore.Name, c.pass.Key(v1alpha1.ResourceDataStoreConfig).Name, other)
+		if other := c.who.otherDataStore(c.store.DataStore.Name); other != "" && !c.who.mayAdopt(c.store.DataStore, c.who.schemas()[0]) {
+			return nil, pipeline.Stall("DataStoreMismatch", "spec.dataStore is %s, but Secret %s says that this tenant's data is in DataStore %.63q: set that value first",
+				c.store.DataStore.Name, c.pass.Key(v1alpha1.ResourceDataStoreConfig).Name, other)
 		}
 		if err := c.pass.GoLive(); err != nil {
 			return nil, err
 		}
 		return c.take(ctx)
+	}
+	if record.Copy != "" {
+		return nil, pipeline.Stall("DataOutdated", "DataStore %s has only a copy of this tenant's data from a migration (%s): set spec.dataStore to the one that it last ran on", c.store.DataStore.Name, record.Copy)
 	}
 	if err := c.matchesSpec(record); err != nil {
 		return nil, err
@@ -88,12 +92,16 @@ func (c claiming) run(ctx context.Context) (*datastore.Record, error) {
 	if err := c.notEmptied(ctx, record); err != nil || record.Owner.UID == c.who.UID {
 		return record, err
 	}
-	record.Owner.UID = c.who.UID
+	record.Owner.UID, record.Overrides = c.who.UID, c.who.overrides()
 	return record, c.save(ctx, record)
 }
 
 // matchesSpec is for a tenant that was applied again, with other names, beside its retained Secrets.
 func (c claiming) matchesSpec(record *datastore.Record) error {
+	if record.Started && record.Overrides != c.who.overrides() {
+		return pipeline.Stall("SchemaMismatch", "spec.dataStoreOverrides differs from what this tenant's data is stored by (%s): create the tenant again, with that value and with deletionPolicy Retain on this one",
+			cmp.Or(record.Overrides, "none"))
+	}
 	for _, field := range [][3]string{
 		{"dataStoreSchema", c.who.spec.DataStoreSchema, record.Schema},
 		{"dataStoreUsername", c.who.spec.DataStoreUsername, record.Username},
@@ -111,7 +119,7 @@ func (c claiming) notEmptied(ctx context.Context, record *datastore.Record) erro
 	if !record.Started {
 		return nil
 	}
-	if has, err := c.store.Etcd.HasData(ctx, record.Schema); has || err != nil {
+	if has, err := c.store.Store.HasData(ctx, record.Schema); has || err != nil {
 		return err
 	}
 	return pipeline.Stall("DataMissing", "this tenant has run, but schema %s of DataStore %s is empty: restore the data or, to start empty, delete the tenant and create it again",
@@ -121,11 +129,11 @@ func (c claiming) notEmptied(ctx context.Context, record *datastore.Record) erro
 // take claims a schema that the tenant doesn't own yet.
 func (c claiming) take(ctx context.Context) (*datastore.Record, error) {
 	schema := cmp.Or(c.who.spec.DataStoreSchema, c.who.schemas()[0])
-	record, err := c.store.Etcd.Record(ctx, schema)
+	record, err := c.store.Store.Record(ctx, schema)
 	if err != nil {
 		return nil, err
 	}
-	hasData, err := c.store.Etcd.HasData(ctx, schema)
+	hasData, err := c.store.Store.HasData(ctx, schema)
 	if err != nil {
 		return nil, err
 	}
@@ -134,8 +142,11 @@ func (c claiming) take(ctx context.Context) (*datastore.Record, error) {
 			return nil, err
 		}
 	}
+	if hasData && c.pass.Owner.Annotations[v1alpha1.AnnotationRestore] != "" {
+		return nil, pipeline.Stall("RestoreRefused", "schema %s of DataStore %s has data, which a restore never overwrites: use another spec.dataStoreSchema", schema, c.store.DataStore.Name)
+	}
 	username := c.who.username()
-	if err := c.isOpen(ctx, username); err != nil {
+	if err := c.isOpen(ctx, schema, username); err != nil {
 		return nil, err
 	}
 
@@ -144,7 +155,7 @@ func (c claiming) take(ctx context.Context) (*datastore.Record, error) {
 	} else if err := c.evict(ctx, record); err != nil {
 		return nil, err
 	}
-	record.Username, record.Owner = username, c.who.Owner
+	record.Username, record.Owner, record.Overrides = username, c.who.Owner, c.who.overrides()
 	record.Owner.Nonce = utilities.RandomHex(16)
 	return record, c.save(ctx, record)
 }
@@ -177,16 +188,19 @@ func (c claiming) abandoned(record *datastore.Record) bool {
 }
 
 // isOpen checks what even an adoption can't waive.
-func (c claiming) isOpen(ctx context.Context, username string) error {
+func (c claiming) isOpen(ctx context.Context, schema, username string) error {
+	if err := datastore.CheckNames(c.store.Settings.Driver, schema, username); err != nil {
+		return pipeline.Stall("NameUnsupported", "DataStore %s can't take this tenant: %v", c.store.DataStore.Name, err)
+	}
 	if c.store.DataStore.DeletionTimestamp != nil {
 		return pipeline.Stall("DataStoreDeleting", "DataStore %s is being deleted, and takes no new tenant", c.store.DataStore.Name)
 	}
-	if err := c.store.Etcd.CheckConfinement(ctx); errors.Is(err, datastore.ErrUnconfined) {
+	if err := c.store.Store.CheckConfinement(ctx); errors.Is(err, datastore.ErrUnconfined) {
 		return c.store.Unconfined()
 	} else if err != nil {
 		return err
 	}
-	exists, err := c.store.Etcd.HasUser(ctx, username)
+	exists, err := c.store.Store.HasUser(ctx, username)
 	if exists || username == datastore.RootUser {
 		return c.usernameTaken(username)
 	}
@@ -198,10 +212,13 @@ func (c claiming) evict(ctx context.Context, record *datastore.Record) error {
 	if err := c.notEmptied(ctx, record); err != nil {
 		return err
 	}
+	if record.Copy != "" {
+		return pipeline.Stall("DataOutdated", "schema %s of DataStore %s is only a copy from a migration (%s): adopt the one that the tenant last ran on", record.Schema, c.store.DataStore.Name, record.Copy)
+	}
 	if err := c.hasRoots(ctx, record); err != nil {
 		return err
 	}
-	return c.pass.Change(func() error { return c.store.Etcd.Revoke(ctx, record) })
+	return c.pass.Change(func() error { return c.store.Store.Revoke(ctx, record) })
 }
 
 // hasRoots keeps a tenant from taking over data that it couldn't run on, but would erase when deleted.
@@ -220,7 +237,7 @@ func (c claiming) hasRoots(ctx context.Context, record *datastore.Record) error 
 }
 
 func (c claiming) save(ctx context.Context, record *datastore.Record) error {
-	err := c.pass.Change(func() error { return c.store.Etcd.SaveRecord(ctx, record) })
+	err := c.pass.Change(func() error { return c.store.Store.SaveRecord(ctx, record) })
 	if errors.Is(err, datastore.ErrUsernameTaken) {
 		return c.usernameTaken(record.Username)
 	}
@@ -231,12 +248,12 @@ func (c claiming) usernameTaken(username string) error {
 	return pipeline.Stall("UsernameTaken", "DataStore %s already has the user %s: choose another spec.dataStoreUsername", c.store.DataStore.Name, username)
 }
 
-// record reads the claim's record as it is now.
-func (c Claim) record(ctx context.Context, store stores.Access) (*datastore.Record, error) {
+// Record reads the claim's record as it is now.
+func (c Claim) Record(ctx context.Context, store stores.Access) (*datastore.Record, error) {
 	if err := store.Reach(ctx); err != nil {
 		return nil, err
 	}
-	record, err := store.Etcd.Record(ctx, c.Schema)
+	record, err := store.Store.Record(ctx, c.Schema)
 	if err != nil {
 		return nil, err
 	}
@@ -248,7 +265,7 @@ func (c Claim) record(ctx context.Context, store stores.Access) (*datastore.Reco
 }
 
 // Witness proves an earlier use of a tenant's roots by the fact that an API server has run on its data.
-func Witness(store *pipeline.Handle[stores.Access], claim *pipeline.Handle[Claim]) pipeline.Witness[tenant] {
+func Witness(store *pipeline.Handle[Stores], claim *pipeline.Handle[Claim]) pipeline.Witness[tenant] {
 	return func(ctx context.Context, pass *pass) (string, error) {
 		claimed, err := claim.Get()
 		if err != nil || pass.Planning() {
@@ -257,7 +274,7 @@ func Witness(store *pipeline.Handle[stores.Access], claim *pipeline.Handle[Claim
 		access, _ := store.Get() // The claim needs it.
 		ctx, cancel := context.WithTimeout(ctx, pipeline.DefaultTimeout)
 		defer cancel()
-		record, err := claimed.record(ctx, access)
+		record, err := claimed.Record(ctx, access.Access)
 		if err != nil || !record.Started {
 			return "", err
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -74,12 +75,22 @@ func (c claimant) mayAdopt(store *v1alpha1.DataStore, schema string) bool {
 	return slices.Contains(store.Spec.Adopt, v1alpha1.Adoption{Schema: schema, Namespace: c.Namespace, Name: c.Name})
 }
 
-// otherDataStore is the one that the tenant's Secrets were made for, if the spec names another.
-func (c claimant) otherDataStore() string {
-	if recorded := string(c.stored[keyDataStore]); recorded != c.spec.DataStore {
+// otherDataStore is the one that the tenant's Secrets were made for, unless it is this one.
+func (c claimant) otherDataStore(than string) string {
+	if recorded := string(c.stored[keyDataStore]); recorded != than {
 		return recorded
 	}
 	return ""
+}
+
+// overrides is the spec's, as a record holds them.
+func (c claimant) overrides() string {
+	var pairs []string
+	for _, override := range c.spec.DataStoreOverrides {
+		pairs = append(pairs, override.Resource+"="+override.DataStore)
+	}
+	slices.Sort(pairs)
+	return strings.Join(pairs, ",")
 }
 
 func (c claimant) username() string {

@@ -1,7 +1,9 @@
 package schema
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -21,39 +23,55 @@ func erase(ctx context.Context, pass *pass, directory stores.Directory) error {
 	if err != nil {
 		return err
 	}
+	placement, err := readPlacement(ctx, pass)
+	if err != nil {
+		return err
+	}
+	names := slices.Concat(pass.Owner.DataStores(), placement.Kept, []string{placement.DataStore, placement.Source, placement.Target})
+	names = slices.DeleteFunc(names, func(name string) bool { return name == "" })
+	home := cmp.Or(placement.DataStore, string(who.stored[keyDataStore]), pass.Owner.Spec.DataStore)
 	// Keys go only with the data that they open.
-	elsewhere := who.otherDataStore() != ""
-	if elsewhere {
+	if !slices.Contains(names, home) {
 		pass.KeepSecrets()
 	}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		if err := who.eraseIn(ctx, pass, directory, name, name == home); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c claimant) eraseIn(ctx context.Context, pass *pass, directory stores.Directory, name string, home bool) error {
 	store := &v1alpha1.DataStore{}
-	found, err := pass.Find(ctx, client.ObjectKey{Name: pass.Owner.Spec.DataStore}, store)
+	found, err := pass.Find(ctx, client.ObjectKey{Name: name}, store)
 	if err != nil {
 		return err
 	}
 	if !found {
-		if claimed, err := hasClaimed(ctx, pass); !claimed || elsewhere {
+		if claimed, err := hasClaimed(ctx, pass); !claimed || !home {
 			return err
 		}
-		return pipeline.Stall("DataStoreNotFound", "the data can't be erased, as DataStore %s does not exist: create it again or, %s", pass.Owner.Spec.DataStore, orRetain)
+		return pipeline.Stall("DataStoreNotFound", "the data can't be erased, as DataStore %s does not exist: create it again or, %s", name, orRetain)
 	}
-
 	access, err := stores.Open(ctx, pass, directory, store)
 	if err == nil {
 		err = access.Reach(ctx)
 	}
-	if err != nil {
+	if err != nil && !home && givenUp(store) {
+		return nil
+	} else if err != nil {
 		return holdForData(ctx, pass, err)
 	}
-	record, err := who.own(ctx, access.Etcd)
+	record, err := c.own(ctx, access.Store)
 	if err != nil {
 		return err
 	}
 	if record != nil {
-		return pass.Change(func() error { return access.Etcd.Erase(ctx, record) })
+		return pass.Change(func() error { return access.Store.Erase(ctx, record) })
 	}
-	anothers, err := access.Etcd.Record(ctx, who.schemas()[0])
-	if anothers != nil && anothers.Started {
+	anothers, err := access.Store.Record(ctx, c.schemas()[0])
+	if home && anothers != nil && anothers.Started {
 		pass.KeepSecrets()
 	}
 	return err

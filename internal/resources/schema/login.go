@@ -9,82 +9,89 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/version"
 
+	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/datastore"
-	"tenon.dev/tenon/internal/kubeadm"
 	"tenon.dev/tenon/internal/pipeline"
-	"tenon.dev/tenon/internal/resources/pki"
 	"tenon.dev/tenon/internal/resources/stores"
 	"tenon.dev/tenon/internal/utilities"
 )
 
 // Login is a credential that the datastore has been seen to accept, and to confine.
 type Login struct {
-	// Secret holds KeyCA and the pair under pki.TLSFiles.
+	Driver v1alpha1.Driver
+	// Secret holds KeyCA, the pair under pki.TLSFiles if the datastore takes one, and on SQL KeyKineEndpoint.
 	Secret pipeline.Secret
-	// Servers are the datastore's URLs.
-	Servers []string
-	// Prefix starts each of the tenant's keys.
-	Prefix string
+	// Servers, Overrides and Prefix are as the API server's flags take them for etcd.
+	Servers, Overrides []string
+	Prefix             string
 
-	name  string
-	claim Claim
-	store stores.Access
+	name   string
+	claim  Claim
+	config pipeline.Data
+	dial   datastore.Dialer
 }
 
-// Scan visits the tenant's keys that start with a prefix, as they were at one moment.
-func (l Login) Scan(ctx context.Context, prefix string, visit func(key string, value []byte) error) error {
-	return l.store.Etcd.Scan(ctx, l.Prefix+"/"+prefix, visit)
+// Keyspace is the tenant's data. Its address is never taken from a Secret, which the tenant's author can write.
+func (l Login) Keyspace() (datastore.Keyspace, error) {
+	return OpenData(l.config, l.Secret.Data, l.dial)
 }
 
-// Grant makes the datastore accept the tenant's certificate. As the last handler before the pods,
+// Grant makes the datastore accept the tenant's login. As the last handler before the pods,
 // it is the first to clean up after them: that is where a deleted tenant's data is erased.
-func Grant(directory stores.Directory, store *pipeline.Handle[stores.Access], claim *pipeline.Handle[Claim], certificate *pipeline.Handle[pipeline.Secret]) pipeline.Resource[tenant, Login] {
-	describe := func(context.Context, *pass) (Login, error) {
+func Grant(directory stores.Directory, placement *pipeline.Handle[Placement], store *pipeline.Handle[Stores], claim *pipeline.Handle[Claim],
+	certificate *pipeline.Handle[pipeline.Secret],
+) pipeline.Resource[tenant, Login] {
+	describe := func() Login {
+		main := store.Value()
 		login := Login{
-			Secret:  certificate.Value(),
-			Servers: store.Value().Settings.URLs(),
-			Prefix:  datastore.Prefix(claim.Value().Schema),
-			claim:   claim.Value(),
-			store:   store.Value(),
+			Driver: main.Settings.Driver, Secret: certificate.Value(),
+			Servers: main.Settings.URLs(), Prefix: datastore.Prefix(main.Settings.Driver, claim.Value().Schema),
+			claim: claim.Value(), config: main.config(claim.Value()), dial: main.Dial,
 		}
-		certificates, err := kubeadm.ParseCertificates(login.Secret.Data[pki.TLSFiles.Certificate])
-		if err != nil {
-			return login, err
+		for _, override := range main.Overrides {
+			for _, resource := range override.Resources {
+				login.Overrides = append(login.Overrides, resource+"#"+strings.Join(override.Settings.URLs(), ";"))
+			}
 		}
-		login.name = certificates[0].Subject.CommonName
-		return login, nil
+		login.name, _ = loginIn(login.Secret.Data)
+		return login
 	}
 	return &pipeline.Task[tenant, Login]{
-		Base: pipeline.Named("datastore-login", store, claim, certificate),
+		Base: pipeline.Named("datastore-login", placement, store, claim, certificate),
 		Inputs: func(*pass) (string, error) {
-			return utilities.Checksum(store.Value().Checksum(), string(certificate.Value().Data[pki.TLSFiles.Certificate])), nil
+			name, login := loginIn(certificate.Value().Data)
+			return utilities.Checksum(store.Value().Checksum(), name, string(login.Certificate), login.Password, string(placement.Value().Step)), nil
 		},
-		Predict: describe,
+		Predict: func(context.Context, *pass) (Login, error) { return describe(), nil },
 		Run: func(ctx context.Context, pass *pass) (Login, error) {
-			login, err := describe(ctx, pass)
-			if err != nil {
-				return login, err
+			login := describe()
+			if placement.Value().sealed() {
+				return login, nil
 			}
-			return login, login.grant(ctx, pass, store.Value())
+			for _, access := range store.Value().all() {
+				if err := login.grant(ctx, pass, access); err != nil {
+					return login, err
+				}
+			}
+			return login, nil
 		},
 		Remove: func(ctx context.Context, pass *pass) error { return erase(ctx, pass, directory) },
 	}
 }
 
 func (l Login) grant(ctx context.Context, pass *pass, store stores.Access) error {
-	record, err := l.claim.record(ctx, store)
+	record, err := l.claim.Record(ctx, store)
 	if err != nil {
 		return err
 	}
-	try := func() error {
-		return store.Etcd.TryLogin(ctx, record.Schema, datastore.Credential(pki.TLSFiles.In(l.Secret.Data)))
-	}
+	_, credential := loginIn(l.Secret.Data)
+	try := func() error { return store.Store.TryLogin(ctx, record.Schema, credential) }
 	err = datastore.ErrDenied
 	if slices.Contains(record.Logins, l.name) {
 		err = try()
 	}
 	if errors.Is(err, datastore.ErrDenied) {
-		if err = pass.Change(func() error { return store.Etcd.Grant(ctx, record, l.name) }); err == nil {
+		if err = pass.Change(func() error { return store.Store.Grant(ctx, record, l.name, credential) }); err == nil {
 			err = try()
 		}
 	}
@@ -105,7 +112,7 @@ type Use interface {
 }
 
 // RecordUse notes which version has run and, once no pod has an earlier login, drops those.
-func RecordUse[U Use](store *pipeline.Handle[stores.Access], login *pipeline.Handle[Login], pods *pipeline.Handle[U]) pipeline.Resource[tenant, pipeline.None] {
+func RecordUse[U Use](store *pipeline.Handle[Stores], login *pipeline.Handle[Login], pods *pipeline.Handle[U]) pipeline.Resource[tenant, pipeline.None] {
 	return &pipeline.Task[tenant, pipeline.None]{
 		Base: pipeline.Named("datastore-record", store, login, pods),
 		Inputs: func(*pass) (string, error) {
@@ -119,23 +126,31 @@ func RecordUse[U Use](store *pipeline.Handle[stores.Access], login *pipeline.Han
 			return none, nil
 		},
 		Run: func(ctx context.Context, pass *pass) (none pipeline.None, _ error) {
-			current, etcd := login.Value(), store.Value().Etcd
-			record, err := current.claim.record(ctx, store.Value())
-			if err != nil {
-				return none, err
-			}
-			if running := pods.Value().Versions(); len(running) > 0 && later(running[len(running)-1], record.Kubernetes) {
-				record.Started, record.Kubernetes = true, running[len(running)-1]
-				if err := pass.Change(func() error { return etcd.SaveRecord(ctx, record) }); err != nil {
+			for _, access := range store.Value().all() {
+				if err := login.Value().recordUse(ctx, pass, access, pods.Value()); err != nil {
 					return none, err
 				}
-			}
-			if pods.Value().Settled() && slices.ContainsFunc(record.Logins, func(name string) bool { return name != current.name }) {
-				return none, pass.Change(func() error { return etcd.Revoke(ctx, record, current.name) })
 			}
 			return none, nil
 		},
 	}
+}
+
+func (l Login) recordUse(ctx context.Context, pass *pass, store stores.Access, pods Use) error {
+	record, err := l.claim.Record(ctx, store)
+	if err != nil {
+		return err
+	}
+	if running := pods.Versions(); len(running) > 0 && later(running[len(running)-1], record.Kubernetes) {
+		record.Started, record.Kubernetes = true, running[len(running)-1]
+		if err := pass.Change(func() error { return store.Store.SaveRecord(ctx, record) }); err != nil {
+			return err
+		}
+	}
+	if pods.Settled() && slices.ContainsFunc(record.Logins, func(name string) bool { return name != l.name }) {
+		return pass.Change(func() error { return store.Store.Revoke(ctx, record, l.name) })
+	}
+	return nil
 }
 
 func later(running, recorded string) bool {

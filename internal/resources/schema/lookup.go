@@ -2,16 +2,24 @@
 package schema
 
 import (
+	"cmp"
 	"context"
+	"slices"
+	"strconv"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
+	eventsv1 "k8s.io/api/events/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/pipeline"
 	"tenon.dev/tenon/internal/resources/stores"
+	"tenon.dev/tenon/internal/utilities"
 )
 
 type (
@@ -19,27 +27,111 @@ type (
 	pass   = pipeline.Pass[tenant]
 )
 
-// DataStore finds the tenant's DataStore, and checks that the tenant may use it.
-func DataStore(directory stores.Directory) pipeline.Resource[tenant, stores.Access] {
-	return &pipeline.Task[tenant, stores.Access]{
-		Base:     pipeline.Named("datastore"),
-		Checksum: stores.Access.Checksum,
-		Run: func(ctx context.Context, pass *pass) (stores.Access, error) {
-			store := &v1alpha1.DataStore{}
-			found, err := pass.Find(ctx, client.ObjectKey{Name: pass.Owner.Spec.DataStore}, store)
-			if err != nil {
-				return stores.Access{}, err
+// Stores are those that a tenant runs on.
+type Stores struct {
+	stores.Access
+	Overrides []Override
+}
+
+// Override is a DataStore that holds some of a tenant's resources.
+type Override struct {
+	stores.Access
+	Resources []string
+}
+
+func (s Stores) all() []stores.Access {
+	all := []stores.Access{s.Access}
+	for _, override := range s.Overrides {
+		all = append(all, override.Access)
+	}
+	return all
+}
+
+// Checksum changes with the way to any of them.
+func (s Stores) Checksum() string {
+	checksum := s.Access.Checksum()
+	for _, override := range s.Overrides {
+		checksum = utilities.Checksum(checksum, override.Checksum(), strconv.FormatInt(override.DataStore.Generation, 10))
+	}
+	return checksum
+}
+
+// DataStore finds the tenant's DataStores, and checks that the tenant may use them.
+func DataStore(directory stores.Directory, placement *pipeline.Handle[Placement]) pipeline.Resource[tenant, Stores] {
+	return &pipeline.Task[tenant, Stores]{
+		Base:     pipeline.Named("datastore", placement),
+		Checksum: Stores.Checksum,
+		Run: func(ctx context.Context, pass *pass) (found Stores, err error) {
+			if found.Access, err = Open(ctx, pass, directory, placement.Value().DataStore); err != nil {
+				return found, err
 			}
-			if !found {
-				return stores.Access{}, pipeline.Wait("DataStoreNotFound",
-					"spec.dataStore names DataStore %s, which does not exist: create it", pass.Owner.Spec.DataStore)
+			for _, asked := range pass.Owner.Spec.DataStoreOverrides {
+				if !overridable()[asked.Resource] {
+					return found, pipeline.Stall("OverridesUnsupported", "spec.dataStoreOverrides names %s, which the API server would ignore: write a built-in resource with its own group, as /events or apps/deployments", asked.Resource)
+				}
+				i := slices.IndexFunc(found.Overrides, func(o Override) bool { return o.DataStore.Name == asked.DataStore })
+				if i < 0 {
+					access, err := Open(ctx, pass, directory, asked.DataStore)
+					if err != nil {
+						return found, err
+					}
+					i, found.Overrides = len(found.Overrides), append(found.Overrides, Override{Access: access})
+				}
+				found.Overrides[i].Resources = append(found.Overrides[i].Resources, asked.Resource)
 			}
-			if err := admit(ctx, pass, store); err != nil {
-				return stores.Access{}, err
-			}
-			return stores.Open(ctx, pass, directory, store)
+			return found, nil
 		},
 	}
+}
+
+// overridable leaves out the second name of Events, which are stored under their first.
+var overridable = sync.OnceValue(func() map[string]bool {
+	known := map[string]bool{}
+	for kind := range clientgoscheme.Scheme.AllKnownTypes() {
+		resource, _ := meta.UnsafeGuessKindToResource(kind)
+		known[resource.Group+"/"+resource.Resource] = resource.Group != eventsv1.GroupName
+	}
+	return known
+})
+
+// Open finds one DataStore that the tenant may use.
+func Open(ctx context.Context, pass *pass, directory stores.Directory, name string) (stores.Access, error) {
+	store := &v1alpha1.DataStore{}
+	if found, err := pass.Find(ctx, client.ObjectKey{Name: name}, store); !found {
+		return stores.Access{}, cmp.Or(err, pipeline.Wait("DataStoreNotFound", "spec.dataStore, or an override, names DataStore %s, which does not exist: create it", name))
+	}
+	if err := admit(ctx, pass, store); err != nil {
+		return stores.Access{}, err
+	}
+	if store.Spec.Driver.SQL() && len(pass.Owner.Spec.DataStoreOverrides) > 0 {
+		return stores.Access{}, pipeline.Stall("OverridesUnsupported", "spec.dataStoreOverrides works only between etcds, and DataStore %s is %s", name, store.Spec.Driver)
+	}
+	return stores.Open(ctx, pass, directory, store)
+}
+
+// Health repeats what a DataStore has found wrong with itself, so that its tenants need not each ask it.
+func Health(store *pipeline.Handle[Stores]) pipeline.Resource[tenant, pipeline.None] {
+	return &pipeline.Task[tenant, pipeline.None]{
+		Base: pipeline.Named("datastore-health", store),
+		Run: func(context.Context, *pass) (none pipeline.None, _ error) {
+			for _, access := range store.Value().all() {
+				if reason, message := Ailment(access.DataStore); reason != "" {
+					return none, pipeline.Await(reason, "%s", message)
+				}
+			}
+			return none, nil
+		},
+	}
+}
+
+// Ailment is set for a DataStore that says it is full, or out of reach.
+func Ailment(store *v1alpha1.DataStore) (reason, message string) {
+	for _, row := range store.Status.Resources {
+		if row.Reason == stores.ReasonFull || row.Reason == stores.ReasonUnreachable {
+			return row.Reason, row.Message
+		}
+	}
+	return "", ""
 }
 
 func admit(ctx context.Context, pass *pass, store *v1alpha1.DataStore) error {

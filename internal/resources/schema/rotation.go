@@ -55,12 +55,12 @@ func hasOldLogin(ctx context.Context, pass *pipeline.Pass[dataStore], tenant ten
 	}
 	ctx, cancel := context.WithTimeout(ctx, pipeline.DefaultTimeout)
 	defer cancel()
-	record, err := store.Etcd.Record(ctx, string(config.Data[keySchema]))
+	record, err := store.Store.Record(ctx, string(config.Data[keySchema]))
 	if record == nil || record.Owner.Namespace != tenant.Namespace || record.Owner.Name != tenant.Name {
 		return false, err
 	}
 	current := ""
-	if issued, err := kubeadm.ParseCertificates(login.Data[pki.TLSFiles.Certificate]); err == nil && ca.Signed(issued[0]) {
+	if issued, err := kubeadm.ParseCertificates(login.Data[pki.TLSFiles.Certificate]); err == nil && slices.ContainsFunc(issued, ca.Signed) {
 		current = issued[0].Subject.CommonName
 	}
 	return slices.ContainsFunc(record.Logins, func(name string) bool { return name != current }), nil

@@ -3,7 +3,6 @@ package stores
 
 import (
 	"context"
-	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -24,6 +23,12 @@ type (
 	pass  = pipeline.Pass[owner]
 )
 
+// The reasons of a DataStore that its tenants report too.
+const (
+	ReasonUnreachable = "DataStoreUnreachable"
+	ReasonFull        = "DataStoreFull"
+)
+
 // Directory finds the database behind a DataStore.
 type Directory struct {
 	// Namespace is where managed etcd runs.
@@ -40,18 +45,22 @@ func (d Directory) Home(store *v1alpha1.DataStore) client.ObjectKey {
 type Access struct {
 	DataStore *v1alpha1.DataStore
 	Settings  datastore.Settings
-	// Signer signs tenants' logins.
+	// Signer signs tenants' certificates. It is empty for a SQL database that takes none.
 	Signer kubeadm.CA
-	Etcd   *datastore.Etcd
+	Store  datastore.Store
+	Dial   datastore.Dialer
 }
+
+// etcd is for the handlers of a managed DataStore.
+func (a Access) etcd() *datastore.Etcd { return a.Store.(*datastore.Etcd) }
 
 // Checksum changes with anything that decides how the database is reached.
 func (a Access) Checksum() string { return a.Settings.Checksum() }
 
 // Reach waits, with the cause, while the database doesn't answer.
 func (a Access) Reach(ctx context.Context) error {
-	if err := a.Etcd.Ping(ctx); err != nil {
-		return pipeline.Wait("DataStoreUnreachable", "DataStore %s does not answer: %v", a.DataStore.Name, err)
+	if err := a.Store.Ping(ctx); err != nil {
+		return pipeline.Wait(ReasonUnreachable, "DataStore %s does not answer: %v", a.DataStore.Name, err)
 	}
 	return nil
 }
@@ -62,12 +71,12 @@ func Open[O pipeline.Owner](ctx context.Context, pass *pipeline.Pass[O], directo
 	if store.Spec.Managed != nil {
 		read = readManaged[O]
 	}
-	access := Access{DataStore: store}
+	access := Access{DataStore: store, Dial: directory.Pool.Dial}
 	if err := read(ctx, pass, directory, &access); err != nil {
 		return Access{}, err
 	}
 	var err error
-	if access.Etcd, err = directory.Pool.Get(store.Name, access.Settings); err != nil {
+	if access.Store, err = directory.Pool.Get(store.Name, access.Settings); err != nil {
 		return Access{}, pipeline.Stall("DataStoreInvalid", "DataStore %s can't be used: %v", store.Name, err)
 	}
 	return access, nil
@@ -96,76 +105,10 @@ func readManaged[O pipeline.Owner](ctx context.Context, pass *pipeline.Pass[O], 
 		access.Signer.Bundle = kubeadm.EncodeCertificates(access.Signer.Certificate)
 	}
 	access.Settings = datastore.Settings{
+		Driver:    v1alpha1.DriverEtcd,
 		Endpoints: []string{cluster{home}.endpoint()},
 		CA:        access.Signer.Bundle,
-		Admin:     datastore.Credential(login),
+		Login:     datastore.Credential{Certificate: login.Certificate, Key: login.Key},
 	}
 	return nil
-}
-
-func readExternal[O pipeline.Owner](ctx context.Context, pass *pipeline.Pass[O], _ Directory, access *Access) error {
-	store := access.DataStore
-	ca, err := readPair(ctx, pass, store, "certificateAuthority", store.Spec.TLSConfig.CertificateAuthority)
-	if err != nil {
-		return err
-	}
-	login, err := readPair(ctx, pass, store, "clientCertificate", store.Spec.TLSConfig.ClientCertificate)
-	if err != nil {
-		return err
-	}
-	signer, err := ca.ParseCA(pass.Now)
-	if err != nil {
-		return invalid(store, "certificateAuthority", err)
-	}
-	if _, err := login.Parse(); err != nil {
-		return invalid(store, "clientCertificate", err)
-	}
-	access.Signer = kubeadm.CA{Pair: signer, Bundle: ca.Certificate}
-	access.Settings = datastore.Settings{Endpoints: store.Spec.Endpoints, CA: ca.Certificate, Admin: datastore.Credential(login)}
-	return nil
-}
-
-func readPair[O pipeline.Owner](ctx context.Context, pass *pipeline.Pass[O], store owner, field string, pair v1alpha1.KeyPair) (read kubeadm.PEM, err error) {
-	if read.Certificate, err = readValue(ctx, pass, store, field+".certificate", pair.Certificate); err != nil {
-		return read, err
-	}
-	read.Key, err = readValue(ctx, pass, store, field+".privateKey", pair.PrivateKey)
-	return read, err
-}
-
-func readValue[O pipeline.Owner](ctx context.Context, pass *pipeline.Pass[O], store owner, field string, value v1alpha1.Value) ([]byte, error) {
-	reference := value.SecretReference
-	if reference == nil {
-		return kubeadm.WithoutBOM(value.Content), nil
-	}
-	key := client.ObjectKey{Namespace: reference.Namespace, Name: reference.Name}
-	data, found, err := pass.Referenced(ctx, key)
-	switch {
-	case err != nil:
-		return nil, err
-	case !found:
-		return nil, invalid(store, field, fmt.Errorf("there is no Secret %s", key))
-	case len(data[reference.KeyPath]) == 0:
-		return nil, invalid(store, field, fmt.Errorf("there is no key %q in Secret %s", reference.KeyPath, key))
-	}
-	return kubeadm.WithoutBOM(data[reference.KeyPath]), nil
-}
-
-func invalid(store owner, field string, cause error) error {
-	return pipeline.Stall("DataStoreInvalid", "spec.tlsConfig.%s of DataStore %s can't be used: %v", field, store.Name, cause)
-}
-
-// References lists the Secrets that a DataStore's spec points to.
-func References(store *v1alpha1.DataStore) (keys []client.ObjectKey) {
-	if store.Spec.TLSConfig == nil {
-		return nil
-	}
-	for _, pair := range []v1alpha1.KeyPair{store.Spec.TLSConfig.CertificateAuthority, store.Spec.TLSConfig.ClientCertificate} {
-		for _, reference := range []*v1alpha1.SecretReference{pair.Certificate.SecretReference, pair.PrivateKey.SecretReference} {
-			if reference != nil {
-				keys = append(keys, client.ObjectKey{Namespace: reference.Namespace, Name: reference.Name})
-			}
-		}
-	}
-	return keys
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/datastore"
 	"tenon.dev/tenon/internal/pipeline"
 )
@@ -27,7 +28,13 @@ func Settings(directory Directory) pipeline.Resource[owner, Access] {
 	}
 }
 
-// Connection checks that the database answers and confines its logins. In a managed etcd it turns that on.
+var lacksRights = map[v1alpha1.Driver]string{
+	v1alpha1.DriverEtcd:       "the user in spec.tlsConfig.clientCertificate lacks etcd's root role: grant it with `etcdctl user grant-role USER root`",
+	v1alpha1.DriverPostgreSQL: "the user in spec.basicAuth lacks rights: run `ALTER ROLE name CREATEDB CREATEROLE`",
+	v1alpha1.DriverMySQL:      "the user in spec.basicAuth lacks rights: run `GRANT SELECT, INSERT, UPDATE, DELETE, CREATE, DROP, PROCESS, CREATE USER, CONNECTION ADMIN ON *.* TO name WITH GRANT OPTION` (on Oracle's MySQL, CONNECTION_ADMIN)",
+}
+
+// Connection checks that the database answers and confines its logins. In a managed etcd, and on SQL, it sees to that.
 func Connection(settings *pipeline.Handle[Access], members *pipeline.Handle[Running]) pipeline.Resource[owner, Access] {
 	return &pipeline.Task[owner, Access]{
 		Base:  pipeline.Named("connection", settings),
@@ -43,16 +50,16 @@ func Connection(settings *pipeline.Handle[Access], members *pipeline.Handle[Runn
 			if err := access.Reach(ctx); err != nil {
 				return access, err
 			}
-			if err := access.Etcd.CheckAdmin(ctx); errors.Is(err, datastore.ErrDenied) {
-				return access, pipeline.Stall("NotAdministrator", "the user in spec.tlsConfig.clientCertificate lacks etcd's root role: grant it with `etcdctl user grant-role USER root`")
+			if err := access.Store.CheckAdmin(ctx); errors.Is(err, datastore.ErrDenied) {
+				return access, pipeline.Stall("NotAdministrator", "%s", lacksRights[access.Settings.Driver])
 			} else if err != nil {
 				return access, err
 			}
-			switch err := access.Etcd.CheckConfinement(ctx); {
+			switch err := access.Store.CheckConfinement(ctx); {
 			case !errors.Is(err, datastore.ErrUnconfined):
 				return access, err
-			case managed(pass):
-				return access, pass.Change(func() error { return access.Etcd.Confine(ctx) })
+			case managed(pass), access.Settings.Driver.SQL():
+				return access, pass.Change(func() error { return access.Store.Confine(ctx) })
 			}
 			return access, access.Unconfined()
 		},
@@ -63,6 +70,9 @@ func Connection(settings *pipeline.Handle[Access], members *pipeline.Handle[Runn
 func (a Access) Unconfined() error {
 	if a.DataStore.Spec.Managed != nil {
 		return pipeline.Wait("DataStoreNotReady", "DataStore %s has yet to turn authentication on", a.DataStore.Name)
+	}
+	if a.Settings.Driver.SQL() {
+		return pipeline.Wait("DataStoreNotReady", "DataStore %s has no database named tenon yet, or lets tenants read it", a.DataStore.Name)
 	}
 	return pipeline.Stall("DataStoreUnconfined", "DataStore %s does not confine its logins, so each tenant could read the others' data: run `etcdctl auth enable`, on etcd's latest patch release", a.DataStore.Name)
 }

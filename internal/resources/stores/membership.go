@@ -20,7 +20,7 @@ func Membership(roster *pipeline.Handle[Roster], connection *pipeline.Handle[Acc
 		},
 		Checksum: func(pipeline.None) string { return "" },
 		Run: func(ctx context.Context, pass *pass) (pipeline.None, error) {
-			m := membership{pass: pass, cluster: clusterOf(pass), roster: roster.Value(), etcd: connection.Value().Etcd}
+			m := membership{pass: pass, cluster: clusterOf(pass), roster: roster.Value(), etcd: connection.Value().etcd()}
 			return pipeline.None{}, m.advance(ctx)
 		},
 	}

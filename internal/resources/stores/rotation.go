@@ -3,6 +3,7 @@ package stores
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -11,16 +12,13 @@ import (
 	"tenon.dev/tenon/internal/resources/pki"
 )
 
-// ByDataStore is a field of tenants that both the cache and the API server can select by.
-const ByDataStore = "spec.dataStore"
-
-// Tenants lists those that name the DataStore.
+// Tenants lists those that have data in the DataStore, or ask to.
 func Tenants(ctx context.Context, pass *pass) ([]v1alpha1.TenantControlPlane, error) {
 	var tenants v1alpha1.TenantControlPlaneList
-	if err := pass.List(ctx, &tenants, client.MatchingFields{ByDataStore: pass.Owner.Name}); err != nil {
+	if err := pass.List(ctx, &tenants, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, fmt.Errorf("listing the tenants: %w", err)
 	}
-	return tenants.Items, nil
+	return slices.DeleteFunc(tenants.Items, func(t v1alpha1.TenantControlPlane) bool { return !slices.Contains(t.DataStores(), pass.Owner.Name) }), nil
 }
 
 // AdvancePeerCA rotates the CA that only the members know, and so waits for nothing else.

@@ -2,6 +2,7 @@ package stores
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -10,16 +11,31 @@ import (
 )
 
 // Space defragments the members of a managed etcd that need it, one in a run, and lifts the alarm of one that has room again.
+// Of any other database, it finds out whether that takes writes.
 func Space(connection *pipeline.Handle[Access]) pipeline.Resource[owner, pipeline.None] {
 	return &pipeline.Task[owner, pipeline.None]{
 		Base:    pipeline.Named("space", connection),
-		Wanted:  managed,
+		Every:   30 * time.Second,
 		Timeout: 5 * time.Minute,
 		Inputs:  func(*pass) (string, error) { return connection.Value().Checksum(), nil },
 		Run: func(ctx context.Context, pass *pass) (pipeline.None, error) {
-			return pipeline.None{}, reclaimSpace(ctx, pass, connection.Value().Etcd)
+			if !managed(pass) {
+				return pipeline.None{}, connection.Value().CheckSpace(ctx)
+			}
+			return pipeline.None{}, reclaimSpace(ctx, pass, connection.Value().etcd())
 		},
 	}
+}
+
+// CheckSpace stalls while the database takes no writes.
+func (a Access) CheckSpace(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, pipeline.DefaultTimeout)
+	defer cancel()
+	err := a.Store.CheckSpace(ctx)
+	if errors.Is(err, datastore.ErrFull) {
+		return pipeline.Stall(ReasonFull, "DataStore %s needs room, as %v", a.DataStore.Name, err)
+	}
+	return err
 }
 
 func reclaimSpace(ctx context.Context, pass *pass, etcd *datastore.Etcd) error {
@@ -54,7 +70,7 @@ func reclaimSpace(ctx context.Context, pass *pass, etcd *datastore.Etcd) error {
 			}
 			return pipeline.Progress("Defragmenting", "the members are being defragmented")
 		case alarmed && usage.Size > quota/10*9:
-			return pipeline.Stall("DataStoreFull", "etcd has reached its quota of %d MiB and takes no writes: delete tenants or their objects", quota>>20)
+			return pipeline.Stall(ReasonFull, "DataStore %s has reached its quota of %d MiB and takes no writes: delete tenants or their objects", pass.Owner.Name, quota>>20)
 		case alarmed:
 			if err := pass.Change(func() error { return etcd.Disarm(ctx, member.ID) }); err != nil {
 				return err

@@ -12,6 +12,7 @@ import (
 // The releases that are built.
 const (
 	etcdVersion         = "v3.6.17"
+	kineVersion         = "v0.17.6"
 	CoreDNSVersion      = "v1.14.6"
 	KonnectivityVersion = "v0.36.0"
 )
@@ -50,6 +51,12 @@ import (
 func main() { coremain.Run() }
 `,
 	})
+}
+
+// Kine returns the path of the program that stands between an API server and a SQL database.
+func Kine(ctx context.Context, progress io.Writer) (path string, err error) {
+	const module = "github.com/k3s-io/kine"
+	return program(ctx, "kine", kineVersion, progress, build{require: module + "@" + kineVersion, packages: []string{module}})
 }
 
 // KonnectivityServer returns the path of proxy-server.

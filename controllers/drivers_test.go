@@ -1,0 +1,226 @@
+package controllers_test
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/datastore"
+	"tenon.dev/tenon/internal/resources/schema"
+	"tenon.dev/tenon/internal/testenv"
+	"tenon.dev/tenon/internal/utilities"
+)
+
+const (
+	postgreSQL = v1alpha1.DriverPostgreSQL
+	mySQL      = v1alpha1.DriverMySQL
+)
+
+var (
+	sqlServers = map[v1alpha1.Driver]*testenv.SQL{}
+	// otherEtcd has another CA than etcd.
+	otherEtcd *testenv.Etcd
+)
+
+// storeOn makes a DataStore that is not the world's own, and settles it.
+func (w *world) storeOn(ctx context.Context, driver v1alpha1.Driver) *owner {
+	GinkgoHelper()
+	store := &v1alpha1.DataStore{ObjectMeta: metav1.ObjectMeta{Name: strings.ToLower(string(driver)) + "-" + utilities.RandomHex(5)}, Spec: otherEtcd.Spec()}
+	if driver.SQL() {
+		sqlServers[driver].Start(ctx)
+		store.Spec = sqlServers[driver].Spec()
+	}
+	return w.add(ctx, store).settles(ctx)
+}
+
+func on(store *owner) func(tenant) {
+	return func(t tenant) { t.Spec.DataStore = store.object.GetName() }
+}
+
+// database is a DataStore as its administrator sees it.
+func (o *owner) database() datastore.Store {
+	GinkgoHelper()
+	spec, settings := o.object.(dataStore).Spec, etcd.Settings
+	if spec.Driver.SQL() {
+		settings = sqlServers[spec.Driver].Settings
+	} else if spec.Endpoints[0] == otherEtcd.Endpoint {
+		settings = otherEtcd.Settings
+	}
+	store := must(datastore.Open(settings, new(testenv.Network).Dial))
+	DeferCleanup(store.Close)
+	return store
+}
+
+// data is what the tenant's Secrets lead to at this moment. It has a network of its own, which no fault strikes.
+func (o *owner) data(ctx context.Context) datastore.Keyspace {
+	GinkgoHelper()
+	config, login := o.secret(ctx, v1alpha1.ResourceDataStoreConfig), o.secret(ctx, v1alpha1.ResourceDataStoreCertificate)
+	data := must(schema.OpenData(config.Data, login.Data, new(testenv.Network).Dial))
+	DeferCleanup(data.Close)
+	return data
+}
+
+// keysNamed is data in which each key is its own value.
+func keysNamed(keys ...string) datastore.Entries {
+	return func(yield func(datastore.Entry, error) bool) {
+		for _, key := range keys {
+			if !yield(datastore.Entry{Key: key, Value: []byte(key)}, nil) {
+				return
+			}
+		}
+	}
+}
+
+// writes stands for an API server's time on a DataStore, which leaves these keys and no other.
+func (o *owner) writes(ctx context.Context, store *owner, keys ...string) *owner {
+	GinkgoHelper()
+	Expect(o.data(ctx).Replace(ctx, keysNamed(keys...))).To(Succeed())
+	database := store.database()
+	record := must(database.Record(ctx, o.schema()))
+	record.Started = true
+	Expect(database.SaveRecord(ctx, record)).To(Succeed())
+	return o
+}
+
+func (o *owner) has(ctx context.Context, keys ...string) {
+	GinkgoHelper()
+	Expect(datastore.Verify(ctx, o.data(ctx), must(datastore.DigestOf(keysNamed(keys...))))).To(Succeed())
+}
+
+// fill has a DataStore refuse writes until it is given room.
+func (o *owner) fill(ctx context.Context) (makeRoom func(context.Context)) {
+	GinkgoHelper()
+	full := func(ctx context.Context, full bool) {
+		if driver := o.object.(dataStore).Spec.Driver; driver.SQL() {
+			sqlServers[driver].RefuseWrites(ctx, full)
+		} else {
+			otherEtcd.RefuseWrites(ctx, full)
+		}
+	}
+	makeRoom = func(ctx context.Context) { full(ctx, false) }
+	DeferCleanup(makeRoom)
+	full(ctx, true)
+	return makeRoom
+}
+
+// comesTo is for a DataStore, which asks its database only from time to time.
+func (o *owner) comesTo(ctx context.Context, reason string) string {
+	GinkgoHelper()
+	Eventually(ctx, func() string {
+		o.advance(time.Minute)
+		_ = o.step(ctx) // The condition says how it went.
+		return o.condition(ctx, v1alpha1.ConditionReady).Reason
+	}).Should(Equal(reason))
+	return o.condition(ctx, v1alpha1.ConditionReady).Message
+}
+
+var _ = Describe("A tenant", func() {
+	for _, driver := range []v1alpha1.Driver{v1alpha1.DriverEtcd, postgreSQL, mySQL} {
+		Context("on "+string(driver), func() {
+			var o, store *owner
+			BeforeEach(func(ctx context.Context) {
+				w := newWorld(ctx)
+				store = w.storeOn(ctx, driver)
+				o = w.tenant(ctx, "demo", on(store)).settles(ctx).writes(ctx, store, "precious")
+			})
+
+			It("gets a new login when asked or when its Secrets are lost, and leaves nothing behind", func(ctx context.Context) {
+				for _, change := range []func(){
+					func() {
+						annotate(ctx, o.secret(ctx, v1alpha1.ResourceDataStoreCertificate), v1alpha1.AnnotationRotate, "")
+					},
+					func() { remove(ctx, o.secret(ctx, v1alpha1.ResourceDataStoreCertificate)) },
+					func() { remove(ctx, o.secret(ctx, v1alpha1.ResourceDataStoreConfig)) },
+				} {
+					old := o.data(ctx)
+					change()
+					o.settles(ctx).has(ctx, "precious")
+					Expect(old.Replace(ctx, keysNamed())).NotTo(Succeed())
+				}
+				staysStill(ctx, o)
+				login := must(store.database().Record(ctx, o.schema())).Logins[0]
+				o.delete(ctx)
+				Expect(store.database().HasData(ctx, o.schema())).To(BeFalse())
+				Expect(store.database().HasUser(ctx, login)).To(BeFalse())
+			})
+
+			It("gets neither another's data, nor a start on none", func(ctx context.Context) {
+				thief := o.tenant(ctx, "other", on(store), inSchema(o.schema()))
+				thief.stalls(ctx, "SchemaTaken")
+				thief.delete(ctx)
+				o.has(ctx, "precious")
+
+				Expect(store.database().Erase(ctx, must(store.database().Record(ctx, o.schema())))).To(Succeed())
+				o.editTenant(ctx, replicas(1))
+				o.stalls(ctx, "DataMissing")
+			})
+
+			It("names a DataStore that is full or out of reach, and recovers by itself", func(ctx context.Context) {
+				makeRoom := store.fill(ctx)
+				Expect(store.comesTo(ctx, "DataStoreFull")).To(ContainSubstring(store.object.GetName()))
+				Expect(o.comesTo(ctx, "DataStoreFull")).To(ContainSubstring(store.object.GetName()))
+				makeRoom(ctx)
+				store.comesTo(ctx, reconciled)
+				o.comesTo(ctx, reconciled)
+
+				mend := o.network.Cut()
+				store.comesTo(ctx, "DataStoreUnreachable")
+				Expect(o.comesTo(ctx, "DataStoreUnreachable")).To(ContainSubstring(store.object.GetName()))
+				mend()
+				store.comesTo(ctx, reconciled)
+				o.comesTo(ctx, reconciled)
+				o.has(ctx, "precious")
+			})
+		})
+	}
+
+	It("follows the password of a SQL DataStore, with no new login", func(ctx context.Context) {
+		w, server := newWorld(ctx), testenv.StartSQL(ctx, postgreSQL, "127.0.0.1")
+		w.store = w.add(ctx, &v1alpha1.DataStore{ObjectMeta: metav1.ObjectMeta{Name: w.namespace}, Spec: server.Spec()}).settles(ctx)
+		o := w.tenant(ctx, "demo").settles(ctx)
+		keys := o.keys(ctx)
+		must(server.Root.ExecContext(ctx, "ALTER ROLE keeper PASSWORD 'next'"))
+		w.restart()
+		Expect(w.store.reaches(ctx, "DataStoreUnreachable")).To(ContainSubstring("password"))
+		w.editStore(ctx, func(spec *v1alpha1.DataStoreSpec) { spec.BasicAuth.Password.Content = []byte("next\n") })
+		w.store.settles(ctx)
+		Expect(o.settles(ctx).keys(ctx)).To(Equal(keys))
+	})
+
+	It("is told which name or override can't work", func(ctx context.Context) {
+		w := newWorld(ctx)
+		store := on(w.storeOn(ctx, mySQL))
+		Expect(w.tenant(ctx, "a", store, inSchema("Upper")).stalls(ctx, "NameUnsupported")).To(ContainSubstring("spec.dataStoreSchema"))
+		Expect(w.tenant(ctx, "b", store, set("dataStoreUsername", long(26))).stalls(ctx, "NameUnsupported")).To(ContainSubstring("spec.dataStoreUsername"))
+		w.tenant(ctx, "c", store, eventsIn(w.store)).stalls(ctx, "OverridesUnsupported")
+		w.tenant(ctx, "d", set("dataStoreOverrides", "[{resource: /deployments, dataStore: other}]")).stalls(ctx, "OverridesUnsupported")
+	})
+
+	It("keeps its Events in a second etcd, and takes them with it", func(ctx context.Context) {
+		w := newWorld(ctx).runPods()
+		second := w.storeOn(ctx, v1alpha1.DriverEtcd)
+		o := w.tenant(ctx, "demo", replicas(1), eventsIn(second)).settles(ctx)
+		Expect(o.admin(ctx).Create(ctx, &corev1.Event{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "seen"}})).To(Succeed())
+		key := "/" + o.schema() + "/events/default/seen"
+		Expect(otherEtcd.Get(ctx, key)).To(HaveField("Count", BeEquivalentTo(1)))
+		Expect(etcd.Get(ctx, key)).To(HaveField("Count", BeZero()))
+		staysStill(ctx, o)
+
+		o.editTenant(ctx, on(w.storeOn(ctx, v1alpha1.DriverEtcd)))
+		o.stalls(ctx, "SameDatabase")
+		o.movesTo(ctx, w.store)
+		Expect(otherEtcd.Get(ctx, key)).To(HaveField("Count", BeEquivalentTo(1)))
+		o.delete(ctx)
+		Expect(otherEtcd.Store.HasData(ctx, o.schema())).To(BeFalse())
+	})
+})
+
+func eventsIn(store *owner) func(tenant) {
+	return set("dataStoreOverrides", "[{resource: /events, dataStore: "+store.object.GetName()+"}]")
+}

@@ -1,0 +1,272 @@
+package controllers_test
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/datastore"
+	"tenon.dev/tenon/internal/resources"
+	"tenon.dev/tenon/internal/resources/migration"
+	"tenon.dev/tenon/internal/resources/schema"
+)
+
+var stepsBeforeResume = []schema.Step{schema.StepPrepare, schema.StepStop, schema.StepCopy, schema.StepVerify, schema.StepSwitch}
+
+func (o *owner) where(ctx context.Context) v1alpha1.DataStatus {
+	GinkgoHelper()
+	return o.tenantStatus(ctx).Data
+}
+
+// until runs passes, with time enough between them for clients to list again.
+func (o *owner) until(ctx context.Context, want OmegaMatcher) {
+	GinkgoHelper()
+	Eventually(ctx, func() v1alpha1.DataStatus {
+		o.advance(migration.RelistPeriod)
+		_ = o.step(ctx) // The status says how it went.
+		return o.where(ctx)
+	}).Should(want, func() string { return fmt.Sprint(o.report(ctx).Conditions) })
+}
+
+func atStep(step schema.Step) OmegaMatcher { return HaveField("Step", string(step)) }
+
+func restingOn(store *owner) OmegaMatcher {
+	return And(HaveField("DataStore", store.object.GetName()), atStep(""))
+}
+
+func (o *owner) movesTo(ctx context.Context, store *owner) *owner {
+	GinkgoHelper()
+	o.editTenant(ctx, on(store))
+	o.until(ctx, restingOn(store))
+	return o.settles(ctx)
+}
+
+// The tenant sleeps, so that a step takes no time. The end-to-end tests move one that serves.
+var _ = Describe("A migration", func() {
+	var o, source, target *owner
+	BeforeEach(func(ctx context.Context) {
+		w := newWorld(ctx).runPods()
+		source, target = w.store, w.storeOn(ctx, postgreSQL)
+		o = w.tenant(ctx, "demo").settles(ctx).writes(ctx, source, "a", "b")
+	})
+
+	It("goes round every driver, and brings back nothing that was deleted", func(ctx context.Context) {
+		third := o.storeOn(ctx, mySQL)
+		o.movesTo(ctx, target).has(ctx, "a", "b")
+		o.writes(ctx, target, "b", "c").movesTo(ctx, third).has(ctx, "b", "c")
+		o.writes(ctx, third, "c", "d").movesTo(ctx, source).has(ctx, "c", "d")
+		Expect(o.where(ctx).Kept).To(ConsistOf(target.object.GetName(), third.object.GetName()))
+		staysStill(ctx, o)
+
+		o.delete(ctx)
+		for _, store := range []*owner{source, target, third} {
+			Expect(store.database().Record(ctx, o.schema())).To(BeNil())
+			Expect(store.database().HasData(ctx, o.schema())).To(BeFalse())
+		}
+	})
+
+	It("keeps the source and its DataStore until it is released, and never runs on it by mistake", func(ctx context.Context) {
+		source.settles(ctx)
+		o.movesTo(ctx, target)
+		Expect(o.condition(ctx, v1alpha1.ConditionSourceKept).Message).To(ContainSubstring(v1alpha1.AnnotationReleaseSource + "=" + source.object.GetName()))
+		remove(ctx, source.object)
+		source.pass(ctx)
+		Expect(exists(ctx, source.object)).To(BeTrue())
+		Expect(source.database().Record(ctx, o.schema())).To(And(HaveField("Copy", datastore.CopyLeft), HaveField("Logins", BeEmpty())))
+
+		for name, stays := range map[*owner]bool{target: true, source: false} {
+			annotate(ctx, o.object, v1alpha1.AnnotationReleaseSource, name.object.GetName())
+			o.settles(ctx).has(ctx, "a", "b")
+			Expect(name.database().HasData(ctx, o.schema())).To(Equal(stays))
+			Expect(o.object.GetAnnotations()).NotTo(HaveKey(v1alpha1.AnnotationReleaseSource))
+		}
+		Expect(o.condition(ctx, v1alpha1.ConditionSourceKept)).To(BeZero())
+		source.goes(ctx)
+	})
+
+	It("copies nothing while a pod is left, and then shuts the login out", func(ctx context.Context) {
+		login, pod := o.data(ctx), o.lingeringPod(ctx)
+		o.editTenant(ctx, on(target))
+		o.reaches(ctx, "Migrating")
+		Expect(o.where(ctx)).To(atStep(schema.StepStop))
+		Expect(login.Replace(ctx, keysNamed("last"))).To(Succeed())
+		remove(ctx, pod)
+		o.until(ctx, atStep(schema.StepVerify))
+		Expect(login.Replace(ctx, keysNamed("too late"))).NotTo(Succeed())
+		o.movesTo(ctx, target).has(ctx, "last")
+	})
+
+	It("has clients list again before the API starts on etcd", func(ctx context.Context) {
+		o.editTenant(ctx, on(o.storeOn(ctx, v1alpha1.DriverEtcd)))
+		o.reaches(ctx, "Migrating")
+		o.advance(migration.RelistPeriod - time.Second)
+		o.reaches(ctx, "Migrating")
+		Expect(o.where(ctx)).To(atStep(schema.StepSwitch))
+		Expect(o.service(ctx).Spec.Selector).To(HaveKeyWithValue(v1alpha1.LabelResource, resources.ResourceRelist))
+		o.advance(time.Second)
+		o.settles(ctx).has(ctx, "a", "b")
+		Expect(o.service(ctx).Spec.Selector).To(HaveKeyWithValue(v1alpha1.LabelResource, resources.ResourceDeployment))
+		Expect(o.where(ctx).Pause.Duration).To(Equal(migration.RelistPeriod))
+	})
+
+	It("is given up at any step by setting the field back", func(ctx context.Context) {
+		for _, step := range stepsBeforeResume {
+			By(string(step))
+			o.editTenant(ctx, on(target))
+			o.until(ctx, atStep(step))
+			o.movesTo(ctx, source).has(ctx, "a", "b")
+			Expect(target.database().Record(ctx, o.schema())).To(BeNil())
+		}
+	})
+
+	It("is back on the source while the target is dead, at any step, and then ends with the later writes", func(ctx context.Context) {
+		server := sqlServers[postgreSQL]
+		o.editTenant(ctx, on(target))
+		last := []string{"a", "b"}
+		for _, step := range stepsBeforeResume {
+			By(string(step))
+			o.until(ctx, atStep(step))
+			server.Kill()
+			o.reaches(ctx, "DataStoreUnreachable")
+			Expect(o.where(ctx)).To(And(atStep(schema.StepPrepare), HaveField("DataStore", source.object.GetName())))
+			o.has(ctx, last...)
+			last = []string{string(step)}
+			o.writes(ctx, source, last...)
+			server.Start(ctx)
+		}
+
+		By("Resume, after which the target has the newer data")
+		o.until(ctx, atStep(schema.StepResume))
+		server.Kill()
+		_ = o.step(ctx) // It may fail, or not need the target.
+		server.Start(ctx)
+		o.movesTo(ctx, target).has(ctx, last...)
+	})
+
+	It("ends whole though the operator dies before and after each write", func(ctx context.Context) {
+		for _, store := range []*owner{target, source} {
+			o.editTenant(ctx, on(store))
+			Eventually(ctx, func() v1alpha1.DataStatus {
+				o.advance(migration.RelistPeriod)
+				o.limps(ctx)
+				o.pods.Sync(ctx)
+				return o.where(ctx)
+			}).Should(restingOn(store))
+			o.settles(ctx).has(ctx, "a", "b")
+		}
+	})
+
+	It("ends whole though the operator dies all along its talk with the databases", func(ctx context.Context) {
+		o.editTenant(ctx, on(target))
+		for allowed, deaths, step := int32(0), 0, ""; ; allowed += 7 {
+			Expect(allowed).To(BeNumerically("<", 1000), "it makes no progress")
+			life, kill := context.WithCancel(ctx)
+			var sent atomic.Int32
+			o.network.BeforeSend(func() error {
+				if sent.Add(1) > allowed {
+					kill()
+				}
+				return life.Err()
+			})
+			_, _ = o.operator.reconcile(life, o.object) // It fails whenever it dies.
+			if life.Err() != nil {
+				deaths++
+			}
+			kill()
+			o.restart()
+			o.pods.Sync(ctx)
+			where := o.where(ctx)
+			Expect(where).NotTo(atStep(schema.StepFailed), "%v", o.report(ctx).Conditions)
+			if must(restingOn(target).Match(where)) {
+				Expect(deaths).To(BeNumerically(">", len(stepsBeforeResume)))
+				break
+			}
+			if where.Step != step {
+				allowed, step = allowed/2, where.Step
+			}
+		}
+		o.network.BeforeSend(nil)
+		o.settles(ctx).has(ctx, "a", "b")
+	})
+
+	It("goes back to the source if the copy differs, and tries again only when asked", func(ctx context.Context) {
+		other := o.storeOn(ctx, v1alpha1.DriverEtcd)
+		o.editTenant(ctx, on(other))
+		o.until(ctx, atStep(schema.StepVerify))
+		must(otherEtcd.Put(ctx, "/"+o.schema()+"/a", "damaged"))
+		Expect(o.stalls(ctx, "MigrationFailed")).To(ContainSubstring("differs"))
+		o.has(ctx, "a", "b")
+		o.force(ctx)
+		o.movesTo(ctx, other).has(ctx, "a", "b")
+	})
+
+	It("can leave a target on which the pods never serve, and give up one that never answers", func(ctx context.Context) {
+		o.pods = nil
+		o.editTenant(ctx, func(t tenant) { replicas(1)(t); on(target)(t) })
+		o.until(ctx, atStep(schema.StepResume))
+		o.editTenant(ctx, on(source))
+		o.until(ctx, HaveField("Target", source.object.GetName()))
+		o.editTenant(ctx, replicas(0))
+		o.runPods()
+		o.movesTo(ctx, source).has(ctx, "a", "b")
+
+		sqlServers[postgreSQL].Kill()
+		annotate(ctx, o.object, v1alpha1.AnnotationReleaseSource, target.object.GetName())
+		o.reaches(ctx, "DataStoreUnreachable")
+		remove(ctx, target.object)
+		Expect(o.settles(ctx).where(ctx).Kept).To(BeEmpty())
+	})
+
+	It("stops nothing for a target that can't take the data", func(ctx context.Context) {
+		refused := func(store *owner, reason string) {
+			GinkgoHelper()
+			o.editTenant(ctx, on(store))
+			Expect(o.comesTo(ctx, reason)).To(ContainSubstring(store.object.GetName()))
+			Expect(o.where(ctx)).To(atStep(schema.StepPrepare))
+			o.movesTo(ctx, source).has(ctx, "a", "b")
+		}
+		refused(&owner{object: &v1alpha1.DataStore{ObjectMeta: metav1.ObjectMeta{Name: "mistyped"}}}, "DataStoreNotFound")
+		refused(o.add(ctx, &v1alpha1.DataStore{ObjectMeta: metav1.ObjectMeta{Name: o.namespace}, Spec: etcd.Spec()}), "SameDatabase")
+
+		squatter := o.tenant(ctx, "squatter", on(target), inSchema(o.schema()), set("dataStoreUsername", o.namespace)).settles(ctx).writes(ctx, target, "theirs")
+		refused(target, "SchemaTaken")
+		squatter.has(ctx, "theirs")
+
+		full := o.storeOn(ctx, mySQL)
+		full.fill(ctx)
+		refused(full, "DataStoreFull")
+	})
+})
+
+var _ = Describe("A restore", func() {
+	It("keeps the pods stopped until the data is loaded, and never offers data that has been run on", func(ctx context.Context) {
+		w := newWorld(ctx)
+		o := w.tenant(ctx, "demo", replicas(1), on(w.storeOn(ctx, postgreSQL)), restoring)
+		o.reaches(ctx, "Restoring")
+		Expect(o.report(ctx).Resource(migration.ResourceRestore).State).To(Equal(v1alpha1.StateReady))
+		Expect(scene{ctx, o}.deployment().Spec.Replicas).To(HaveValue(BeZero()))
+
+		Expect(o.data(ctx).Replace(ctx, keysNamed("a"))).To(Succeed())
+		annotate(ctx, o.object, v1alpha1.AnnotationRestore, v1alpha1.RestoreLoaded)
+		o.reaches(ctx, "PodsStarting")
+		Expect(o.object.GetAnnotations()).NotTo(HaveKey(v1alpha1.AnnotationRestore))
+
+		o.editTenant(ctx, restoring)
+		o.stalls(ctx, "RestoreRefused")
+
+		adopter := w.tenant(ctx, "adopter", restoring)
+		must(etcd.Put(ctx, adopter.dataKey(), "precious"))
+		adopter.mayAdopt(ctx)
+		adopter.stalls(ctx, "RestoreRefused")
+	})
+})
+
+func restoring(t tenant) {
+	metav1.SetMetaDataAnnotation(&t.ObjectMeta, v1alpha1.AnnotationRestore, "an-archive")
+}

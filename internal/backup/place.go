@@ -1,0 +1,158 @@
+package backup
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"gocloud.dev/blob"
+	_ "gocloud.dev/blob/s3blob"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenon.dev/tenon/internal/utilities"
+)
+
+// Extension ends the name of every archive that is named for its tenant.
+const Extension = ".tenon"
+
+const stamp = "20060102T150405.000Z"
+
+// folder is on this machine, or in a bucket.
+type folder interface {
+	// create leaves nothing behind after an error, and replaces nothing.
+	create(ctx context.Context, name string, write func(io.Writer) error) error
+	open(ctx context.Context, name string) (io.ReadCloser, error)
+	list(ctx context.Context) ([]string, error)
+	remove(ctx context.Context, name string) error
+	describe(name string) string
+	Close() error
+}
+
+// Place is one archive's, or a folder of them.
+type Place struct {
+	folder
+	// name is empty for a folder.
+	name string
+}
+
+// Locate takes a path, or an s3:// URL. A path is a folder if it ends in a slash or is one; a URL, unless it ends in Extension.
+func Locate(ctx context.Context, where string) (Place, error) {
+	if !strings.Contains(where, "://") {
+		if info, err := os.Stat(where); err == nil && info.IsDir() {
+			return Place{folder: directory(where)}, nil
+		}
+		parent, name := filepath.Split(where)
+		return Place{directory(cmp.Or(parent, ".")), name}, nil
+	}
+	address, err := url.Parse(where)
+	if err != nil || address.Scheme != "s3" || address.Host == "" || address.User != nil {
+		return Place{}, errors.New("give a path, or a URL such as s3://bucket/folder?region=eu-west-1, with the credentials in the environment")
+	}
+	prefix, name := strings.Trim(address.Path, "/"), ""
+	if strings.HasSuffix(address.Path, Extension) {
+		prefix, name = path.Split(prefix)
+	} else if prefix != "" {
+		prefix += "/"
+	}
+	address.Path, address.RawPath = "", ""
+	opened, err := blob.OpenBucket(ctx, address.String())
+	if err != nil {
+		return Place{}, err
+	}
+	return Place{bucket{blob.PrefixedBucket(opened, prefix), "s3://" + address.Host + "/" + prefix}, name}, nil
+}
+
+// IsFolder reports whether the place holds many archives.
+func (p Place) IsFolder() bool { return p.name == "" }
+
+// prefixOf ends in a character that no name has, so one tenant's is never the start of another's.
+func prefixOf(tenant client.ObjectKey) string { return tenant.Namespace + "_" + tenant.Name + "_" }
+
+// Store writes an archive, reads it back, and returns where it is.
+func (p Place) Store(ctx context.Context, tenant client.ObjectKey, now time.Time, write func(io.Writer) error) (string, error) {
+	name := cmp.Or(p.name, prefixOf(tenant)+now.UTC().Format(stamp)+Extension)
+	sent, found := sha256.New(), sha256.New()
+	if err := p.create(ctx, name, func(out io.Writer) error { return write(io.MultiWriter(out, sent)) }); err != nil {
+		return "", err
+	}
+	err := p.read(ctx, name, found)
+	if err == nil && !bytes.Equal(sent.Sum(nil), found.Sum(nil)) {
+		err = errors.Join(fmt.Errorf("%s does not read back as it was written", p.describe(name)), p.remove(ctx, name))
+	}
+	return p.describe(name), err
+}
+
+func (p Place) read(ctx context.Context, name string, into io.Writer) error {
+	stored, err := p.open(ctx, name)
+	if err != nil {
+		return err
+	}
+	defer stored.Close()
+	_, err = io.Copy(into, stored)
+	return err
+}
+
+// archives lists those that Store has named, by their tenant's prefix, oldest first.
+func (p Place) archives(ctx context.Context) (map[string][]string, error) {
+	names, err := p.list(ctx)
+	slices.Sort(names)
+	archives := map[string][]string{}
+	for _, name := range names {
+		split := strings.LastIndex(name, "_") + 1
+		if _, err := time.Parse(stamp+Extension, name[split:]); err == nil && split > 0 {
+			archives[name[:split]] = append(archives[name[:split]], name)
+		}
+	}
+	return archives, err
+}
+
+// Prune deletes all but a tenant's newest archives, and nothing else. It returns how many went.
+func (p Place) Prune(ctx context.Context, tenant client.ObjectKey, keep int) (int, error) {
+	archives, err := p.archives(ctx)
+	if err != nil {
+		return 0, err
+	}
+	own := archives[prefixOf(tenant)]
+	old := own[:max(0, len(own)-keep)]
+	for i, name := range old {
+		if err := p.remove(ctx, name); err != nil {
+			return i, err
+		}
+	}
+	return len(old), nil
+}
+
+// Fetch copies an archive, and returns where it was. From a folder that has one tenant's, it takes the newest.
+func (p Place) Fetch(ctx context.Context, into io.Writer) (string, error) {
+	name := p.name
+	if p.IsFolder() {
+		archives, err := p.archives(ctx)
+		if err != nil {
+			return "", err
+		}
+		var newest []string
+		for _, own := range archives {
+			newest = append(newest, own[len(own)-1])
+		}
+		switch len(newest) {
+		case 0:
+			return "", fmt.Errorf("%s has no archive that is named for its tenant", p.describe(""))
+		case 1:
+			name = newest[0]
+		default:
+			return "", fmt.Errorf("%s has the archives of several tenants: name one, such as %s", p.describe(""), utilities.Some(newest))
+		}
+	}
+	return p.describe(name), p.read(ctx, name, into)
+}

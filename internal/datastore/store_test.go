@@ -1,0 +1,110 @@
+package datastore_test
+
+import (
+	"context"
+	"errors"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/datastore"
+)
+
+var _ = onEachDriver("A store", func(driver v1alpha1.Driver) {
+	var d database
+	BeforeEach(func(ctx context.Context) { d = open(ctx, driver) })
+	precious := entry("secrets/a/b", "precious")
+
+	It("passes its own checks", func(ctx context.Context) {
+		Expect(errors.Join(d.Ping(ctx), d.CheckAdmin(ctx), d.CheckConfinement(ctx), d.CheckSpace(ctx))).To(Succeed())
+	})
+
+	It("lets one of two writers of a record win, and gives a username to one schema", func(ctx context.Context) {
+		t := d.tenant(ctx, unique())
+		stale := must(d.Record(ctx, t.record.Schema))
+		t.record.Started = true
+		Expect(d.SaveRecord(ctx, t.record)).To(Succeed())
+		Expect(d.SaveRecord(ctx, stale)).To(MatchError(datastore.ErrRaced))
+		Expect(d.SaveRecord(ctx, &datastore.Record{Schema: t.record.Schema, Username: unique()})).To(MatchError(datastore.ErrRaced))
+		Expect(d.SaveRecord(ctx, &datastore.Record{Schema: unique(), Username: t.record.Username})).To(MatchError(datastore.ErrUsernameTaken))
+		Expect(d.Record(ctx, t.record.Schema)).To(HaveField("Started", true))
+	})
+
+	It("confines a login to its schema, whatever the others are named", func(ctx context.Context) {
+		stem := unique()
+		t := d.tenant(ctx, stem+"_a")
+		Expect(d.TryLogin(ctx, t.record.Schema, t.login)).To(Succeed())
+		for _, schema := range []string{stem + "-a", stem + "_a0", stem} {
+			other := d.tenant(ctx, schema)
+			Expect(other.data().Replace(ctx, streamOf(precious))).To(Succeed())
+			Expect(d.TryLogin(ctx, schema, t.login)).To(MatchError(datastore.ErrDenied))
+			Expect(all(t.dataOf(schema).Scan(ctx, ""))).Error().To(HaveOccurred())
+			Expect(t.dataOf(schema).Replace(ctx, streamOf())).NotTo(Succeed())
+			Expect(all(other.data().Scan(ctx, ""))).To(ConsistOf(precious))
+		}
+	})
+
+	It("takes no tenant's login for an administrator's", func(ctx context.Context) {
+		lesser := must(datastore.Open(d.settings.As(d.tenant(ctx, unique()).login), network.Dial))
+		defer lesser.Close()
+		Expect(lesser.CheckAdmin(ctx)).To(MatchError(datastore.ErrDenied))
+	})
+
+	It("serves two logins at once, and ends the open sessions of one that is revoked", func(ctx context.Context) {
+		t := d.tenant(ctx, unique())
+		old := t.data()
+		t.newLogin(ctx)
+		Expect(old.Replace(ctx, streamOf(precious))).To(Succeed())
+		Expect(d.Revoke(ctx, t.record, t.name)).To(Succeed())
+		Expect(old.Replace(ctx, streamOf())).NotTo(Succeed())
+		Expect(all(t.data().Scan(ctx, ""))).To(ConsistOf(precious))
+	})
+
+	It("erases a tenant that is in use, and no other", func(ctx context.Context) {
+		other := d.tenant(ctx, unique())
+		Expect(other.data().Replace(ctx, streamOf(precious))).To(Succeed())
+		var before []string
+		if driver.SQL() {
+			before = servers[driver].Names(ctx)
+		}
+		t := d.tenant(ctx, unique())
+		Expect(d.HasData(ctx, t.record.Schema)).To(BeFalse())
+		t.api(ctx).write(ctx, "a", "b")
+		Expect(d.HasData(ctx, t.record.Schema)).To(BeTrue())
+
+		Expect(d.Erase(ctx, t.record)).To(Succeed())
+		Expect(d.Record(ctx, t.record.Schema)).To(BeNil())
+		Expect(d.HasData(ctx, t.record.Schema)).To(BeFalse())
+		Expect(d.HasUser(ctx, t.name)).To(BeFalse())
+		Expect(all(other.data().Scan(ctx, ""))).To(ConsistOf(precious))
+		if driver.SQL() {
+			Expect(servers[driver].Names(ctx)).To(ConsistOf(before))
+		}
+	})
+
+	if !driver.SQL() {
+		return
+	}
+
+	It("takes the server's own databases for somebody's data", func(ctx context.Context) {
+		for _, name := range []string{"tenon", map[v1alpha1.Driver]string{v1alpha1.DriverPostgreSQL: "postgres", v1alpha1.DriverMySQL: "mysql"}[driver]} {
+			Expect(d.HasData(ctx, name)).To(BeTrue(), name)
+		}
+	})
+
+	It("puts no text into a statement that it has not made", func(ctx context.Context) {
+		t := d.tenant(ctx, unique())
+		for _, login := range []datastore.Credential{{Username: t.name, Password: "it's"}, {Username: "keeper", Password: datastore.NewPassword()}} {
+			Expect(d.Grant(ctx, t.record, login.Username, login)).To(MatchError(ContainSubstring("not one that Tenon has made")))
+		}
+	})
+
+	It("refuses a server that another CA has signed", func(ctx context.Context) {
+		settings := d.settings
+		settings.CA = etcd.CA.Certificate
+		misled := must(datastore.Open(settings, network.Dial))
+		defer misled.Close()
+		Expect(misled.Ping(ctx)).To(MatchError(ContainSubstring("unknown authority")))
+	})
+})

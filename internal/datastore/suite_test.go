@@ -1,0 +1,170 @@
+package datastore_test
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/datastore"
+	"tenon.dev/tenon/internal/kubeadm"
+	"tenon.dev/tenon/internal/testenv"
+	"tenon.dev/tenon/internal/utilities"
+)
+
+var (
+	drivers = []v1alpha1.Driver{v1alpha1.DriverEtcd, v1alpha1.DriverPostgreSQL, v1alpha1.DriverMySQL}
+	etcd    *testenv.Etcd
+	servers = map[v1alpha1.Driver]*testenv.SQL{}
+	network testenv.Network
+)
+
+func TestDrivers(t *testing.T) {
+	RegisterFailHandler(Fail)
+	SetDefaultEventuallyTimeout(2 * time.Minute)
+	RunSpecs(t, "Drivers")
+}
+
+var _ = BeforeSuite(func(ctx context.Context) {
+	etcd = testenv.StartEtcd(ctx, "etcd")
+	for _, driver := range drivers[1:] {
+		servers[driver] = testenv.StartSQL(ctx, driver, "127.0.0.1")
+	}
+})
+
+func must[T any](value T, err error) T {
+	GinkgoHelper()
+	return testenv.Must(value, err)
+}
+
+// database is one of the three, as the operator has it.
+type database struct {
+	datastore.Store
+	settings datastore.Settings
+}
+
+func open(ctx context.Context, driver v1alpha1.Driver) database {
+	GinkgoHelper()
+	settings := etcd.Settings
+	if driver.SQL() {
+		settings = servers[driver].Settings
+	}
+	store := must(datastore.Open(settings, network.Dial))
+	DeferCleanup(store.Close)
+	if errors.Is(store.CheckConfinement(ctx), datastore.ErrUnconfined) {
+		Expect(store.Confine(ctx)).To(Succeed())
+	}
+	return database{store, settings}
+}
+
+// tenant has a schema and a login.
+type tenant struct {
+	database
+	record *datastore.Record
+	name   string
+	login  datastore.Credential
+}
+
+func unique() string { return "t" + utilities.RandomHex(5) }
+
+func (d database) tenant(ctx context.Context, schema string) *tenant {
+	GinkgoHelper()
+	t := &tenant{database: d, record: &datastore.Record{Schema: schema, Username: unique()}}
+	Expect(d.SaveRecord(ctx, t.record)).To(Succeed())
+	t.newLogin(ctx)
+	return t
+}
+
+func (t *tenant) newLogin(ctx context.Context) {
+	GinkgoHelper()
+	driver := t.settings.Driver
+	if t.name = datastore.NewLogin(driver, t.record.Username); driver.SQL() {
+		t.login = servers[driver].Credential(t.name, datastore.NewPassword())
+	} else {
+		pair := etcd.Login(t.name)
+		t.login = datastore.Credential{Certificate: pair.Certificate, Key: pair.Key}
+	}
+	Expect(t.Grant(ctx, t.record, t.name, t.login)).To(Succeed())
+}
+
+func (t *tenant) data() datastore.Keyspace { return t.dataOf(t.record.Schema) }
+
+func (t *tenant) dataOf(schema string) datastore.Keyspace {
+	GinkgoHelper()
+	data := must(datastore.OpenKeyspace(t.settings.As(t.login), schema, network.Dial))
+	DeferCleanup(data.Close)
+	return data
+}
+
+// api is the schema as an API server sees it.
+type api struct {
+	*clientv3.Client
+	root string
+	stop func()
+}
+
+func (t *tenant) api(ctx context.Context) api {
+	GinkgoHelper()
+	a := api{root: datastore.Prefix(t.settings.Driver, t.record.Schema) + "/", stop: func() {}}
+	if t.settings.Driver.SQL() {
+		a.Client, a.stop = testenv.StartKine(ctx, t.settings.As(t.login), t.record.Schema)
+	} else {
+		a.Client = etcd.Connect(kubeadm.PEM{Certificate: t.login.Certificate, Key: t.login.Key})
+	}
+	return a
+}
+
+// write makes one of the few transactions that kine understands. No value deletes the key.
+func (a api) write(ctx context.Context, key, value string, options ...clientv3.OpOption) (revision int64) {
+	GinkgoHelper()
+	key = a.root + key
+	if found := must(a.Get(ctx, key)).Kvs; len(found) > 0 {
+		revision = found[0].ModRevision
+	}
+	change := clientv3.OpPut(key, value, options...)
+	if value == "" {
+		change = clientv3.OpDelete(key)
+	}
+	request := a.Txn(ctx).If(clientv3.Compare(clientv3.ModRevision(key), "=", revision)).Then(change)
+	if revision > 0 {
+		request = request.Else(clientv3.OpGet(key))
+	}
+	answer := must(request.Commit())
+	Expect(answer.Succeeded).To(BeTrue())
+	return answer.Header.Revision
+}
+
+func entry(key, value string) datastore.Entry { return datastore.Entry{Key: key, Value: []byte(value)} }
+
+func streamOf(entries ...datastore.Entry) datastore.Entries {
+	return func(yield func(datastore.Entry, error) bool) {
+		for _, entry := range entries {
+			if !yield(entry, nil) {
+				return
+			}
+		}
+	}
+}
+
+func all(entries datastore.Entries) (list []datastore.Entry, _ error) {
+	for entry, err := range entries {
+		if err != nil {
+			return nil, err
+		}
+		list = append(list, entry)
+	}
+	return list, nil
+}
+
+// onEachDriver makes the same specs for all three.
+func onEachDriver(what string, specs func(driver v1alpha1.Driver)) bool {
+	for _, driver := range drivers {
+		Describe(what+" on "+string(driver), func() { specs(driver) })
+	}
+	return true
+}

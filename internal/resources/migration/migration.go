@@ -1,0 +1,205 @@
+// Package migration holds the handlers that replace a tenant's data under it: by a move to another DataStore, or from an archive.
+package migration
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/datastore"
+	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/resources/schema"
+	"tenon.dev/tenon/internal/resources/stores"
+	"tenon.dev/tenon/internal/utilities"
+)
+
+type (
+	tenant = *v1alpha1.TenantControlPlane
+	pass   = pipeline.Pass[tenant]
+	// Handler is one that hands nothing on.
+	Handler = pipeline.Resource[tenant, pipeline.None]
+)
+
+// Tenant is what these handlers watch. They need only Placement: the way back must be open while the rest is blocked.
+type Tenant struct {
+	Directory stores.Directory
+	Placement *pipeline.Handle[schema.Placement]
+	Store     *pipeline.Handle[schema.Stores]
+	Claim     *pipeline.Handle[schema.Claim]
+	Login     *pipeline.Handle[schema.Login]
+	// Relist is since when a pod has been telling clients to list again.
+	Relist *pipeline.Handle[time.Time]
+}
+
+// copyTimeout bounds a copy, and its verification.
+const copyTimeout = time.Hour
+
+// Migrate moves the data to the spec's DataStore. It takes one step in a pass, and stores it.
+func (t Tenant) Migrate() Handler {
+	return &pipeline.Task[tenant, pipeline.None]{
+		Base:    pipeline.Named("migration", t.Placement),
+		Timeout: copyTimeout,
+		Run: func(ctx context.Context, pass *pass) (none pipeline.None, _ error) {
+			m := move{t, pass, t.Placement.Value(), ctx}
+			switch {
+			case m.at.Restore != "", m.at.Step == "" && m.at.DataStore == pass.Owner.Spec.DataStore:
+				return none, nil
+			case pass.Planning():
+				pass.Foresee()
+				return none, pipeline.Progress("Migrating", "the API would stop while the data moves to DataStore %s", pass.Owner.Spec.DataStore)
+			}
+			if err := pass.GoLive(); err != nil {
+				return none, err
+			}
+			ctx, cancel := context.WithTimeout(ctx, 3*pipeline.DefaultTimeout)
+			defer cancel()
+			return none, m.advance(ctx)
+		},
+	}
+}
+
+type move struct {
+	Tenant
+	pass *pass
+	at   schema.Placement
+	// long is for the copy itself. All else has a short time, as the API may be stopped.
+	long context.Context
+}
+
+func (m move) advance(ctx context.Context) error {
+	switch asked := m.pass.Owner.Spec.DataStore; {
+	case m.at.Step == "":
+		m.at.Source, m.at.Target = m.at.DataStore, asked
+		return m.enter(ctx, schema.StepPrepare)
+	case m.at.Step == schema.StepResume:
+		return m.finish(ctx)
+	case m.at.Target != asked:
+		return m.abort(ctx)
+	case m.at.Step == schema.StepFailed && m.at.Attempt == m.attempt():
+		return pipeline.Stall("MigrationFailed", "the tenant is back on DataStore %s, as its move to %s failed: %s. Set spec.dataStore back or, to try again, change the annotation %s",
+			m.at.Source, m.at.Target, m.at.Failure, v1alpha1.AnnotationReconcile)
+	case m.at.Step == schema.StepFailed:
+		return m.retreat(ctx, schema.StepPrepare)
+	}
+	target, err := m.target(ctx)
+	switch {
+	case err != nil && m.at.Stopped():
+		// The tenant serves from the source until the target is back.
+		return m.retreat(ctx, schema.StepPrepare)
+	case err != nil:
+		return err
+	}
+	return m.step(ctx, target)
+}
+
+// target is the DataStore to move to, provided that it takes writes.
+func (m move) target(ctx context.Context) (stores.Access, error) {
+	target, err := schema.Open(ctx, m.pass, m.Directory, m.at.Target)
+	if err != nil {
+		return target, err
+	}
+	if err := target.Reach(ctx); err != nil {
+		return target, err
+	}
+	if errors.Is(target.Store.CheckConfinement(ctx), datastore.ErrUnconfined) {
+		return target, target.Unconfined()
+	}
+	return target, target.CheckSpace(ctx)
+}
+
+func (m move) attempt() string {
+	return utilities.Checksum(m.pass.Owner.Annotations[v1alpha1.AnnotationReconcile])[:8]
+}
+
+func (m move) enter(ctx context.Context, step schema.Step) error {
+	m.at.Step = step
+	return cmp.Or(m.save(ctx), m.underWay())
+}
+
+// save is also for a step that has run out of time. But an operator that is stopping takes any call for a failure, so it decides nothing.
+func (m move) save(ctx context.Context) error {
+	if errors.Is(m.long.Err(), context.Canceled) {
+		return m.long.Err()
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), pipeline.DefaultTimeout)
+	defer cancel()
+	return m.at.Save(ctx, m.pass)
+}
+
+func (m move) underWay() error {
+	return pipeline.Progress("Migrating", "the data is moving from DataStore %s to %s: step %s", m.at.Source, m.at.Target, m.at.Step)
+}
+
+// retreat lets the pods run on the source again. Whatever was copied is then out of date.
+func (m move) retreat(ctx context.Context, step schema.Step) error {
+	m.at.DataStore, m.at.StoppedAt, m.at.DivertedAt, m.at.Relist = m.at.Source, time.Time{}, time.Time{}, false
+	return m.enter(ctx, step)
+}
+
+// abort takes two passes from a stopped tenant, so that a target which hangs can't keep it down.
+func (m move) abort(ctx context.Context) error {
+	if m.at.Stopped() {
+		return m.retreat(ctx, schema.StepPrepare)
+	}
+	if target := m.at.Target; !slices.Contains(m.at.Kept, target) && m.discard(ctx, m.pass, target) != nil {
+		m.at.Kept = append(m.at.Kept, target)
+	}
+	m.at.Migration = schema.Migration{}
+	return cmp.Or(m.save(ctx), pipeline.Progress("Migrating", "the migration was given up"))
+}
+
+// own is the tenant's record in the DataStore that it runs on.
+func (t Tenant) own(ctx context.Context) (schema.Claim, stores.Access, *datastore.Record, error) {
+	claim, err := t.Claim.Get()
+	if err != nil {
+		return claim, stores.Access{}, nil, err
+	}
+	store, _ := t.Store.Get() // The claim needs it.
+	record, err := claim.Record(ctx, store.Access)
+	return claim, store.Access, record, err
+}
+
+func (t Tenant) discard(ctx context.Context, pass *pass, name string) error {
+	claim, _, original, err := t.own(ctx)
+	if err != nil {
+		return err
+	}
+	return claim.Discard(ctx, pass, t.Directory, name, original)
+}
+
+// Release erases the data that a migration has left behind, once the user asks for that.
+func (t Tenant) Release() Handler {
+	return &pipeline.Task[tenant, pipeline.None]{
+		Base:    pipeline.Named("release", t.Placement),
+		Timeout: time.Minute,
+		Run: func(ctx context.Context, pass *pass) (none pipeline.None, _ error) {
+			at := t.Placement.Value()
+			if len(at.Kept) > 0 {
+				pass.Notice(v1alpha1.ConditionSourceKept, "SourceKept", "DataStore %s still has this tenant's earlier data: erase it with `kubectl annotate -n %s tcp %s %s=%s`",
+					strings.Join(at.Kept, " and "), pass.Owner.Namespace, pass.Owner.Name, v1alpha1.AnnotationReleaseSource, at.Kept[0])
+			}
+			name, asked := pass.Owner.Annotations[v1alpha1.AnnotationReleaseSource]
+			if !asked || pass.Planning() {
+				return none, nil
+			}
+			if at.Step != "" || at.DataStore != pass.Owner.Spec.DataStore {
+				return none, pipeline.Hold("Migrating", "nothing is released until the migration has ended")
+			}
+			if slices.Contains(at.Kept, name) {
+				if err := t.discard(ctx, pass, name); err != nil {
+					return none, err
+				}
+				at.Kept = slices.DeleteFunc(slices.Clone(at.Kept), func(kept string) bool { return kept == name })
+				if err := at.Save(ctx, pass); err != nil {
+					return none, err
+				}
+			}
+			// A request that stayed would erase the source of a later migration at once.
+			return none, pass.Edit(ctx, pass.Owner, func() { delete(pass.Owner.Annotations, v1alpha1.AnnotationReleaseSource) })
+		},
+	}
+}

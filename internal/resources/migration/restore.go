@@ -1,0 +1,48 @@
+package migration
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/pipeline"
+)
+
+// ResourceRestore is the handler that `tenon restore` follows. It is Ready while the data may be written.
+const ResourceRestore = "restore"
+
+// Restore keeps a tenant stopped while an archive is loaded into it, and starts it afterwards.
+func (t Tenant) Restore() Handler {
+	return &pipeline.Task[tenant, pipeline.None]{
+		Base:   pipeline.Named(ResourceRestore, t.Placement, t.Login),
+		Wanted: func(pass *pass) bool { return pass.Owner.Annotations[v1alpha1.AnnotationRestore] != "" },
+		Inputs: func(pass *pass) (string, error) {
+			return fmt.Sprint(t.Placement.Value().Restore, pass.Owner.Generation), nil
+		},
+		Predict: func(context.Context, *pass) (none pipeline.None, _ error) { return none, nil },
+		Run: func(ctx context.Context, pass *pass) (none pipeline.None, _ error) {
+			_, store, record, err := t.own(ctx)
+			if err != nil {
+				return none, err
+			}
+			if t.Placement.Value().Restore != v1alpha1.RestoreLoaded {
+				if record.Started {
+					return none, pipeline.Stall("RestoreRefused", "schema %s of DataStore %s has data that a tenant has run on, and is never overwritten: remove the annotation %s to run on that",
+						record.Schema, store.DataStore.Name, v1alpha1.AnnotationRestore)
+				}
+				return none, nil
+			}
+			if !record.Started {
+				record.Started, record.Kubernetes = true, pass.Owner.Spec.Kubernetes.Tag()
+				if err := pass.Change(func() error { return store.Store.SaveRecord(ctx, record) }); err != nil {
+					return none, err
+				}
+			}
+			if err := t.awaitRelist(pass, time.Time{}); err != nil {
+				return none, err
+			}
+			return none, pass.Edit(ctx, pass.Owner, func() { delete(pass.Owner.Annotations, v1alpha1.AnnotationRestore) })
+		},
+	}
+}

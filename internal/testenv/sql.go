@@ -1,0 +1,186 @@
+package testenv
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/datastore"
+	"tenon.dev/tenon/internal/kubeadm"
+)
+
+// SQL is Debian's PostgreSQL or MariaDB, with TLS. PostgreSQL also asks for client certificates.
+type SQL struct {
+	// Settings are those of an administrator with no more rights than the docs ask for.
+	datastore.Settings
+	// Root can do anything.
+	Root *sql.DB
+
+	ca      kubeadm.CA
+	signer  kubeadm.PEM
+	folder  string
+	command []string
+	process *process
+}
+
+// StartSQL runs one that listens on an address of this machine.
+func StartSQL(ctx context.Context, driver v1alpha1.Driver, host string) *SQL {
+	GinkgoHelper()
+	s := &SQL{folder: Must(os.MkdirTemp("", "tenon-sql-"))}
+	DeferCleanup(os.RemoveAll, s.folder)
+	// A spec's clock may be behind.
+	s.signer = Must(kubeadm.NewCA(kubeadm.CAProfile{CommonName: string(driver)}, time.Now().AddDate(-2, 0, 0)))
+	s.ca = kubeadm.CA{Pair: Must(s.signer.Parse())}
+	port, serving := freePorts(1)[0], Must(s.ca.Issue(kubeadm.Server(kubeadm.DefaultValidity, "sql", host), time.Now()))
+	s.Settings = datastore.Settings{Driver: driver, Endpoints: []string{net.JoinHostPort(host, port)}, CA: s.signer.Certificate}
+	file := func(name string, content []byte) string { return s.give(writeFile(s.folder, name, content)) }
+	ca, certificate, key := file("ca.crt", s.CA), file("tls.crt", serving.Certificate), file("tls.key", serving.Key)
+	data, password := filepath.Join(s.give(s.folder), "data"), `an "odd" @password/`
+
+	var setUp []string
+	if driver == v1alpha1.DriverPostgreSQL {
+		s.run(installed("initdb", "postgresql"), "--no-sync", "--username=postgres", "--locale=C", "--pgdata="+data)
+		rules := file("hba.conf", []byte("local all all trust\nhostssl all all all scram-sha-256 clientcert=verify-ca\n"))
+		s.command = []string{installed("postgres", "postgresql"), "-D", data, "-h", host, "-p", port, "-k", s.folder, "-F", "--hba_file=" + rules,
+			"--ssl=on", "--ssl_ca_file=" + ca, "--ssl_cert_file=" + certificate, "--ssl_key_file=" + key}
+		s.Root = Must(sql.Open("pgx", fmt.Sprintf("host=%s port=%s user=postgres", s.folder, port)))
+		setUp = []string{"CREATE ROLE keeper LOGIN CREATEDB CREATEROLE PASSWORD '" + password + "'"}
+	} else {
+		s.run(installed("mariadb-install-db", "mariadb-server"), "--no-defaults", "--datadir="+data, "--skip-test-db",
+			"--auth-root-authentication-method=normal", "--skip-name-resolve", "--innodb-flush-log-at-trx-commit=0", "--innodb-log-file-size=32M")
+		socket := filepath.Join(s.folder, "socket")
+		s.command = []string{installed("mariadbd", "mariadb-server"), "--no-defaults", "--datadir=" + data, "--bind-address=" + host, "--port=" + port,
+			"--socket=" + socket, "--skip-name-resolve", "--innodb-flush-log-at-trx-commit=2", "--innodb-log-file-size=32M", "--ssl-cert=" + certificate, "--ssl-key=" + key}
+		s.Root = Must(sql.Open("mysql", "root@unix("+socket+")/"))
+		setUp = []string{
+			"CREATE USER keeper IDENTIFIED BY '" + password + "'",
+			"GRANT SELECT, INSERT, UPDATE, DELETE, CREATE, DROP, PROCESS, CREATE USER, CONNECTION ADMIN ON *.* TO keeper WITH GRANT OPTION",
+		}
+	}
+	s.Root.SetMaxIdleConns(0)
+	DeferCleanup(s.Root.Close)
+	DeferCleanup(s.Kill)
+	s.Start(ctx)
+	for _, statement := range setUp {
+		Must(s.Root.ExecContext(ctx, statement))
+	}
+	s.Login = s.Credential("keeper", password)
+	return s
+}
+
+// installed looks where Debian puts servers, too.
+func installed(program, debianPackage string) string {
+	GinkgoHelper()
+	if path, err := exec.LookPath(program); err == nil {
+		return path
+	}
+	paths := append(Must(filepath.Glob("/usr/sbin/"+program)), Must(filepath.Glob("/usr/lib/postgresql/*/bin/"+program))...)
+	Expect(paths).NotTo(BeEmpty(), "the tests need %s: install the package %s", program, debianPackage)
+	return paths[0]
+}
+
+// nobody runs the servers for root, which they refuse to run as.
+const nobody = 65534
+
+func (s *SQL) give(path string) string {
+	if os.Geteuid() == 0 {
+		Expect(os.Chown(path, nobody, nobody)).To(Succeed())
+	}
+	return path
+}
+
+func (s *SQL) unprivileged(command ...string) *exec.Cmd {
+	cmd := exec.Command(command[0], command[1:]...)
+	cmd.Dir, cmd.Env = s.folder, []string{"PATH=" + os.Getenv("PATH")}
+	if os.Geteuid() == 0 {
+		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+	}
+	return cmd
+}
+
+func (s *SQL) run(command ...string) {
+	GinkgoHelper()
+	output, err := s.unprivileged(command...).CombinedOutput()
+	Expect(err).NotTo(HaveOccurred(), "%s", output)
+}
+
+// Start brings the server back after Kill.
+func (s *SQL) Start(ctx context.Context) {
+	GinkgoHelper()
+	if s.process == nil || !s.process.alive() {
+		s.process = launch(ctx, s.unprivileged(s.command...), func() error { return s.Root.PingContext(ctx) })
+	}
+}
+
+// Kill ends the server as a crash would.
+func (s *SQL) Kill() {
+	switch {
+	case s.process == nil:
+	case s.Driver == v1alpha1.DriverPostgreSQL:
+		// Its sessions are processes, which would outlive SIGKILL.
+		s.process.end(syscall.SIGQUIT)
+	default:
+		s.process.stop()
+	}
+}
+
+// RefuseWrites makes the server read-only, as hosted ones become when they are full.
+func (s *SQL) RefuseWrites(ctx context.Context, refuse bool) {
+	GinkgoHelper()
+	if s.Driver == v1alpha1.DriverMySQL {
+		Must(s.Root.ExecContext(ctx, fmt.Sprint("SET GLOBAL read_only = ", refuse)))
+		return
+	}
+	Must(s.Root.ExecContext(ctx, fmt.Sprint("ALTER SYSTEM SET default_transaction_read_only = ", refuse)))
+	Must(s.Root.ExecContext(ctx, "SELECT pg_reload_conf()"))
+}
+
+// Credential is what a user logs in with.
+func (s *SQL) Credential(username, password string) datastore.Credential {
+	GinkgoHelper()
+	login := datastore.Credential{Username: username, Password: password}
+	if s.Driver == v1alpha1.DriverPostgreSQL {
+		pair := Must(s.ca.Issue(kubeadm.Client(kubeadm.DefaultValidity, username), time.Now()))
+		login.Certificate, login.Key = pair.Certificate, pair.Key
+	}
+	return login
+}
+
+// Spec is that of a DataStore for this server.
+func (s *SQL) Spec() v1alpha1.DataStoreSpec {
+	security := &v1alpha1.TLSConfig{CertificateAuthority: Inline(kubeadm.PEM{Certificate: s.CA})}
+	if s.Driver == v1alpha1.DriverPostgreSQL {
+		security.CertificateAuthority, security.ClientCertificate = Inline(s.signer), Inline(kubeadm.PEM{Certificate: s.Login.Certificate, Key: s.Login.Key})
+	}
+	return v1alpha1.DataStoreSpec{Driver: s.Driver, Endpoints: s.Endpoints, TLSConfig: security, BasicAuth: &v1alpha1.BasicAuth{
+		Username: v1alpha1.Value{Content: []byte(s.Login.Username)}, Password: v1alpha1.Value{Content: []byte(s.Login.Password)},
+	}}
+}
+
+// Names lists the server's databases and users.
+func (s *SQL) Names(ctx context.Context) (names []string) {
+	GinkgoHelper()
+	query := "SELECT schema_name FROM information_schema.schemata UNION ALL SELECT CONVERT(User USING utf8) FROM mysql.user"
+	if s.Driver == v1alpha1.DriverPostgreSQL {
+		query = "SELECT datname FROM pg_database UNION ALL SELECT rolname FROM pg_roles"
+	}
+	rows := Must(s.Root.QueryContext(ctx, query))
+	defer rows.Close()
+	for rows.Next() {
+		var name string
+		Expect(rows.Scan(&name)).To(Succeed())
+		names = append(names, name)
+	}
+	Expect(rows.Err()).To(Succeed())
+	return names
+}
