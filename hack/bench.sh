@@ -7,6 +7,6 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 (($# == 0)) || exec e2e/in-sandbox.sh bench ./e2e/bench "$@"
-for labels in '!hub' hub; do
+for labels in '!hub && !data' data hub; do
 	e2e/in-sandbox.sh bench ./e2e/bench -ginkgo.label-filter="$labels"
 done

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs the end-to-end tests against bin/tenon, in the sandbox "e2e". `make e2e` builds that and then runs this.
-# SLOW=1 runs those that wait out real timers instead.
+# SLOW=1 runs those that take too long for CI instead.
 # Given a package, it runs only that, with any further arguments. KEEP=1 leaves the sandbox up for the next run:
 #
 #   KEEP=1 hack/e2e.sh ./e2e -ginkgo.focus=rotation
@@ -8,8 +8,10 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 # The sandbox has no uplink, so all that the tests need is fetched first.
-traefik=3.7.1 helm=4.2.0
+traefik=3.7.1 helm=4.2.0 minio=2025.01.20.14.49.07
 export TENON_E2E_TRAEFIK=$PWD/bin/traefik-$traefik TENON_E2E_HELM=$PWD/bin/helm-$helm TENON_E2E_NEXT=$PWD/bin/tenon-next
+export TENON_E2E_MINIO=$PWD/bin/minio-$minio TENON_E2E_CARRIED=$PWD/bin/carried
+hack/tools/conda.sh minio-server "$minio" minio "$TENON_E2E_MINIO"
 hack/tools/conda.sh traefik "$traefik" traefik "$TENON_E2E_TRAEFIK"
 hack/tools/conda.sh kubernetes-helm "$helm" helm "$TENON_E2E_HELM"
 go mod download sigs.k8s.io/gateway-api
@@ -31,15 +33,22 @@ if (($# > 0)); then
 	exec e2e/in-sandbox.sh e2e "$@"
 fi
 
-# One at a time: on two cores, API servers that start together starve each other. The last replaces the sandbox's operator.
-packages=(./e2e ./e2e/fleet) labels=slow
-if [[ ${SLOW-} != 1 ]]; then
-	build_next
-	packages+=(./e2e/operations) labels='!slow'
-fi
+# One at a time: on two cores, API servers that start together starve each other.
 status=0
-for package in "${packages[@]}"; do
-	KEEP=1 e2e/in-sandbox.sh e2e "$package" -ginkgo.label-filter="$labels" || status=1
-done
+run() { KEEP=1 e2e/in-sandbox.sh e2e "$1" -ginkgo.label-filter="$2" || status=1; }
+if [[ ${SLOW-} == 1 ]]; then
+	run ./e2e slow
+	run ./e2e/fleet slow
+	rm -rf "$TENON_E2E_CARRIED"
+	run ./e2e/data '!new-sandbox'
+	TENON_SANDBOX=e2e bin/tenon sandbox down
+	run ./e2e/data new-sandbox
+else
+	build_next
+	# The last replaces the sandbox's operator.
+	for package in ./e2e ./e2e/fleet ./e2e/data ./e2e/operations; do
+		run "$package" '!slow'
+	done
+fi
 [[ ${KEEP-} == 1 ]] || TENON_SANDBOX=e2e bin/tenon sandbox down
 exit "$status"

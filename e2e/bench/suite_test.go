@@ -58,6 +58,7 @@ var _ = BeforeSuite(func(ctx context.Context) {
 var _ = JustAfterEach(func(ctx context.Context) { cluster.ReportFailure(ctx) })
 
 // The fleet and the hub each come last in a sandbox of their own, since removing either keeps the machine busy.
+// The copy has one too, as it reads the operator's peak memory.
 var _ = Describe("Tenon", func() {
 	It("starts a tenant", func(ctx context.Context) {
 		what := fmt.Sprintf("Apply, until the admin kubeconfig reads the default ServiceAccount (median of %d)", runs)
@@ -66,6 +67,7 @@ var _ = Describe("Tenon", func() {
 	It("rotates beside dead tenants", measureIsolation)
 	It("runs twenty tenants", measureRunning)
 	It("provisions a fleet", measureFleet)
+	It("copies a tenant's data", Label("data"), measureCopy)
 	It("registers clusters", Label("hub"), measureHub)
 })
 

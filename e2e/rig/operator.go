@@ -74,3 +74,20 @@ func PrivateMemory(pod corev1.Pod) (size float64) {
 	}
 	return size
 }
+
+// OperatorPeakMemory is the most bytes that the leader has had resident.
+func (c *Cluster) OperatorPeakMemory(ctx context.Context) float64 {
+	GinkgoHelper()
+	pod, _ := c.awaitLeader(ctx)
+	return PeakMemory(processOf(pod.Status.ContainerStatuses[0].ContainerID).Pid)
+}
+
+// PeakMemory is zero for a process that has ended.
+func PeakMemory(pid int) float64 {
+	process, _ := procfs.NewProc(pid)
+	if process.PID == 0 {
+		return 0
+	}
+	status, _ := process.NewStatus()
+	return float64(status.VmHWM)
+}

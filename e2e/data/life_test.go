@@ -1,0 +1,115 @@
+//go:build e2e
+
+package data
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/rand"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/e2e/rig"
+	"tenon.dev/tenon/internal/testenv"
+	"tenon.dev/tenon/internal/utilities"
+)
+
+var _ = Describe("A tenant with a node and a writer", Ordered, func() {
+	var (
+		postgres, mariadb rig.SQLStore
+		storage           bucket
+		tenant            *rig.Tenant
+		node              *rig.Node
+		writer            *rig.Writer
+		marker            rig.Marker
+		kubelet, keyFile  string
+		firstArchive      string
+	)
+
+	// expectWhole has the kubelet act on a watch that it began on other data.
+	expectWhole := func(ctx context.Context, ledger rig.Ledger) {
+		GinkgoHelper()
+		ledger.ExpectIn(ctx, tenant)
+		tenant.AwaitMarkers(ctx, marker)
+		node.Run(ctx, "pod-"+rand.String(5), "sleep", "3600")
+		Expect(node.Shell(ctx, "pidof kubelet")).To(Equal(kubelet))
+	}
+
+	BeforeAll(func(ctx context.Context) {
+		postgres, mariadb, storage = cluster.NewSQLStore(ctx, v1alpha1.DriverPostgreSQL), cluster.NewSQLStore(ctx, v1alpha1.DriverMySQL), startBucket(ctx)
+		tenant = cluster.NewTenant(ctx, cluster.NewNamespace(ctx), "moving", rig.Replicas(1), atPort(30777))
+		DeferCleanup(tenant.Dispose)
+		tenant.AwaitReady(ctx)
+		node, writer, marker = tenant.Join(ctx), tenant.StartWriter(ctx), tenant.Mark(ctx)
+		kubelet, keyFile = node.Shell(ctx, "pidof kubelet"), filepath.Join(GinkgoT().TempDir(), "key")
+	})
+
+	It("is backed up to a bucket, with a key that is made for it, and gets a schedule", func(ctx context.Context) {
+		tenant.Tenon(ctx, "backup", "--to", storage.url, "--key-file", keyFile)
+		Expect(storage.archives()).To(ContainElement(ContainSubstring("_moving_"), &firstArchive))
+
+		Expect(cluster.Create(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: tenant.Namespace, Name: "storage"}, StringData: storage.login})).To(Succeed())
+		recipient := regexp.MustCompile(`age1\w+`).Find(rig.Must(os.ReadFile(keyFile)))
+		tenant.Set(ctx, func(spec *v1alpha1.TenantControlPlaneSpec) {
+			spec.Backup = &v1alpha1.Backup{Schedule: "* * * * *", To: storage.url, Recipient: string(recipient), Retention: 2, SecretRef: corev1.LocalObjectReference{Name: "storage"}}
+		})
+	})
+
+	DescribeTable("moves, loses no write, and rotates its login with no failed request",
+		func(ctx context.Context, store *rig.SQLStore) {
+			tenant.MoveTo(ctx, store.DataStore)
+			expectWhole(ctx, writer.Ledger(ctx))
+
+			old, traffic := string(tenant.Secret(ctx, v1alpha1.ResourceDataStoreCertificate).Data["username"]), tenant.StartTraffic(ctx)
+			Expect(store.Server.Names(ctx)).To(ContainElement(old))
+			tenant.Tenon(ctx, "rotate", v1alpha1.ResourceDataStoreCertificate)
+			Eventually(ctx, store.Server.Names).ShouldNot(ContainElement(old))
+			traffic.ExpectNoFailure()
+		},
+		Entry("to PostgreSQL", &postgres),
+		Entry("to MySQL", &mariadb),
+	)
+
+	It("moves back to etcd, whose revision is lower, though the operator is killed", Label("slow"), func(ctx context.Context) {
+		cluster.KillOperator(ctx, func() { tenant.Set(ctx, rig.On(cluster.DefaultDataStore())) }, func() bool {
+			return cluster.Read(ctx, tenant.TenantControlPlane) == nil && !slices.Contains([]string{"", "Prepare", "Stop"}, tenant.Status.Data.Step)
+		})
+		tenant.MoveTo(ctx, cluster.DefaultDataStore())
+		expectWhole(ctx, writer.Ledger(ctx))
+	})
+
+	It("has meanwhile been backed up on schedule, and pruned to its retention", func(ctx context.Context) {
+		Eventually(ctx, storage.archives).Should(And(HaveLen(2), Not(ContainElement(firstArchive))))
+		Eventually(ctx, func() *metav1.Time {
+			Expect(cluster.Read(ctx, tenant.TenantControlPlane)).To(Succeed())
+			return tenant.Status.LastBackup
+		}).ShouldNot(BeNil())
+		tenant.Set(ctx, func(spec *v1alpha1.TenantControlPlaneSpec) { spec.Backup = nil })
+		Expect(tenon(ctx, "restore", "--from", storage.url, "--key-file", keyFile, "--dry-run")).To(ContainSubstring("name: moving"))
+	})
+
+	It("is deleted from every driver, and restored onto another, for the same node and kubeconfig", func(ctx context.Context) {
+		ledger, archive := writer.Ledger(ctx), filepath.Join(GinkgoT().TempDir(), "moving.tenon")
+		tenant.Tenon(ctx, "backup", "--to", archive, "--key-file", keyFile)
+		restore := []string{"restore", "--from", archive, "--key-file", keyFile, "--datastore", postgres.Name}
+		Expect(tenon(ctx, restore...)).Error().To(MatchError(ContainSubstring("is never overwritten")))
+		later := tenant.Mark(ctx)
+
+		tenant.Delete(ctx)
+		for _, server := range []*testenv.SQL{postgres.Server, mariadb.Server} {
+			Expect(server.Names(ctx)).NotTo(ContainElement(Or(ContainSubstring(utilities.DerivedName(tenant.Namespace, tenant.Name)), HavePrefix("tenon_"))))
+		}
+		rig.Must(tenon(ctx, restore...))
+		tenant.AwaitReady(ctx)
+		Expect(tenant.Client(ctx).CoreV1().Secrets(metav1.NamespaceDefault).List(ctx, metav1.ListOptions{})).NotTo(HaveField("Items", ContainElement(HaveField("Name", later.Name))))
+		expectWhole(ctx, ledger)
+		writer.Ledger(ctx)
+	})
+})
