@@ -233,8 +233,8 @@ var _ = Describe("A datastore that is down", func() {
 		Expect(o.pass(ctx).RequeueAfter).To(BeNumerically(">", 0))
 
 		mend()
-		o.reaches(ctx, reconciled)
 		o.store.settles(ctx)
+		o.reaches(ctx, reconciled)
 	})
 })
 

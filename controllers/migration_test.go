@@ -59,6 +59,7 @@ var _ = Describe("A migration", func() {
 	It("goes round every driver, and brings back nothing that was deleted", func(ctx context.Context) {
 		third := o.storeOn(ctx, mySQL)
 		o.movesTo(ctx, target).has(ctx, "a", "b")
+		Expect(o.secret(ctx, v1alpha1.ResourceDataStoreCertificate).Annotations).To(HaveKeyWithValue(v1alpha1.AnnotationReason, "InputsChanged"))
 		o.writes(ctx, target, "b", "c").movesTo(ctx, third).has(ctx, "b", "c")
 		o.writes(ctx, third, "c", "d").movesTo(ctx, source).has(ctx, "c", "d")
 		Expect(o.where(ctx).Kept).To(ConsistOf(target.object.GetName(), third.object.GetName()))

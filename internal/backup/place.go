@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"gocloud.dev/blob"
-	_ "gocloud.dev/blob/s3blob"
+	_ "gocloud.dev/blob/s3blob" // It registers s3://.
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenon.dev/tenon/internal/utilities"

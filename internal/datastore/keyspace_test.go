@@ -14,7 +14,7 @@ import (
 	"tenon.dev/tenon/internal/datastore"
 )
 
-var _ = onEachDriver("A keyspace", func(driver v1alpha1.Driver) {
+var _ = Describe("A keyspace", onEachDriver(func(driver v1alpha1.Driver) {
 	var t *tenant
 	BeforeEach(func(ctx context.Context) { t = open(ctx, driver).tenant(ctx, unique()) })
 
@@ -86,7 +86,7 @@ var _ = onEachDriver("A keyspace", func(driver v1alpha1.Driver) {
 		Expect(api.write(ctx, "pods/default/00000", "y")).To(BeNumerically(">", seen))
 		Eventually(events).Should(Receive(HaveField("Events", HaveLen(1))))
 	})
-})
+}))
 
 var _ = It("A split keyspace keeps each resource in its own part", func(ctx context.Context) {
 	d := open(ctx, v1alpha1.DriverEtcd)

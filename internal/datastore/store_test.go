@@ -11,7 +11,7 @@ import (
 	"tenon.dev/tenon/internal/datastore"
 )
 
-var _ = onEachDriver("A store", func(driver v1alpha1.Driver) {
+var _ = Describe("A store", onEachDriver(func(driver v1alpha1.Driver) {
 	var d database
 	BeforeEach(func(ctx context.Context) { d = open(ctx, driver) })
 	precious := entry("secrets/a/b", "precious")
@@ -107,4 +107,4 @@ var _ = onEachDriver("A store", func(driver v1alpha1.Driver) {
 		defer misled.Close()
 		Expect(misled.Ping(ctx)).To(MatchError(ContainSubstring("unknown authority")))
 	})
-})
+}))

@@ -162,9 +162,10 @@ func all(entries datastore.Entries) (list []datastore.Entry, _ error) {
 }
 
 // onEachDriver makes the same specs for all three.
-func onEachDriver(what string, specs func(driver v1alpha1.Driver)) bool {
-	for _, driver := range drivers {
-		Describe(what+" on "+string(driver), func() { specs(driver) })
+func onEachDriver(specs func(driver v1alpha1.Driver)) func() {
+	return func() {
+		for _, driver := range drivers {
+			Context("on "+string(driver), func() { specs(driver) })
+		}
 	}
-	return true
 }

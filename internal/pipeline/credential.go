@@ -37,6 +37,8 @@ type Recipe struct {
 	Generate func(context.Context) (Data, error)
 	// Inspect, if set, checks stored keys. Any error but ErrSignerChanged means that they are corrupt.
 	Inspect func(Data) (Lifetime, error)
+	// Superseded, if set, recognises stored keys of another sort than is now asked for, which would look corrupt.
+	Superseded func(Data) bool
 	// Type and Labels, if set, are for a Secret that other tools look for.
 	Type   corev1.SecretType
 	Labels map[string]string
@@ -132,17 +134,16 @@ func (r Recipe) inspect(data Data) (Lifetime, error) {
 func (r Recipe) reason(secret *corev1.Secret, flaw error, now, renewal time.Time) Reason {
 	asked, _ := requestOn(secret)
 	content, sealed := secret.Annotations[v1alpha1.AnnotationContentChecksum]
-	// Other inputs may have had other keys, whose lack is no damage.
-	madeFrom := cmp.Or(secret.Annotations[v1alpha1.AnnotationChecksum], r.Inputs)
-	damaged := flaw != nil && !errors.Is(flaw, ErrSignerChanged) || sealed && content != utilities.DataChecksum(secret.Data, r.Keys...)
 	switch {
 	case secret.ResourceVersion == "":
 		return Missing
 	case asked == start:
 		return RotationRequested
-	case damaged && madeFrom == r.Inputs:
+	case r.Superseded != nil && r.Superseded(secret.Data):
+		return InputsChanged
+	case flaw != nil && !errors.Is(flaw, ErrSignerChanged), sealed && content != utilities.DataChecksum(secret.Data, r.Keys...):
 		return Corrupt
-	case errors.Is(flaw, ErrSignerChanged):
+	case flaw != nil:
 		return SignerChanged
 	case secret.Annotations[v1alpha1.AnnotationChecksum] != r.Inputs:
 		return InputsChanged

@@ -114,6 +114,11 @@ func Certificate(store *pipeline.Handle[Stores], claim *pipeline.Handle[Claim], 
 					}
 					return data, err
 				},
+				Superseded: func(data pipeline.Data) bool {
+					_, password := data[keyPassword]
+					_, certificate := data[pki.TLSFiles.Certificate]
+					return (password || certificate) && (password != s.Settings.Driver.SQL() || certificate != s.signs())
+				},
 				Inspect: func(data pipeline.Data) (pipeline.Lifetime, error) { return s.inspect(data, username, pass.Now) },
 			}, nil
 		},
