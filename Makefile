@@ -49,7 +49,7 @@ test: ## Run the unit and integration tests; needs no root
 e2e: build ## Run the end-to-end tests in a sandbox (Linux, root)
 	hack/e2e.sh
 
-e2e-slow: build ## Run those that take too long for CI, such as a kubelet's renewal (Linux, root)
+e2e-slow: build ## Run them with those that take too long for CI, such as a kubelet's renewal (Linux, root)
 	SLOW=1 hack/e2e.sh
 
 e2e-versions: build ## Provision and upgrade through the newer Kubernetes releases (Linux, root; slow)

@@ -25,7 +25,7 @@ func dataStoreSpecs() {
 		Expect(meta.IsStatusConditionFalse(store.Status.Conditions, v1alpha1.ConditionReady)).To(BeTrue())
 	})
 
-	It("grows from one member to three and rotates its CAs, with its data", func(ctx context.Context) {
+	It("grows from one member to three and rotates its CAs, with its data", Label("slow"), func(ctx context.Context) {
 		store := cluster.NewDataStore(ctx, v1alpha1.DataStoreSpec{Managed: &v1alpha1.ManagedEtcd{Replicas: 1}})
 		tenant := cluster.NewTenant(ctx, cluster.NewNamespace(ctx), "growing", rig.On(store), rig.Replicas(1))
 		tenant.AwaitReady(ctx)

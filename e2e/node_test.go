@@ -96,7 +96,7 @@ func nodeSpecs() {
 		expectSeamlessUpgrade(ctx, tenant, node, cluster.Version)
 	})
 
-	It("join the upgraded tenant at its version, reach pods on the older node, and are refreshed in place", func(ctx context.Context) {
+	It("join the upgraded tenant at its version, reach pods on the older node, and are refreshed in place", Label("slow"), func(ctx context.Context) {
 		// The firewall would keep out the other node's pods too.
 		node.Reconnect(ctx)
 		newer := tenant.Join(ctx)

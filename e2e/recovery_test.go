@@ -59,7 +59,7 @@ func recoverySpecs() {
 		shared.AwaitMarkers(ctx, before, meanwhile)
 	})
 
-	It("replaces an etcd member that loses its volume too", func(ctx context.Context) {
+	It("replaces an etcd member that loses its volume too", Label("slow"), func(ctx context.Context) {
 		before := shared.Mark(ctx)
 		members := defaultStore.AwaitMembers(ctx, 3, before)
 		Expect(cluster.Delete(ctx, defaultStore.Claim(1))).To(Succeed())

@@ -25,7 +25,7 @@ var oneRotation = map[string]map[string]int{
 	v1alpha1.ResourceAdminKubeconfig:             {"admin.conf": 1, "admin.svc": 1, "super-admin.conf": 1, "super-admin.svc": 1},
 	v1alpha1.ResourceControllerManagerKubeconfig: {"controller-manager.conf": 1},
 	v1alpha1.ResourceSchedulerKubeconfig:         {"scheduler.conf": 1},
-	v1alpha1.ResourceDataStoreConfig:             {"generation": 1, "dataStore": 0, "schema": 0, "username": 0, "nonce": 0},
+	v1alpha1.ResourceDataStoreConfig:             {"generation": 1, "dataStore": 0, "driver": 0, "endpoints": 0, "overrides": 0, "schema": 0, "username": 0, "nonce": 0},
 	v1alpha1.ResourceDataStoreCertificate:        {"tls.crt": 1, "tls.key": 1, "ca.crt": 0},
 }
 

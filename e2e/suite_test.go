@@ -31,9 +31,6 @@ func TestE2E(t *testing.T) {
 var _ = BeforeSuite(func(ctx context.Context) {
 	cluster = rig.Connect(ctx)
 	defaultStore = cluster.DefaultDataStore()
-	if GinkgoLabelFilter() == "slow" {
-		return // Those have tenants of their own.
-	}
 	shared = cluster.NewTenant(ctx, cluster.NewNamespace(ctx), "shared")
 	shared.AwaitReady(ctx)
 })

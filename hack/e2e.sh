@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs the end-to-end tests against bin/tenon, in the sandbox "e2e". `make e2e` builds that and then runs this.
-# SLOW=1 runs those that take too long for CI instead.
+# SLOW=1 adds those that take too long for CI.
 # Given a package, it runs only that, with any further arguments. KEEP=1 leaves the sandbox up for the next run:
 #
 #   KEEP=1 hack/e2e.sh ./e2e -ginkgo.focus=rotation
@@ -36,19 +36,17 @@ fi
 # One at a time: on two cores, API servers that start together starve each other.
 status=0
 run() { KEEP=1 e2e/in-sandbox.sh e2e "$1" -ginkgo.label-filter="$2" || status=1; }
+labels='!slow'
+[[ ${SLOW-} != 1 ]] || labels='!new-sandbox'
+rm -rf "$TENON_E2E_CARRIED"
+build_next
+# The last replaces the sandbox's operator.
+for package in ./e2e ./e2e/fleet ./e2e/data ./e2e/operations; do
+	run "$package" "$labels"
+done
 if [[ ${SLOW-} == 1 ]]; then
-	run ./e2e slow
-	run ./e2e/fleet slow
-	rm -rf "$TENON_E2E_CARRIED"
-	run ./e2e/data '!new-sandbox'
 	TENON_SANDBOX=e2e bin/tenon sandbox down
 	run ./e2e/data new-sandbox
-else
-	build_next
-	# The last replaces the sandbox's operator.
-	for package in ./e2e ./e2e/fleet ./e2e/data ./e2e/operations; do
-		run "$package" '!slow'
-	done
 fi
 [[ ${KEEP-} == 1 ]] || TENON_SANDBOX=e2e bin/tenon sandbox down
 exit "$status"
