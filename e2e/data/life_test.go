@@ -100,7 +100,7 @@ var _ = Describe("A tenant with a node and a writer", Ordered, func() {
 		tenant.Tenon(ctx, "backup", "--to", archive, "--key-file", keyFile)
 		restore := []string{"restore", "--from", archive, "--key-file", keyFile, "--datastore", postgres.Name}
 		Expect(tenon(ctx, restore...)).Error().To(MatchError(ContainSubstring("is never overwritten")))
-		later := tenant.Mark(ctx)
+		later, oldAdmin := tenant.Mark(ctx), tenant.Client(ctx)
 
 		tenant.Delete(ctx)
 		for _, server := range []*testenv.SQL{postgres.Server, mariadb.Server} {
@@ -108,7 +108,7 @@ var _ = Describe("A tenant with a node and a writer", Ordered, func() {
 		}
 		rig.Must(tenon(ctx, restore...))
 		tenant.AwaitReady(ctx)
-		Expect(tenant.Client(ctx).CoreV1().Secrets(metav1.NamespaceDefault).List(ctx, metav1.ListOptions{})).NotTo(HaveField("Items", ContainElement(HaveField("Name", later.Name))))
+		Expect(oldAdmin.CoreV1().Secrets(metav1.NamespaceDefault).List(ctx, metav1.ListOptions{})).NotTo(HaveField("Items", ContainElement(HaveField("Name", later.Name))))
 		expectWhole(ctx, ledger)
 		writer.Ledger(ctx)
 	})

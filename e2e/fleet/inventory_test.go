@@ -20,7 +20,7 @@ import (
 )
 
 func inventorySpecs() {
-	It("gives twenty claims on a pool of five distinct owners, which a restore keeps", func(ctx context.Context) {
+	It("gives twenty claims on a pool of five distinct owners, which a restore keeps", Label("slow"), func(ctx context.Context) {
 		claim := func(name string, selector map[string]string) member {
 			return create(ctx, hub, &v1alpha1.MemberCluster{ObjectMeta: named(name), Spec: v1alpha1.MemberClusterSpec{
 				Referenced: &v1alpha1.ReferencedSource{Selector: metav1.LabelSelector{MatchLabels: selector}},

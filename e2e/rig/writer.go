@@ -27,11 +27,12 @@ type Writer struct {
 // Ledger names the ConfigMaps that must exist, and those that must not.
 type Ledger struct{ Kept, Deleted []string }
 
-// StartWriter goes on through any failure, with the kubeconfig of this moment.
+// StartWriter goes on through any failure, with the kubeconfig of this moment. It keeps off a NodePort:
+// conntrack remembers a refusal of the node's own connection there, and repeats it for whoever next gets that source port.
 func (t *Tenant) StartWriter(ctx context.Context) *Writer {
 	GinkgoHelper()
 	const path = "/api/v1/namespaces/default/configmaps"
-	w, api, stem := &Writer{}, NewPlainClient(t.Config(ctx, v1alpha1.KeyAdminConf), time.Second), rand.String(5)
+	w, api, stem := &Writer{}, NewPlainClient(t.Config(ctx, v1alpha1.KeyAdminSvc), time.Second), rand.String(5)
 	until, stop := context.WithCancel(context.Background())
 	DeferCleanup(stop)
 	go func() {
