@@ -140,10 +140,11 @@ func (p postgreSQL) grant(ctx context.Context, s *SQL, schema string, login Cred
 	if err != nil {
 		return err
 	}
-	// kine adds its indexes when it starts.
+	// kine adds its other indexes when it starts. Without this one, the time of a scan would grow with the square of the keys.
 	return s.in(s.settings.As(login), schema, func(db *sql.DB) error {
 		return execute(ctx, db, `CREATE TABLE IF NOT EXISTS public.kine (id bigserial PRIMARY KEY, name text COLLATE "C", created integer, deleted integer,
-			create_revision bigint, prev_revision bigint, lease integer, value bytea, old_value bytea)`)
+			create_revision bigint, prev_revision bigint, lease integer, value bytea, old_value bytea)`,
+			"CREATE INDEX IF NOT EXISTS kine_name_id_index ON public.kine (name, id)")
 	})
 }
 
