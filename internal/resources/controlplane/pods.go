@@ -44,10 +44,9 @@ func (p Pods) Serving() bool { return slices.ContainsFunc(p.pods, serves) }
 
 func serves(pod corev1.Pod) bool { return pod.DeletionTimestamp == nil && ready(pod) }
 
-func ready(pod corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Status.Conditions, func(condition corev1.PodCondition) bool {
-		return condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue
-	})
+func ready(running corev1.Pod) bool {
+	_, is := pod.ReadySince(running)
+	return is
 }
 
 // Settled reports whether the rollout is over, and the last pod with other keys has stopped.

@@ -57,10 +57,8 @@ func (t Tenant) AskToRelist(image string, serving *pipeline.Handle[pipeline.Secr
 		Observe: func(ctx context.Context, pass *pass, _ *appsv1.Deployment) (time.Time, error) {
 			pods, err := pod.List(ctx, pass, resources.ResourceRelist)
 			for _, running := range pods {
-				for _, condition := range running.Status.Conditions {
-					if condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue && running.DeletionTimestamp == nil {
-						return condition.LastTransitionTime.Time, nil
-					}
+				if since, ready := pod.ReadySince(running); ready && running.DeletionTimestamp == nil {
+					return since, nil
 				}
 			}
 			reason, trouble := pod.Trouble(pods)

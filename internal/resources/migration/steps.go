@@ -32,7 +32,7 @@ func (m move) step(ctx context.Context, target stores.Access) error {
 	if err != nil {
 		return err
 	}
-	copied, err := claim.Annex(ctx, m.pass, target, original, datastore.CopyIncomplete)
+	copied, err := claim.Annex(ctx, m.pass, target, original, schema.ForCopy)
 	if err != nil {
 		return m.fail(ctx, err)
 	}

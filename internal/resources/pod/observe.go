@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -32,6 +33,16 @@ func AwaitGone[O pipeline.Owner](ctx context.Context, pass *pipeline.Pass[O], ha
 		return err
 	}
 	return pipeline.Progress("PodsStopping", "waiting for the pods to stop")
+}
+
+// ReadySince reports whether a pod is ready, and since when.
+func ReadySince(pod corev1.Pod) (time.Time, bool) {
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == corev1.PodReady {
+			return condition.LastTransitionTime.Time, condition.Status == corev1.ConditionTrue
+		}
+	}
+	return time.Time{}, false
 }
 
 // Trouble says why a pod won't start by just waiting, if one won't.

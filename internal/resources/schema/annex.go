@@ -5,8 +5,6 @@ import (
 	"context"
 	"time"
 
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/datastore"
 	"tenon.dev/tenon/internal/pipeline"
@@ -14,9 +12,18 @@ import (
 	"tenon.dev/tenon/internal/utilities"
 )
 
-// Annex gives the tenant the same schema in a second DataStore: with a mark for a copy, and with none for an override.
+// Purpose is why a tenant has its schema in a second DataStore.
+type Purpose int
+
+// A schema holds either a copy of all the data, or the only one of some resources.
+const (
+	ForCopy Purpose = iota
+	ForOverride
+)
+
+// Annex gives the tenant the same schema in a second DataStore.
 // The original is the tenant's record in the DataStore that it runs on.
-func (c Claim) Annex(ctx context.Context, pass *pass, store stores.Access, original *datastore.Record, mark string) (*datastore.Record, error) {
+func (c Claim) Annex(ctx context.Context, pass *pass, store stores.Access, original *datastore.Record, purpose Purpose) (*datastore.Record, error) {
 	if err := store.Reach(ctx); err != nil {
 		return nil, err
 	}
@@ -24,32 +31,35 @@ func (c Claim) Annex(ctx context.Context, pass *pass, store stores.Access, origi
 	if err != nil {
 		return nil, err
 	}
-	name, taking := store.DataStore.Name, claiming{pass, store, claimant{Owner: c.owner}}
+	name, override, taking := store.DataStore.Name, purpose == ForOverride, claiming{pass, store, claimant{Owner: c.owner}}
 	switch {
-	case record != nil && record.Owner.Is(c.owner) && (record.ID == original.ID || record.Override != (mark == "")):
+	case record != nil && record.Owner.Is(c.owner) && (record.ID == original.ID || record.Override != override):
 		return nil, pipeline.Stall("SameDatabase", "DataStore %s is the same database as one that the tenant uses, or a clone of it: to follow a new address, edit that one's endpoints", name)
 	case record != nil && record.Owner == c.owner:
 		return record, nil
-	case record != nil && (record.Owner.Is(c.owner) || mark == "" && taking.who.mayAdopt(store.DataStore, c.Schema)):
-		record.Owner, record.Username, record.Override = c.owner, c.Username, mark == ""
+	case record != nil && (record.Owner.Is(c.owner) || override && taking.who.mayAdopt(store.DataStore, c.Schema)):
+		record.Owner, record.Username, record.Override = c.owner, c.Username, override
 		return record, taking.save(ctx, record)
 	}
 	if hasData, err := store.Store.HasData(ctx, c.Schema); record != nil || hasData || err != nil {
 		return nil, cmp.Or(err, pipeline.Stall("SchemaTaken", "schema %s of DataStore %s is not this tenant's: erase it there, or use another DataStore", c.Schema, name))
 	}
-	if mark == "" && original.Started {
+	if override && original.Started {
 		return nil, pipeline.Stall("DataMissing", "this tenant has run, but DataStore %s, of spec.dataStoreOverrides, has nothing of it: restore the data", name)
 	}
 	if err := taking.isOpen(ctx, c.Schema, c.Username); err != nil {
 		return nil, err
 	}
-	record = &datastore.Record{Schema: c.Schema, Username: c.Username, Owner: c.owner, ID: utilities.RandomHex(8), Copy: mark, Override: mark == ""}
+	record = &datastore.Record{Schema: c.Schema, Username: c.Username, Owner: c.owner, ID: utilities.RandomHex(8), Override: override}
+	if !override {
+		record.Copy = datastore.CopyIncomplete
+	}
 	return record, taking.save(ctx, record)
 }
 
 func (c Claim) annexOverrides(ctx context.Context, pass *pass, store Stores, original *datastore.Record) error {
 	for _, override := range store.Overrides {
-		if _, err := c.Annex(ctx, pass, override.Access, original, ""); err != nil {
+		if _, err := c.Annex(ctx, pass, override.Access, original, ForOverride); err != nil {
 			return err
 		}
 	}
@@ -58,17 +68,13 @@ func (c Claim) annexOverrides(ctx context.Context, pass *pass, store Stores, ori
 
 // Discard erases what the tenant has in a DataStore that it doesn't run on.
 func (c Claim) Discard(ctx context.Context, pass *pass, directory stores.Directory, name string, original *datastore.Record) error {
-	store := &v1alpha1.DataStore{}
-	if found, err := pass.Find(ctx, client.ObjectKey{Name: name}, store); !found {
+	access, err := reach(ctx, pass, directory, name)
+	switch {
+	case access.DataStore == nil:
 		return cmp.Or(err, pass.GoLive())
-	}
-	access, err := stores.Open(ctx, pass, directory, store)
-	if err == nil {
-		err = access.Reach(ctx)
-	}
-	if err != nil && givenUp(store) {
+	case err != nil && givenUp(access.DataStore):
 		return pass.GoLive()
-	} else if err != nil {
+	case err != nil:
 		return err
 	}
 	record, err := access.Store.Record(ctx, c.Schema)

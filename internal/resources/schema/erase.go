@@ -5,8 +5,6 @@ import (
 	"context"
 	"slices"
 
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/pipeline"
 	"tenon.dev/tenon/internal/resources/stores"
@@ -43,24 +41,18 @@ func erase(ctx context.Context, pass *pass, directory stores.Directory) error {
 }
 
 func (c claimant) eraseIn(ctx context.Context, pass *pass, directory stores.Directory, name string, home bool) error {
-	store := &v1alpha1.DataStore{}
-	found, err := pass.Find(ctx, client.ObjectKey{Name: name}, store)
-	if err != nil {
+	access, err := reach(ctx, pass, directory, name)
+	switch {
+	case access.DataStore == nil && err != nil:
 		return err
-	}
-	if !found {
+	case access.DataStore == nil:
 		if claimed, err := hasClaimed(ctx, pass); !claimed || !home {
 			return err
 		}
 		return pipeline.Stall("DataStoreNotFound", "the data can't be erased, as DataStore %s does not exist: create it again or, %s", name, orRetain)
-	}
-	access, err := stores.Open(ctx, pass, directory, store)
-	if err == nil {
-		err = access.Reach(ctx)
-	}
-	if err != nil && !home && givenUp(store) {
+	case err != nil && !home && givenUp(access.DataStore):
 		return nil
-	} else if err != nil {
+	case err != nil:
 		return holdForData(ctx, pass, err)
 	}
 	record, err := c.own(ctx, access.Store)

@@ -162,3 +162,16 @@ func readNamespace(ctx context.Context, pass *pass, name string) (*corev1.Namesp
 	}
 	return nil, pipeline.Wait("NamespaceNotFound", "namespace %s does not exist", name)
 }
+
+// reach opens a DataStore that answers, whether or not the tenant may still use it. Its DataStore is set, even with an error, if it exists.
+func reach(ctx context.Context, pass *pass, directory stores.Directory, name string) (stores.Access, error) {
+	store := &v1alpha1.DataStore{}
+	if found, err := pass.Find(ctx, client.ObjectKey{Name: name}, store); !found {
+		return stores.Access{}, err
+	}
+	access, err := stores.Open(ctx, pass, directory, store)
+	if err != nil {
+		return stores.Access{DataStore: store}, err
+	}
+	return access, access.Reach(ctx)
+}

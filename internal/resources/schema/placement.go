@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/pipeline"
@@ -144,16 +143,9 @@ func firstDataStore(ctx context.Context, pass *pass, directory stores.Directory)
 	if pass.Planning() {
 		return cmp.Or(pass.Owner.Status.Data.DataStore, asked), nil
 	}
-	store := &v1alpha1.DataStore{}
-	if found, err := pass.Find(ctx, client.ObjectKey{Name: other}, store); !found {
+	access, err := reach(ctx, pass, directory, other)
+	if access.DataStore == nil || err != nil {
 		return asked, err
-	}
-	access, err := stores.Open(ctx, pass, directory, store)
-	if err == nil {
-		err = access.Reach(ctx)
-	}
-	if err != nil {
-		return "", err
 	}
 	record, err := who.own(ctx, access.Store)
 	if record != nil && record.Owner.UID == who.UID {
