@@ -8,6 +8,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"tenon.dev/tenon/api/v1alpha1"
@@ -205,6 +206,34 @@ var _ = Describe("A migration", func() {
 		o.has(ctx, "a", "b")
 		o.force(ctx)
 		o.movesTo(ctx, other).has(ctx, "a", "b")
+	})
+
+	It("stops trying a target that is lost time and again", func(ctx context.Context) {
+		server := sqlServers[postgreSQL]
+		o.editTenant(ctx, on(target))
+		for range migration.MaxLosses {
+			o.until(ctx, atStep(schema.StepStop))
+			server.Kill()
+			o.until(ctx, Not(atStep(schema.StepStop)))
+			server.Start(ctx)
+		}
+		Expect(o.stalls(ctx, "MigrationFailed")).To(ContainSubstring("lost 5 times"))
+		o.has(ctx, "a", "b")
+		o.force(ctx)
+		o.movesTo(ctx, target).has(ctx, "a", "b")
+	})
+
+	It("goes back to the source if the switch never ends", func(ctx context.Context) {
+		o.editTenant(ctx, on(o.storeOn(ctx, v1alpha1.DriverEtcd)))
+		o.reaches(ctx, "Migrating")
+		o.pods = nil
+		remove(ctx, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: o.namespace, Name: "demo-relist-0"}})
+		o.advance(migration.SwitchTimeout - time.Second)
+		o.pass(ctx)
+		Expect(o.where(ctx)).To(atStep(schema.StepSwitch))
+		o.advance(time.Second)
+		Expect(o.stalls(ctx, "MigrationFailed")).To(ContainSubstring("could not start within 15m"))
+		o.has(ctx, "a", "b")
 	})
 
 	It("can leave a target on which the pods never serve, and give up one that never answers", func(ctx context.Context) {

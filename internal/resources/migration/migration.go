@@ -35,8 +35,15 @@ type Tenant struct {
 	Relist *pipeline.Handle[time.Time]
 }
 
-// copyTimeout bounds a copy, and its verification.
-const copyTimeout = time.Hour
+// These bound how long, and how often, one migration may stop the API.
+const (
+	// copyTimeout is for the copy, and again for its verification.
+	copyTimeout = time.Hour
+	// SwitchTimeout is for all that follows those, until the pods start.
+	SwitchTimeout = 15 * time.Minute
+	// MaxLosses is how often the target may be lost.
+	MaxLosses = 5
+)
 
 // Migrate moves the data to the spec's DataStore. It takes one step in a pass, and stores it.
 func (t Tenant) Migrate() Handler {
@@ -83,13 +90,13 @@ func (m move) advance(ctx context.Context) error {
 		return pipeline.Stall("MigrationFailed", "the tenant is back on DataStore %s, as its move to %s failed: %s. Set spec.dataStore back or, to try again, change the annotation %s",
 			m.at.Source, m.at.Target, m.at.Failure, v1alpha1.AnnotationReconcile)
 	case m.at.Step == schema.StepFailed:
+		m.at.Losses = 0
 		return m.retreat(ctx, schema.StepPrepare)
 	}
 	target, err := m.target(ctx)
 	switch {
 	case err != nil && m.at.Stopped():
-		// The tenant serves from the source until the target is back.
-		return m.retreat(ctx, schema.StepPrepare)
+		return m.lost(ctx, err)
 	case err != nil:
 		return err
 	}
@@ -136,7 +143,8 @@ func (m move) underWay() error {
 
 // retreat lets the pods run on the source again. Whatever was copied is then out of date.
 func (m move) retreat(ctx context.Context, step schema.Step) error {
-	m.at.DataStore, m.at.StoppedAt, m.at.DivertedAt, m.at.Relist = m.at.Source, time.Time{}, time.Time{}, false
+	m.at.DataStore, m.at.Relist = m.at.Source, false
+	m.at.StoppedAt, m.at.DivertedAt, m.at.SwitchedAt = time.Time{}, time.Time{}, time.Time{}
 	return m.enter(ctx, step)
 }
 

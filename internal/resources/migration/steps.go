@@ -20,13 +20,7 @@ import (
 // step does the work of the stored step, with a target that has just answered.
 func (m move) step(ctx context.Context, target stores.Access) error {
 	if m.at.Step == schema.StepSwitch {
-		if _, err := m.Login.Get(); err != nil {
-			return err
-		}
-		if err := m.awaitRelist(m.pass, m.at.DivertedAt); err != nil {
-			return err
-		}
-		return m.enter(ctx, schema.StepResume)
+		return m.switchOver(ctx)
 	}
 	claim, source, original, err := m.own(ctx)
 	if err != nil {
@@ -78,6 +72,27 @@ func (m move) prepare(ctx context.Context, relist bool) error {
 	return m.enter(ctx, schema.StepStop)
 }
 
+// switchOver waits for the login to the target, and for clients to list again.
+func (m move) switchOver(ctx context.Context) error {
+	_, err := m.Login.Get()
+	if err == nil {
+		err = m.awaitRelist(m.pass, m.at.DivertedAt)
+	}
+	if err == nil {
+		return m.enter(ctx, schema.StepResume)
+	}
+	if m.at.SwitchedAt.IsZero() {
+		m.at.SwitchedAt = m.pass.Now
+		return cmp.Or(m.save(ctx), err)
+	}
+	deadline := m.at.SwitchedAt.Add(SwitchTimeout)
+	if m.pass.Now.Before(deadline) {
+		m.pass.WakeAt(deadline)
+		return err
+	}
+	return m.giveUp(ctx, fmt.Errorf("the pods could not start within %s of the copy: %w", SwitchTimeout, err))
+}
+
 // fail ends an attempt that has stopped the API. Only one that lost its target is made again unasked.
 func (m move) fail(ctx context.Context, cause error) error {
 	if !m.at.Stopped() {
@@ -86,8 +101,20 @@ func (m move) fail(ctx context.Context, cause error) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), pipeline.DefaultTimeout)
 	defer cancel()
 	if _, err := m.target(ctx); err != nil {
-		return m.retreat(ctx, schema.StepPrepare)
+		return m.lost(ctx, err)
 	}
+	return m.giveUp(ctx, cause)
+}
+
+// lost has the tenant serve from the source until the target is back.
+func (m move) lost(ctx context.Context, cause error) error {
+	if m.at.Losses++; m.at.Losses >= MaxLosses {
+		return m.giveUp(ctx, fmt.Errorf("the target was lost %d times with the API stopped, last as: %w", m.at.Losses, cause))
+	}
+	return m.retreat(ctx, schema.StepPrepare)
+}
+
+func (m move) giveUp(ctx context.Context, cause error) error {
 	m.at.Failure, m.at.Attempt = fmt.Sprintf("%.500s", cause.Error()), m.attempt()
 	return m.retreat(ctx, schema.StepFailed)
 }

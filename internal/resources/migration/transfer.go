@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"time"
 
-	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/datastore"
 	"tenon.dev/tenon/internal/resources/schema"
 	"tenon.dev/tenon/internal/resources/stores"
@@ -57,21 +57,16 @@ func (t transfer) verify(ctx context.Context) error {
 	return t.pass.Change(func() error { return t.target.Store.Revoke(ctx, t.copied) })
 }
 
-// watched ends work when either database has been silent for too long, since a request to one that hangs would keep the API down.
+// watched runs the copy, or its check, for as long as the spec asks for the target and both databases answer.
 func (t transfer) watched(ctx context.Context, work func(context.Context) error) error {
-	const interval, patience = 5 * time.Second, 30 * time.Second
-	ctx, end := context.WithCancelCause(ctx)
-	defer end(nil)
-	heard := time.Now()
-	go wait.UntilWithContext(ctx, func(ctx context.Context) {
-		if err := cmp.Or(t.source.Reach(ctx), t.target.Reach(ctx)); err == nil {
-			heard = time.Now()
-		} else if time.Since(heard) > patience {
-			end(err)
-		}
-	}, interval)
-	if err := work(ctx); err != nil {
-		return cmp.Or(context.Cause(ctx), err)
-	}
-	return nil
+	return watchdog{
+		unwanted: func(ctx context.Context) error {
+			var now v1alpha1.TenantControlPlane
+			if t.pass.Get(ctx, client.ObjectKeyFromObject(t.pass.Owner), &now) == nil && now.Spec.DataStore != t.target.DataStore.Name {
+				return errors.New("spec.dataStore was changed")
+			}
+			return nil
+		},
+		silent: func(ctx context.Context) error { return cmp.Or(t.source.Reach(ctx), t.target.Reach(ctx)) },
+	}.run(ctx, work)
 }

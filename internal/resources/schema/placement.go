@@ -57,6 +57,10 @@ type Migration struct {
 	// StoppedAt is when the pods were told to stop, and DivertedAt when the Service stopped leading to them.
 	StoppedAt  time.Time `json:"stoppedAt,omitzero"`
 	DivertedAt time.Time `json:"divertedAt,omitzero"`
+	// SwitchedAt is when Switch began to wait.
+	SwitchedAt time.Time `json:"switchedAt,omitzero"`
+	// Losses is how often the target was lost while the pods were stopped.
+	Losses int `json:"losses,omitempty"`
 	// Failure is why it has failed, and Attempt what must change for it to be tried again.
 	Failure string `json:"failure,omitempty"`
 	Attempt string `json:"attempt,omitempty"`
