@@ -22,6 +22,8 @@ type Etcd struct {
 	settings Settings
 	dial     Dialer
 	outage   atomic.Pointer[outage]
+	// nestingChecked is when the server was last seen to check permissions inside a nested transaction.
+	nestingChecked atomic.Pointer[time.Time]
 }
 
 // outage is why the database last failed to answer. Each endpoint would give another cause, and have it reported anew.
@@ -33,7 +35,7 @@ type outage struct {
 var _ Store = (*Etcd)(nil)
 
 // OpenEtcd prepares a connection, and doesn't wait for the network.
-func OpenEtcd(settings Settings, dial Dialer) (*Etcd, error) {
+func OpenEtcd(settings Settings, dial Dialer, options ...grpc.DialOption) (*Etcd, error) {
 	security, err := settings.tls()
 	if err != nil {
 		return nil, err
@@ -44,14 +46,14 @@ func OpenEtcd(settings Settings, dial Dialer) (*Etcd, error) {
 		DialKeepAliveTime:    10 * time.Second,
 		DialKeepAliveTimeout: 5 * time.Second,
 		Logger:               zap.NewNop(),
-		DialOptions: []grpc.DialOption{
+		DialOptions: append(options,
 			grpc.WithContextDialer(func(ctx context.Context, address string) (net.Conn, error) { return dial(ctx, "tcp", address) }),
 			// By default gRPC would notice a database's return up to two minutes late.
 			grpc.WithConnectParams(grpc.ConnectParams{
 				Backoff:           backoff.Config{BaseDelay: 100 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: 2 * time.Second},
 				MinConnectTimeout: 3 * time.Second,
 			}),
-		},
+		),
 	})
 	if err != nil {
 		return nil, err

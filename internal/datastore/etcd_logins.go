@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"google.golang.org/grpc"
 )
 
 // RootUser is etcd's administrator, and also the name of the role that makes one.
@@ -86,9 +88,15 @@ func (e *Etcd) addUser(ctx context.Context, user, role string) error {
 	return nil
 }
 
+// anyOneMember spares a short visit the handshakes with all the others.
+var anyOneMember = []grpc.DialOption{
+	grpc.WithDisableServiceConfig(),
+	grpc.WithDefaultServiceConfig(`{"loadBalancingConfig": [{"pick_first": {"shuffleAddressList": true}}]}`),
+}
+
 // TryLogin implements Store.
 func (e *Etcd) TryLogin(ctx context.Context, schema string, credential Credential) error {
-	tenant, err := OpenEtcd(e.settings.As(credential), e.dial)
+	tenant, err := OpenEtcd(e.settings.As(credential), e.dial, anyOneMember...)
 	if err != nil {
 		return err
 	}
@@ -101,15 +109,29 @@ func (e *Etcd) TryLogin(ctx context.Context, schema string, credential Credentia
 	} else if err != nil {
 		return fmt.Errorf("reading with the tenant's certificate: %w", err)
 	}
-	// Some releases of etcd check no permission inside a nested transaction.
 	outside := clientv3.OpGet(recordPrefix+schema, clientv3.WithSerializable())
-	switch _, err = tenant.client.Txn(ctx).Then(clientv3.OpTxn(nil, []clientv3.Op{outside}, nil)).Commit(); {
+	if err := tenant.checkRefused(ctx, outside); err != nil {
+		return err
+	}
+	// Some releases of etcd check no permission inside a nested transaction. That is so for all logins or none,
+	// and asking costs each member a write to its disk.
+	if last := e.nestingChecked.Load(); last == nil || time.Since(*last) > time.Minute {
+		if err := tenant.checkRefused(ctx, clientv3.OpTxn(nil, []clientv3.Op{clientv3.OpTxn(nil, []clientv3.Op{outside}, nil)}, nil)); err != nil {
+			return err
+		}
+		e.nestingChecked.Store(new(time.Now()))
+	}
+	return nil
+}
+
+func (e *Etcd) checkRefused(ctx context.Context, request clientv3.Op) error {
+	switch _, err := e.client.Do(ctx, request); {
 	case err == nil:
 		return ErrUnconfined
-	case denied(err):
-		return nil
+	case !denied(err):
+		return fmt.Errorf("testing the login's confinement: %w", err)
 	}
-	return fmt.Errorf("testing the login's confinement: %w", err)
+	return nil
 }
 
 func denied(err error) bool {

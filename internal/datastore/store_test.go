@@ -3,6 +3,7 @@ package datastore_test
 import (
 	"context"
 	"errors"
+	"net"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -84,6 +85,24 @@ var _ = Describe("A store", onEachDriver(func(driver v1alpha1.Driver) {
 	})
 
 	if !driver.SQL() {
+		It("finds a login that reaches beyond its schema, also just after a sound one", func(ctx context.Context) {
+			t := d.tenant(ctx, unique())
+			Expect(d.TryLogin(ctx, t.record.Schema, t.login)).To(Succeed())
+			must(etcd.Client.UserGrantRole(ctx, t.name, datastore.RootUser))
+			Expect(d.TryLogin(ctx, t.record.Schema, t.login)).To(MatchError(datastore.ErrUnconfined))
+		})
+
+		It("tries a login on whichever member answers", func(ctx context.Context) {
+			t, settings := d.tenant(ctx, unique()), d.settings
+			gone := must(net.Listen("tcp", "127.0.0.1:0"))
+			Expect(gone.Close()).To(Succeed())
+			settings.Endpoints = append([]string{gone.Addr().String()}, settings.Endpoints...)
+			limping := must(datastore.Open(settings, network.Dial))
+			defer limping.Close()
+			for range 10 {
+				Expect(limping.TryLogin(ctx, t.record.Schema, t.login)).To(Succeed())
+			}
+		})
 		return
 	}
 
