@@ -4,11 +4,11 @@ import (
 	"context"
 
 	appsv1 "k8s.io/api/apps/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/utilities"
 )
 
 // Plan says what the operator would do for a tenant, with the rights of whoever's client this is.
@@ -26,7 +26,7 @@ func Rolls(ctx context.Context, cluster client.Reader, forecasts []pipeline.Fore
 				if err := cluster.Get(ctx, client.ObjectKeyFromObject(after), before); err != nil {
 					return false, client.IgnoreNotFound(err)
 				}
-				return *before.Spec.Replicas > 0 && *after.Spec.Replicas > 0 && !equality.Semantic.DeepEqual(before.Spec.Template, after.Spec.Template), nil
+				return *before.Spec.Replicas > 0 && *after.Spec.Replicas > 0 && !utilities.Same(before.Spec.Template, after.Spec.Template), nil
 			}
 		}
 	}

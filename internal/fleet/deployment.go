@@ -10,7 +10,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/utilities"
 )
 
 // The objects in an agent's namespace on its member.
@@ -121,7 +121,7 @@ func (d Deployment) Invite(ctx context.Context, cluster client.Client, b Bootstr
 	login, _ := ParseKubeconfig(state.Data[KeyAgentKubeconfig], StateName) // Without one, it has no server.
 	joined := login.Server == b.Login.Server && !slices.ContainsFunc(slices.Collect(maps.Keys(diagnosis.Data)), NeedsRegistration)
 	switch {
-	case joined, equality.Semantic.DeepEqual(current.Data, desired.Data):
+	case joined, utilities.Same(current.Data, desired.Data):
 		return nil, nil
 	case current.UID == "":
 		return []Step{{"create " + describe(desired), func(ctx context.Context) error { return cluster.Create(ctx, desired) }}}, nil

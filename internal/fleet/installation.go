@@ -82,7 +82,7 @@ func (in Installation) Plan(ctx context.Context, cluster client.Client) (steps [
 				}
 				return create(ctx)
 			}})
-		case !equality.Semantic.DeepEqual(before, current):
+		case !utilities.Same(before, current):
 			steps = append(steps, Step{"update " + describe(desired), func(ctx context.Context) error {
 				in.mend(current, desired, owner)
 				return cluster.Update(ctx, current)

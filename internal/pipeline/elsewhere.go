@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"reflect"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/utilities"
 )
 
 // Keep is the Object shape for objects that come with their own namespace and name. They get no owner reference.
@@ -41,7 +41,7 @@ func (p *Pass[O]) LabelsElsewhere() map[string]string {
 // Edit changes an object that is not the handler's own, such as the owner, provided that it is still as it was read.
 func (p *Pass[O]) Edit(ctx context.Context, object client.Object, change func()) error {
 	before := object.DeepCopyObject().(client.Object)
-	if change(); equality.Semantic.DeepEqual(before, object) {
+	if change(); utilities.Same(before, object) {
 		return nil
 	}
 	err := p.Change(func() error {

@@ -10,12 +10,12 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/utilities"
 )
 
 // report turns a pass's outcomes into rows, conditions, Events and the time of the next pass.
@@ -56,7 +56,7 @@ func (e *Engine[O]) reportPaused(ctx context.Context, pass *Pass[O]) error {
 }
 
 func (e *Engine[O]) writeStatus(ctx context.Context, pass *Pass[O], before O) error {
-	if !equality.Semantic.DeepEqual(before, pass.Owner) {
+	if !utilities.Same(before, pass.Owner) {
 		if err := e.Client.Status().Update(ctx, pass.Owner); apierrors.IsNotFound(err) {
 			return nil
 		} else if err != nil {

@@ -7,10 +7,10 @@ package pipeline
 import (
 	"context"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/utilities"
 )
 
 // Owner is a custom resource that a pipeline reconciles.
@@ -70,7 +70,7 @@ func (b *Base) Row() v1alpha1.ResourceStatus { return b.row }
 // ShouldStatusBeUpdated implements Resource: any difference counts, but that of the timestamp.
 func (b *Base) ShouldStatusBeUpdated(recorded, seen v1alpha1.ResourceStatus) bool {
 	seen.LastUpdate = recorded.LastUpdate
-	return !equality.Semantic.DeepEqual(recorded, seen)
+	return !utilities.Same(recorded, seen)
 }
 
 // wanted evaluates a shape's optional Wanted field.

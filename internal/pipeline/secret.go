@@ -6,12 +6,12 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/utilities"
 )
 
 // Data is the content of a Secret.
@@ -82,7 +82,7 @@ func (p *Pass[O]) storeSecret(ctx context.Context, secret *corev1.Secret, class 
 		}
 		delete(secret.Annotations, v1alpha1.AnnotationKamajiRotate)
 	}
-	if equality.Semantic.DeepEqual(before, secret) {
+	if utilities.Same(before, secret) {
 		return nil
 	}
 	if err := p.Save(ctx, secret); err != nil {

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 )
 
 func TestChecksumKeepsPartsApart(t *testing.T) {
@@ -37,4 +39,14 @@ func TestDerivedNamesAreDistinctIdentifiers(t *testing.T) {
 		}
 		seen[name] = true
 	}
+}
+
+func TestSameGoesByMeaning(t *testing.T) {
+	g := NewWithT(t)
+	secret := func(value []byte) *corev1.Secret { return &corev1.Secret{Data: map[string][]byte{"key": value}} }
+	g.Expect(Same(secret([]byte("a")), secret([]byte("a")))).To(BeTrue())
+	g.Expect(Same(secret([]byte("a")), secret([]byte("b")))).To(BeFalse())
+	g.Expect(Same(secret(nil), secret([]byte{}))).To(BeTrue())
+	g.Expect(Same(secret(nil), &corev1.Secret{})).To(BeFalse())
+	g.Expect(Same(resource.MustParse("1Ki"), resource.MustParse("1024"))).To(BeTrue())
 }
