@@ -35,7 +35,7 @@ func mainCache(namespace string) cache.Options {
 	}
 }
 
-// slim drops what no handler reads.
+// slim drops what no handler reads, unless it is about to write: the pass then starts over on whole objects.
 func slim(item any) (any, error) {
 	// A Lease's managedFields say when the API server last took a heartbeat.
 	if _, ok := item.(*coordinationv1.Lease); ok {
@@ -44,8 +44,14 @@ func slim(item any) (any, error) {
 	if object, ok := item.(client.Object); ok {
 		object.SetManagedFields(pipeline.AppliedFields(object.GetManagedFields()))
 	}
-	if pod, ok := item.(*corev1.Pod); ok {
-		pod.Spec = corev1.PodSpec{}
+	switch object := item.(type) {
+	case *corev1.Pod:
+		object.Spec = corev1.PodSpec{}
+	case *appsv1.Deployment:
+		// A held template is rendered from itself, in every pass.
+		if pod := &object.Spec.Template.Spec; !metav1.HasAnnotation(object.ObjectMeta, v1alpha1.AnnotationHeldAt) {
+			*pod = corev1.PodSpec{Volumes: pod.Volumes}
+		}
 	}
 	return item, nil
 }

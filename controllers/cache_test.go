@@ -7,12 +7,12 @@ import (
 	"strings"
 	"sync"
 
-	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"tenon.dev/tenon/controllers"
 	"tenon.dev/tenon/internal/pipeline"
 	"tenon.dev/tenon/internal/utilities"
 )
@@ -44,10 +44,8 @@ func (c *cache) Get(ctx context.Context, key client.ObjectKey, into client.Objec
 		return apierrors.NewNotFound(schema.GroupResource{Resource: kindOf(into)}, key.Name)
 	}
 	overwrite(into, found)
-	if _, heartbeat := into.(*coordinationv1.Lease); !heartbeat {
-		into.SetManagedFields(pipeline.AppliedFields(into.GetManagedFields()))
-	}
-	return nil
+	_, err := controllers.Slim(into)
+	return err
 }
 
 func (c *cache) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {

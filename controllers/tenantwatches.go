@@ -54,7 +54,7 @@ func (w watcher) tenants(ctx context.Context, engine *pipeline.Engine[tenant], r
 		&v1alpha1.MemberCluster{}, &v1alpha1.JoinToken{}, &batchv1.CronJob{}, &corev1.ServiceAccount{}, &rbacv1.Role{}, &rbacv1.RoleBinding{}).
 		Watches(&v1alpha1.DataStore{}, handler.EnqueueRequestsFromMapFunc(ofStore), builder.WithPredicates(updated(storeChangedForTenants))).
 		Watches(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(inNamespace), builder.WithPredicates(predicate.LabelChangedPredicate{})).
-		WatchesRawSource(source.Kind(w.metadata, pipeline.SecretMetadata(), handler.TypedEnqueueRequestsFromMapFunc(w.tenantsOfRoot))).
+		WatchesRawSource(source.Kind(w.metadata, pipeline.SecretMetadata(), handler.TypedEnqueueRequestsFromMapFunc(w.tenantsOfRoot), sinceStart[*metav1.PartialObjectMetadata]())).
 		WatchesRawSource(w.referenced(pipeline.ConfigMapMetadata(), &v1alpha1.TenantControlPlaneList{}, byConfigMap)).
 		WatchesRawSource(w.referenced(pipeline.SecretMetadata(), &v1alpha1.TenantControlPlaneList{}, bySecret)).
 		Build(engine)

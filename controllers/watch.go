@@ -43,9 +43,14 @@ func (w watcher) controller(owner pipeline.Owner, workers int, ownerOf handler.M
 			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, time.Minute),
 		})
 	for _, child := range children {
-		b = b.Watches(child, handler.EnqueueRequestsFromMapFunc(ownerOf))
+		b = b.Watches(child, handler.EnqueueRequestsFromMapFunc(ownerOf), builder.WithPredicates(sinceStart[client.Object]()))
 	}
 	return b
+}
+
+// sinceStart ignores what was there when a controller started. Each owner gets its first pass after that anyway.
+func sinceStart[T client.Object]() predicate.TypedPredicate[T] {
+	return predicate.TypedFuncs[T]{CreateFunc: func(e event.TypedCreateEvent[T]) bool { return !e.IsInInitialList }}
 }
 
 // ownerChanged ignores our own status writes, but not a status that was lost.
@@ -105,7 +110,7 @@ func (w watcher) requests(ctx context.Context, list client.ObjectList, selection
 func (w watcher) referenced(kind *metav1.PartialObjectMetadata, owners client.ObjectList, index string) source.Source {
 	return source.Kind(w.metadata, kind, handler.TypedEnqueueRequestsFromMapFunc(func(ctx context.Context, object *metav1.PartialObjectMetadata) []reconcile.Request {
 		return w.requests(ctx, owners.DeepCopyObject().(client.ObjectList), client.MatchingFields{index: client.ObjectKeyFromObject(object).String()})
-	}))
+	}), sinceStart[*metav1.PartialObjectMetadata]())
 }
 
 func indexKeys(keys []client.ObjectKey) (texts []string) {
