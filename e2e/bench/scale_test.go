@@ -52,13 +52,28 @@ func measureScale(ctx context.Context, namespace string, each time.Duration) {
 	requestsUntilQuiet(ctx, rig.StartAudit())
 	recordCount("Operator memory with those, in MiB", cluster.OperatorMetric(ctx, "process_resident_memory_bytes", "")/mebibyte, "250")
 
-	audit := rig.StartAudit()
-	cluster.KillOperator(ctx, func() {}, func() bool { return true })
-	start = time.Now()
-	Eventually(allReady).WithPolling(time.Second).Should(BeTrue())
-	recordTime("A restart of the operator, until all are checked", time.Since(start), "15 s")
-	recordCount("Writes in that", float64(len(slices.DeleteFunc(requestsUntilQuiet(ctx, audit), func(r rig.Request) bool { return !r.Writes() || r.ObjectRef.Resource == "events" }))), "0")
-	recordCount("Operator memory after that, in MiB", cluster.OperatorMetric(ctx, "process_resident_memory_bytes", "")/mebibyte, "250")
+	afresh := func(what string, end func()) {
+		audit := rig.StartAudit()
+		end()
+		start := time.Now()
+		Eventually(allReady).WithPolling(time.Second).Should(BeTrue())
+		recordTime(what+", until all are checked", time.Since(start), "15 s")
+		recordCount("Writes in that", float64(len(slices.DeleteFunc(requestsUntilQuiet(ctx, audit), func(r rig.Request) bool { return !r.Writes() || r.ObjectRef.Resource == "events" }))), "0")
+		recordCount("Operator memory after that, in MiB", cluster.OperatorMetric(ctx, "process_resident_memory_bytes", "")/mebibyte, "250")
+		recordCount("Its peak, in MiB", cluster.OperatorPeakMemory(ctx)/mebibyte, "")
+	}
+	afresh("A restart of both operator pods", func() {
+		Expect(cluster.DeleteAllOf(ctx, &corev1.Pod{}, client.InNamespace(v1alpha1.DefaultNamespace), client.MatchingLabels{"app.kubernetes.io/component": "manager"})).To(Succeed())
+	})
+	afresh("A takeover by the standby", func() { cluster.KillOperator(ctx, func() {}, func() bool { return true }) })
+}
+
+// drowsy halves what an idle tenant takes of a core, or twenty would leave none for the rest. The operator does the same for it as for any other.
+func drowsy(spec *v1alpha1.TenantControlPlaneSpec) {
+	pod, unelected := &spec.ControlPlane.Deployment, v1alpha1.Args{"--leader-elect=false"}
+	pod.ExtraArgs.ControllerManager, pod.ExtraArgs.Scheduler = unelected, unelected
+	pod.Probes.Liveness = &v1alpha1.ProbeTiming{PeriodSeconds: new(int32(120))}
+	pod.Probes.APIServer.Readiness = &v1alpha1.ProbeTiming{PeriodSeconds: new(int32(30))}
 }
 
 // measureRunning starts the tenants a few at a time, as two cores can't start twenty at once.
@@ -74,7 +89,7 @@ func measureRunning(ctx context.Context) {
 
 	var tenants []*rig.Tenant
 	for i := range runningTenants {
-		if tenants = append(tenants, cluster.NewTenant(ctx, namespace, fmt.Sprint("running-", i), rig.Replicas(1), withAddons)); i%2 == 1 {
+		if tenants = append(tenants, cluster.NewTenant(ctx, namespace, fmt.Sprint("running-", i), rig.Replicas(1), withAddons, drowsy)); i%2 == 1 {
 			tenants[i-1].AwaitReady(ctx)
 			tenants[i].AwaitReady(ctx)
 		}
