@@ -2,7 +2,6 @@ package controllers
 
 import (
 	appsv1 "k8s.io/api/apps/v1"
-	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -11,7 +10,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"tenon.dev/tenon/api/v1alpha1"
-	"tenon.dev/tenon/internal/pipeline"
 )
 
 // mainCache holds our own kinds, namespaces, and of all else only what has our label.
@@ -33,27 +31,6 @@ func mainCache(namespace string) cache.Options {
 			&corev1.PersistentVolumeClaim{}: atHome,
 		},
 	}
-}
-
-// slim drops what no handler reads, unless it is about to write: the pass then starts over on whole objects.
-func slim(item any) (any, error) {
-	// A Lease's managedFields say when the API server last took a heartbeat.
-	if _, ok := item.(*coordinationv1.Lease); ok {
-		return item, nil
-	}
-	if object, ok := item.(client.Object); ok {
-		object.SetManagedFields(pipeline.AppliedFields(object.GetManagedFields()))
-	}
-	switch object := item.(type) {
-	case *corev1.Pod:
-		object.Spec = corev1.PodSpec{}
-	case *appsv1.Deployment:
-		// A held template is rendered from itself, in every pass.
-		if pod := &object.Spec.Template.Spec; !metav1.HasAnnotation(object.ObjectMeta, v1alpha1.AnnotationHeldAt) {
-			*pod = corev1.PodSpec{Volumes: pod.Volumes}
-		}
-	}
-	return item, nil
 }
 
 // newMetadataCache knows of users' objects only that they exist, and at which version.

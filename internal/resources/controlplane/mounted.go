@@ -33,7 +33,8 @@ type mounted[V any] struct{ pipeline.Resource[tenant, V] }
 
 // CleanUp implements Resource.
 func (m mounted[V]) CleanUp(ctx context.Context, pass *pass) error {
-	if !pass.Deleting() {
+	// The cache has no Deployment's volumes. On it, a clean-up only finds out whether there is something to remove.
+	if live := pass.GoLive() == nil; live && !pass.Deleting() {
 		if used, err := inUse(ctx, pass, pass.Key(m.Name()).Name); used || err != nil {
 			return err
 		}
