@@ -211,19 +211,33 @@ var _ = Describe("A migration", func() {
 	It("stops trying a target that is lost time and again", func(ctx context.Context) {
 		server := sqlServers[postgreSQL]
 		o.editTenant(ctx, on(target))
-		for range migration.MaxLosses {
+		lose := func() {
 			o.until(ctx, atStep(schema.StepStop))
 			server.Kill()
 			o.until(ctx, Not(atStep(schema.StepStop)))
 			server.Start(ctx)
 		}
+		for range migration.MaxLosses {
+			lose()
+		}
 		Expect(o.stalls(ctx, "MigrationFailed")).To(ContainSubstring("lost 5 times"))
 		o.has(ctx, "a", "b")
 		o.force(ctx)
+		lose()
 		o.movesTo(ctx, target).has(ctx, "a", "b")
 	})
 
-	It("goes back to the source if the switch never ends", func(ctx context.Context) {
+	It("goes back to the source if no operator gets through the copy", func(ctx context.Context) {
+		o.editTenant(ctx, on(target))
+		o.until(ctx, atStep(schema.StepCopy))
+		o.advance(migration.StopTimeout)
+		o.restart()
+		Expect(o.stalls(ctx, "MigrationFailed")).To(ContainSubstring("still at step Copy after 2h"))
+		o.has(ctx, "a", "b")
+	})
+
+	It("goes back to the source if the switch never ends, but not to one that is dead", func(ctx context.Context) {
+		o.movesTo(ctx, target)
 		o.editTenant(ctx, on(o.storeOn(ctx, v1alpha1.DriverEtcd)))
 		o.reaches(ctx, "Migrating")
 		o.pods = nil
@@ -232,6 +246,10 @@ var _ = Describe("A migration", func() {
 		o.pass(ctx)
 		Expect(o.where(ctx)).To(atStep(schema.StepSwitch))
 		o.advance(time.Second)
+		sqlServers[postgreSQL].Kill()
+		o.pass(ctx)
+		Expect(o.where(ctx)).To(atStep(schema.StepSwitch))
+		sqlServers[postgreSQL].Start(ctx)
 		Expect(o.stalls(ctx, "MigrationFailed")).To(ContainSubstring("could not start within 15m"))
 		o.has(ctx, "a", "b")
 	})

@@ -47,7 +47,7 @@ func slim(item any) (any, error) {
 	return item, nil
 }
 
-// shared returns one copy of a text that thousands of objects have.
+// shared returns the copy of a text that other objects have been given since the last garbage collection.
 func shared[S ~string](text S) S { return unique.Make(text).Value() }
 
 // shareKeys relies on an assignment replacing the key, too.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -37,9 +38,6 @@ func measureScale(ctx context.Context, namespace string, each time.Duration) {
 		withAddons(&t.Spec)
 		Expect(cluster.Create(ctx, t)).To(Succeed())
 	}
-	allReady := func() bool {
-		return cluster.OperatorMetric(ctx, "tenon_ready", `namespace="`+namespace+`"`) == largeFleet
-	}
 	Eventually(ctx, func() int {
 		list := &metav1.PartialObjectMetadataList{}
 		list.SetGroupVersionKind(appsv1.SchemeGroupVersion.WithKind("DeploymentList"))
@@ -48,7 +46,7 @@ func measureScale(ctx context.Context, namespace string, each time.Duration) {
 	}).WithTimeout(20 * time.Minute).WithPolling(time.Second).Should(Equal(largeFleet))
 	recordCount(fmt.Sprintf("Time per tenant up to %d, over that up to %d", largeFleet, fleetSize), time.Since(start).Seconds()/(largeFleet-fleetSize)/each.Seconds(), "1.3")
 
-	Eventually(allReady).WithPolling(2 * time.Second).Should(BeTrue())
+	awaitChecked(ctx, namespace)
 	requestsUntilQuiet(ctx, rig.StartAudit())
 	recordCount("Operator memory with those, in MiB", cluster.OperatorMetric(ctx, "process_resident_memory_bytes", "")/mebibyte, "250")
 
@@ -56,22 +54,33 @@ func measureScale(ctx context.Context, namespace string, each time.Duration) {
 		audit := rig.StartAudit()
 		end()
 		start := time.Now()
-		Eventually(allReady).WithPolling(time.Second).Should(BeTrue())
+		awaitChecked(ctx, namespace)
 		recordTime(what+", until all are checked", time.Since(start), "15 s")
-		recordCount("Writes in that", float64(len(slices.DeleteFunc(requestsUntilQuiet(ctx, audit), func(r rig.Request) bool { return !r.Writes() || r.ObjectRef.Resource == "events" }))), "0")
+		recordCount("Management API writes in that, Events aside", float64(len(slices.DeleteFunc(requestsUntilQuiet(ctx, audit), func(r rig.Request) bool { return !r.Writes() || r.ObjectRef.Resource == "events" }))), "0")
 		recordCount("Operator memory after that, in MiB", cluster.OperatorMetric(ctx, "process_resident_memory_bytes", "")/mebibyte, "250")
 		recordCount("Its peak, in MiB", cluster.OperatorPeakMemory(ctx)/mebibyte, "")
 	}
 	afresh("A restart of both operator pods", func() {
 		Expect(cluster.DeleteAllOf(ctx, &corev1.Pod{}, client.InNamespace(v1alpha1.DefaultNamespace), client.MatchingLabels{"app.kubernetes.io/component": "manager"})).To(Succeed())
 	})
-	afresh("A takeover by the standby", func() { cluster.KillOperator(ctx, func() {}, func() bool { return true }) })
+	afresh("A takeover, from when the lease is free", func() { cluster.KillOperator(ctx, func() {}, func() bool { return true }) })
 }
 
-// drowsy halves what an idle tenant takes of a core, or twenty would leave none for the rest. The operator does the same for it as for any other.
+// awaitChecked waits until the leader has found each tenant Ready. A scrape takes it a fifth of a second, so they are few while much is left.
+func awaitChecked(ctx context.Context, namespace string) {
+	GinkgoHelper()
+	Eventually(ctx, func() float64 {
+		left := largeFleet - cluster.OperatorMetric(ctx, "tenon_ready", `namespace="`+namespace+`"`)
+		time.Sleep(time.Duration(left) * 6 * time.Millisecond)
+		return left
+	}).WithPolling(250 * time.Millisecond).Should(BeZero())
+}
+
+// drowsy lets twenty idle tenants fit on two cores. The operator does the same for such a tenant as for any other.
 func drowsy(spec *v1alpha1.TenantControlPlaneSpec) {
 	pod, unelected := &spec.ControlPlane.Deployment, v1alpha1.Args{"--leader-elect=false"}
 	pod.ExtraArgs.ControllerManager, pod.ExtraArgs.Scheduler = unelected, unelected
+	pod.Resources.APIServer = &corev1.ResourceRequirements{}
 	pod.Probes.Liveness = &v1alpha1.ProbeTiming{PeriodSeconds: new(int32(120))}
 	pod.Probes.APIServer.Readiness = &v1alpha1.ProbeTiming{PeriodSeconds: new(int32(30))}
 }

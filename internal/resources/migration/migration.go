@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -37,9 +38,11 @@ type Tenant struct {
 
 // These bound how long, and how often, one migration may stop the API.
 const (
-	// copyTimeout is for the copy, and again for its verification.
+	// copyTimeout is for one try at the copy, or at its verification.
 	copyTimeout = time.Hour
-	// SwitchTimeout is for all that follows those, until the pods start.
+	// StopTimeout is for all from the stop until the copy is verified, however many operators work on that.
+	StopTimeout = 2 * copyTimeout
+	// SwitchTimeout is for what follows, until the pods start.
 	SwitchTimeout = 15 * time.Minute
 	// MaxLosses is how often the target may be lost.
 	MaxLosses = 5
@@ -92,6 +95,8 @@ func (m move) advance(ctx context.Context) error {
 	case m.at.Step == schema.StepFailed:
 		m.at.Losses = 0
 		return m.retreat(ctx, schema.StepPrepare)
+	case m.at.Stopped() && m.at.Step != schema.StepSwitch && m.pass.Now.Sub(m.at.StoppedAt) >= StopTimeout:
+		return m.giveUp(ctx, fmt.Errorf("it was still at step %s after %s with the API stopped", m.at.Step, StopTimeout))
 	}
 	target, err := m.target(ctx)
 	switch {

@@ -90,6 +90,10 @@ func (m move) switchOver(ctx context.Context) error {
 		m.pass.WakeAt(deadline)
 		return err
 	}
+	// The copy is whole, and may be all that is left.
+	if source, failure := schema.Open(ctx, m.pass, m.Directory, m.at.Source); failure != nil || source.Reach(ctx) != nil {
+		return err
+	}
 	return m.giveUp(ctx, fmt.Errorf("the pods could not start within %s of the copy: %w", SwitchTimeout, err))
 }
 
