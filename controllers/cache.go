@@ -35,10 +35,15 @@ func mainCache(namespace string) cache.Options {
 
 // newMetadataCache knows of users' objects only that they exist, and at which version.
 func newMetadataCache(mgr manager.Manager) (cache.Cache, error) {
+	notOurs, err := labels.Parse(v1alpha1.LabelManagedBy + "!=" + v1alpha1.ManagedBy)
+	if err != nil {
+		return nil, err
+	}
 	return cache.New(mgr.GetConfig(), cache.Options{
-		HTTPClient: mgr.GetHTTPClient(),
-		Scheme:     mgr.GetScheme(),
-		Mapper:     mgr.GetRESTMapper(),
+		DefaultLabelSelector: notOurs,
+		HTTPClient:           mgr.GetHTTPClient(),
+		Scheme:               mgr.GetScheme(),
+		Mapper:               mgr.GetRESTMapper(),
 		DefaultTransform: func(item any) (any, error) {
 			if object, ok := item.(*metav1.PartialObjectMetadata); ok {
 				object.ObjectMeta = metav1.ObjectMeta{Namespace: object.Namespace, Name: object.Name, ResourceVersion: object.ResourceVersion}

@@ -113,7 +113,7 @@ func (w watcher) dataStores(ctx context.Context, engine *pipeline.Engine[dataSto
 		&corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Service{}, &corev1.Pod{}, &corev1.PersistentVolumeClaim{},
 		&appsv1.StatefulSet{}, &policyv1.PodDisruptionBudget{}).
 		Watches(&v1alpha1.TenantControlPlane{}, wake(usedBy), builder.WithPredicates(left)).
-		WatchesRawSource(w.referenced(pipeline.SecretMetadata(), &v1alpha1.DataStoreList{}, bySecret)).
+		WatchesRawSource(w.referenced(&corev1.Secret{}, &v1alpha1.DataStoreList{}, bySecret)).
 		Complete(engine)
 }
 

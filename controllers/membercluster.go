@@ -93,7 +93,7 @@ func (w watcher) members(ctx context.Context, engine *pipeline.Engine[member]) e
 		Watches(&v1alpha1.TenantControlPlane{}, wake(ofTenant)).
 		Watches(&corev1.Secret{}, wake(ofManifests)).
 		Watches(&v1alpha1.Work{}, wake(func(ctx context.Context, changed work) []reconcile.Request { return beside(ctx, changed) }), builder.WithPredicates(updated(ownerChanged))).
-		WatchesRawSource(w.referenced(pipeline.SecretMetadata(), &v1alpha1.MemberClusterList{}, bySecret)).
+		WatchesRawSource(w.referenced(&corev1.Secret{}, &v1alpha1.MemberClusterList{}, bySecret)).
 		Complete(engine)
 }
 

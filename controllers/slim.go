@@ -12,6 +12,7 @@ import (
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/resources/controlplane"
 )
 
 // slim drops from the cache what no quiet pass reads. A pass that has something to write starts over on whole objects.
@@ -25,7 +26,7 @@ func slim(item any) (any, error) {
 	case *appsv1.Deployment:
 		// A held template is rendered from itself, in every pass.
 		if !metav1.HasAnnotation(object.ObjectMeta, v1alpha1.AnnotationHeldAt) {
-			object.Spec.Template.Spec = corev1.PodSpec{}
+			object.Spec.Template.Spec = controlplane.MountedOnly(object.Spec.Template.Spec)
 		}
 	case *corev1.Secret:
 		shareKeys(object.Data)

@@ -11,7 +11,6 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
@@ -54,9 +53,9 @@ func (w watcher) tenants(ctx context.Context, engine *pipeline.Engine[tenant], r
 		&v1alpha1.MemberCluster{}, &v1alpha1.JoinToken{}, &batchv1.CronJob{}, &corev1.ServiceAccount{}, &rbacv1.Role{}, &rbacv1.RoleBinding{}).
 		Watches(&v1alpha1.DataStore{}, handler.EnqueueRequestsFromMapFunc(ofStore), builder.WithPredicates(updated(storeChangedForTenants))).
 		Watches(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(inNamespace), builder.WithPredicates(predicate.LabelChangedPredicate{})).
-		WatchesRawSource(source.Kind(w.metadata, pipeline.SecretMetadata(), handler.TypedEnqueueRequestsFromMapFunc(w.tenantsOfRoot), sinceStart[*metav1.PartialObjectMetadata]())).
-		WatchesRawSource(w.referenced(pipeline.ConfigMapMetadata(), &v1alpha1.TenantControlPlaneList{}, byConfigMap)).
-		WatchesRawSource(w.referenced(pipeline.SecretMetadata(), &v1alpha1.TenantControlPlaneList{}, bySecret)).
+		WatchesRawSource(w.anyones(&corev1.Secret{}, w.tenantsOfRoot)).
+		WatchesRawSource(w.referenced(&corev1.ConfigMap{}, &v1alpha1.TenantControlPlaneList{}, byConfigMap)).
+		WatchesRawSource(w.referenced(&corev1.Secret{}, &v1alpha1.TenantControlPlaneList{}, bySecret)).
 		Build(engine)
 	if err != nil {
 		return err
@@ -70,10 +69,10 @@ func (w watcher) tenants(ctx context.Context, engine *pipeline.Engine[tenant], r
 }
 
 // tenantsOfRoot goes by a Secret's name, for a root that is put back without our labels.
-func (w watcher) tenantsOfRoot(ctx context.Context, secret *metav1.PartialObjectMetadata) (requests []reconcile.Request) {
+func (w watcher) tenantsOfRoot(ctx context.Context, secret client.Object) (requests []reconcile.Request) {
 	for _, root := range resources.Roots {
-		name, ok := strings.CutSuffix(secret.Name, "-"+root)
-		key, found := client.ObjectKey{Namespace: secret.Namespace, Name: name}, &v1alpha1.TenantControlPlane{}
+		name, ok := strings.CutSuffix(secret.GetName(), "-"+root)
+		key, found := client.ObjectKey{Namespace: secret.GetNamespace(), Name: name}, &v1alpha1.TenantControlPlane{}
 		if ok && w.GetCache().Get(ctx, key, found) == nil && found.Status.Resource(root).State == v1alpha1.StateStalled {
 			requests = append(requests, reconcile.Request{NamespacedName: key})
 		}

@@ -2,11 +2,11 @@ package controllers
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -43,15 +43,13 @@ func (w watcher) controller(owner pipeline.Owner, workers int, ownerOf handler.M
 			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, time.Minute),
 		})
 	for _, child := range children {
-		b = b.Watches(child, handler.EnqueueRequestsFromMapFunc(ownerOf), builder.WithPredicates(sinceStart[client.Object]()))
+		b = b.Watches(child, handler.EnqueueRequestsFromMapFunc(ownerOf), builder.WithPredicates(sinceStart))
 	}
 	return b
 }
 
 // sinceStart ignores what was there when a controller started. Each owner gets its first pass after that anyway.
-func sinceStart[T client.Object]() predicate.TypedPredicate[T] {
-	return predicate.TypedFuncs[T]{CreateFunc: func(e event.TypedCreateEvent[T]) bool { return !e.IsInInitialList }}
-}
+var sinceStart = predicate.Funcs{CreateFunc: func(e event.CreateEvent) bool { return !e.IsInInitialList }}
 
 // ownerChanged ignores our own status writes, but not a status that was lost.
 func ownerChanged(before, after pipeline.Owner) bool {
@@ -106,11 +104,30 @@ func (w watcher) requests(ctx context.Context, list client.ObjectList, selection
 	return requests
 }
 
-// referenced wakes the owners that an index lists as pointing to a user's object.
-func (w watcher) referenced(kind *metav1.PartialObjectMetadata, owners client.ObjectList, index string) source.Source {
-	return source.Kind(w.metadata, kind, handler.TypedEnqueueRequestsFromMapFunc(func(ctx context.Context, object *metav1.PartialObjectMetadata) []reconcile.Request {
+// referenced wakes the owners that an index lists as pointing to a Secret or ConfigMap.
+func (w watcher) referenced(kind client.Object, owners client.ObjectList, index string) source.Source {
+	return w.anyones(kind, func(ctx context.Context, object client.Object) []reconcile.Request {
 		return w.requests(ctx, owners.DeepCopyObject().(client.ObjectList), client.MatchingFields{index: client.ObjectKeyFromObject(object).String()})
-	}), sinceStart[*metav1.PartialObjectMetadata]())
+	})
+}
+
+// anyones watches a kind in both caches: our objects, and users'.
+func (w watcher) anyones(kind client.Object, whom handler.MapFunc) source.Source {
+	changed := handler.EnqueueRequestsFromMapFunc(whom)
+	return both{
+		source.Kind[client.Object](w.GetCache(), kind, changed, sinceStart),
+		source.Kind[client.Object](w.metadata, pipeline.MetadataOf(kind), changed, sinceStart),
+	}
+}
+
+type both [2]source.SyncingSource
+
+func (b both) Start(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+	return errors.Join(b[0].Start(ctx, queue), b[1].Start(ctx, queue))
+}
+
+func (b both) WaitForSync(ctx context.Context) error {
+	return errors.Join(b[0].WaitForSync(ctx), b[1].WaitForSync(ctx))
 }
 
 func indexKeys(keys []client.ObjectKey) (texts []string) {

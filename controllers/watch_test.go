@@ -134,10 +134,14 @@ var _ = Describe("The manager", func() {
 		o := w.tenant(ctx, "demo")
 		o.becomes(ctx, reconciled)
 		w.store.becomes(ctx, reconciled)
-		garble(ctx, secret, "key")
-		o.becomes(ctx, "DataStoreInvalid")
-		edit(ctx, secret, func(secret *corev1.Secret) { secret.Data["key"] = login.Key })
-		o.becomes(ctx, reconciled)
+		// The label says which cache has it.
+		for _, managedBy := range []string{"", v1alpha1.ManagedBy, "another"} {
+			edit(ctx, secret, func(secret *corev1.Secret) { secret.Labels = map[string]string{v1alpha1.LabelManagedBy: managedBy} })
+			garble(ctx, secret, "key")
+			o.becomes(ctx, "DataStoreInvalid")
+			edit(ctx, secret, func(secret *corev1.Secret) { secret.Data["key"] = login.Key })
+			o.becomes(ctx, reconciled)
+		}
 
 		remove(ctx, w.store.object)
 		remove(ctx, o.object)

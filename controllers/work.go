@@ -50,6 +50,6 @@ func (w watcher) works(ctx context.Context, engine *pipeline.Engine[work]) error
 	return w.controller(&v1alpha1.Work{}, workWorkers, namespacedOwner(hub.KindWork), &corev1.Secret{}).
 		Watches(&v1alpha1.MemberCluster{}, wake(beside)).
 		Watches(&corev1.ConfigMap{}, wake(beside), builder.WithPredicates(isLedger)).
-		WatchesRawSource(w.referenced(pipeline.SecretMetadata(), &v1alpha1.WorkList{}, bySecret)).
+		WatchesRawSource(w.referenced(&corev1.Secret{}, &v1alpha1.WorkList{}, bySecret)).
 		Complete(engine)
 }

@@ -48,7 +48,7 @@ spec:
                   fieldPath: metadata.namespace
             # Most of the heap is the cache, which a default collector would double.
             - name: GOGC
-              value: "30"
+              value: "35"
             - name: POD_NAME
               valueFrom:
                 fieldRef:

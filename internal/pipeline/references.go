@@ -13,7 +13,7 @@ import (
 // References reads Secrets and ConfigMaps that are not ours, and so not in the main cache. A cache of their metadata
 // says when one has changed, and only the content of those in use is held.
 type References struct {
-	// Metadata is a cache that holds Secrets and ConfigMaps as metadata.
+	// Metadata is a cache that holds, as metadata, the Secrets and ConfigMaps that the main one lacks.
 	Metadata client.Reader
 
 	mutex sync.Mutex
@@ -25,14 +25,9 @@ type content struct {
 	data            Data
 }
 
-// SecretMetadata returns an empty object for watching or reading a Secret's metadata.
-func SecretMetadata() *metav1.PartialObjectMetadata { return metadataOf("Secret") }
-
-// ConfigMapMetadata is the same for a ConfigMap.
-func ConfigMapMetadata() *metav1.PartialObjectMetadata { return metadataOf("ConfigMap") }
-
-func metadataOf(kind string) *metav1.PartialObjectMetadata {
-	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: kind}}
+// MetadataOf returns an empty object for watching or reading the metadata of Secrets, or of ConfigMaps.
+func MetadataOf(kind client.Object) *metav1.PartialObjectMetadata {
+	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: kindOf(kind)}}
 }
 
 // Referenced reads any Secret. The data is shared: it must not be changed.
@@ -57,21 +52,29 @@ func (p *Pass[O]) ReferencedConfigMap(ctx context.Context, key client.ObjectKey)
 func (p *Pass[O]) referenced(ctx context.Context, key client.ObjectKey, into client.Object, dataOf func() Data) (Data, bool, error) {
 	references, id := p.engine.References, identity{kindOf(into), key}
 	if !p.live {
-		metadata := metadataOf(id.kind)
-		if found, err := find(ctx, references.Metadata, key, metadata); !found {
-			references.remember(id, content{})
-			return nil, false, err
-		}
-		if known := references.recall(id); known.resourceVersion == metadata.ResourceVersion {
-			return known.data, true, nil
+		version, err := p.cachedVersion(ctx, key, into)
+		if known := references.recall(id); err != nil || known.resourceVersion == version {
+			return known.data, err == nil && version != "", err
 		}
 	}
+	// This also covers an object that is in neither cache, on its way from one to the other.
 	if found, err := find(ctx, p.engine.Live, key, into); !found {
+		references.remember(id, content{})
 		return nil, false, err
 	}
 	read := content{into.GetResourceVersion(), dataOf()}
 	references.remember(id, read)
 	return read.data, true, nil
+}
+
+// cachedVersion is empty for an object that no cache has. A user may point to one of ours, too.
+func (p *Pass[O]) cachedVersion(ctx context.Context, key client.ObjectKey, like client.Object) (string, error) {
+	theirs, ours := MetadataOf(like), blank(like)
+	if found, err := find(ctx, p.engine.References.Metadata, key, theirs); found || err != nil {
+		return theirs.ResourceVersion, err
+	}
+	_, err := find(ctx, p.engine.Client, key, ours)
+	return ours.GetResourceVersion(), err
 }
 
 func (r *References) recall(id identity) content {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"tenon.dev/tenon/internal/pipeline"
 )
@@ -16,12 +17,31 @@ func inUse(ctx context.Context, pass *pass, name string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	mounts := func(volume corev1.Volume) bool {
-		return volume.Projected != nil && slices.ContainsFunc(volume.Projected.Sources, func(source corev1.VolumeProjection) bool {
-			return source.Secret != nil && source.Secret.Name == name || source.ConfigMap != nil && source.ConfigMap.Name == name
-		})
+	return slices.Contains(projected(pods.deployment.Spec.Template.Spec), name) || slices.ContainsFunc(pods.pods, pods.outdated), nil
+}
+
+// projected names the Secrets and ConfigMaps that a pod has files from.
+func projected(pod corev1.PodSpec) (names []string) {
+	for _, volume := range pod.Volumes {
+		for _, source := range ptr.Deref(volume.Projected, corev1.ProjectedVolumeSource{}).Sources {
+			if source.Secret != nil {
+				names = append(names, source.Secret.Name)
+			} else if source.ConfigMap != nil {
+				names = append(names, source.ConfigMap.Name)
+			}
+		}
 	}
-	return slices.ContainsFunc(pods.deployment.Spec.Template.Spec.Volumes, mounts) || slices.ContainsFunc(pods.pods, pods.outdated), nil
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// MountedOnly is the least that a cache can keep of a template for Mounted to work: the names, in one volume.
+func MountedOnly(pod corev1.PodSpec) corev1.PodSpec {
+	var all corev1.ProjectedVolumeSource
+	for _, name := range projected(pod) {
+		all.Sources = append(all.Sources, corev1.VolumeProjection{Secret: &corev1.SecretProjection{LocalObjectReference: corev1.LocalObjectReference{Name: name}}})
+	}
+	return corev1.PodSpec{Volumes: []corev1.Volume{{VolumeSource: corev1.VolumeSource{Projected: &all}}}}
 }
 
 // Mounted puts off the clean-up of an optional Secret or ConfigMap until the pods have done with it.
@@ -33,8 +53,7 @@ type mounted[V any] struct{ pipeline.Resource[tenant, V] }
 
 // CleanUp implements Resource.
 func (m mounted[V]) CleanUp(ctx context.Context, pass *pass) error {
-	// The cache has no Deployment's volumes. On it, a clean-up only finds out whether there is something to remove.
-	if live := pass.GoLive() == nil; live && !pass.Deleting() {
+	if !pass.Deleting() {
 		if used, err := inUse(ctx, pass, pass.Key(m.Name()).Name); used || err != nil {
 			return err
 		}
