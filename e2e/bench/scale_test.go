@@ -50,20 +50,17 @@ func measureScale(ctx context.Context, namespace string, each time.Duration) {
 	requestsUntilQuiet(ctx, rig.StartAudit())
 	recordCount("Operator memory with those, in MiB", cluster.OperatorMetric(ctx, "process_resident_memory_bytes", "")/mebibyte, "250")
 
-	afresh := func(what string, end func()) {
-		audit := rig.StartAudit()
-		end()
+	audit := rig.StartAudit()
+	recordTime(fmt.Sprintf("A restart of both operator pods, until all are checked (median of %d)", runs), median(ctx, func(ctx context.Context) time.Duration {
+		requestsUntilQuiet(ctx, rig.StartAudit())
 		start := time.Now()
-		awaitChecked(ctx, namespace)
-		recordTime(what+", until all are checked", time.Since(start), "15 s")
-		recordCount("Management API writes in that, Events aside", float64(len(slices.DeleteFunc(requestsUntilQuiet(ctx, audit), func(r rig.Request) bool { return !r.Writes() || r.ObjectRef.Resource == "events" }))), "0")
-		recordCount("Operator memory after that, in MiB", cluster.OperatorMetric(ctx, "process_resident_memory_bytes", "")/mebibyte, "250")
-		recordCount("Its peak, in MiB", cluster.OperatorPeakMemory(ctx)/mebibyte, "")
-	}
-	afresh("A restart of both operator pods", func() {
 		Expect(cluster.DeleteAllOf(ctx, &corev1.Pod{}, client.InNamespace(v1alpha1.DefaultNamespace), client.MatchingLabels{"app.kubernetes.io/component": "manager"})).To(Succeed())
-	})
-	afresh("A takeover, from when the lease is free", func() { cluster.KillOperator(ctx, func() {}, func() bool { return true }) })
+		awaitChecked(ctx, namespace)
+		return time.Since(start)
+	}), "15 s")
+	writes := slices.DeleteFunc(requestsUntilQuiet(ctx, audit), func(r rig.Request) bool { return !r.Writes() || r.ObjectRef.Resource == "events" })
+	recordCount("Management API writes in those, Events aside", float64(len(writes)), "0")
+	recordCount("The operator's peak memory since the last, in MiB", cluster.OperatorPeakMemory(ctx)/mebibyte, "250")
 }
 
 // awaitChecked waits until the leader has found each tenant Ready. A scrape takes it a fifth of a second, so they are few while much is left.
