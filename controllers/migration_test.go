@@ -254,6 +254,17 @@ var _ = Describe("A migration", func() {
 		o.has(ctx, "a", "b")
 	})
 
+	It("never gives up a verified copy for a source that has lost the data", func(ctx context.Context) {
+		o.editTenant(ctx, on(target))
+		o.until(ctx, atStep(schema.StepSwitch))
+		Expect(source.database().Erase(ctx, must(source.database().Record(ctx, o.schema())))).To(Succeed())
+		sqlServers[postgreSQL].Kill()
+		o.reaches(ctx, "DataStoreUnreachable")
+		Expect(o.where(ctx)).To(atStep(schema.StepSwitch))
+		sqlServers[postgreSQL].Start(ctx)
+		o.movesTo(ctx, target).has(ctx, "a", "b")
+	})
+
 	It("can leave a target on which the pods never serve, and give up one that never answers", func(ctx context.Context) {
 		o.pods = nil
 		o.editTenant(ctx, func(t tenant) { replicas(1)(t); on(target)(t) })

@@ -90,11 +90,24 @@ func (m move) switchOver(ctx context.Context) error {
 		m.pass.WakeAt(deadline)
 		return err
 	}
-	// The copy is whole, and may be all that is left.
-	if source, failure := schema.Open(ctx, m.pass, m.Directory, m.at.Source); failure != nil || source.Reach(ctx) != nil {
+	if !m.sourceWhole(ctx) {
 		return err
 	}
 	return m.giveUp(ctx, fmt.Errorf("the pods could not start within %s of the copy: %w", SwitchTimeout, err))
+}
+
+// sourceWhole is asked before a verified copy is given up, which may be all that is left.
+func (m move) sourceWhole(ctx context.Context) bool {
+	source, err := schema.Open(ctx, m.pass, m.Directory, m.at.Source)
+	if err != nil || source.Reach(ctx) != nil {
+		return false
+	}
+	record, err := schema.OwnRecord(ctx, m.pass, source)
+	if err != nil || record == nil {
+		return false
+	}
+	has, err := source.Store.HasData(ctx, record.Schema)
+	return err == nil && (has || !record.Started)
 }
 
 // fail ends an attempt that has stopped the API. Only one that lost its target is made again unasked.
@@ -112,6 +125,9 @@ func (m move) fail(ctx context.Context, cause error) error {
 
 // lost has the tenant serve from the source until the target is back.
 func (m move) lost(ctx context.Context, cause error) error {
+	if m.at.Step == schema.StepSwitch && !m.sourceWhole(ctx) {
+		return cause
+	}
 	if m.at.Losses++; m.at.Losses >= MaxLosses {
 		return m.giveUp(ctx, fmt.Errorf("the target was lost %d times with the API stopped, last as: %w", m.at.Losses, cause))
 	}

@@ -12,6 +12,7 @@ import (
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/datastore"
 	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/resources/stores"
 	"tenon.dev/tenon/internal/utilities"
 )
 
@@ -95,4 +96,13 @@ func (c claimant) overrides() string {
 
 func (c claimant) username() string {
 	return cmp.Or(c.spec.DataStoreUsername, utilities.DerivedName(c.Namespace, c.Name))
+}
+
+// OwnRecord is the tenant's record in any DataStore, or nil. It needs no other handler.
+func OwnRecord(ctx context.Context, pass *pass, store stores.Access) (*datastore.Record, error) {
+	who, err := identify(ctx, pass)
+	if err != nil {
+		return nil, err
+	}
+	return who.own(ctx, store.Store)
 }
