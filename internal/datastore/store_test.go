@@ -88,7 +88,7 @@ var _ = Describe("A store", onEachDriver(func(driver v1alpha1.Driver) {
 		It("finds a login that reaches beyond its schema, also just after a sound one", func(ctx context.Context) {
 			t := d.tenant(ctx, unique())
 			Expect(d.TryLogin(ctx, t.record.Schema, t.login)).To(Succeed())
-			must(etcd.Client.UserGrantRole(ctx, t.name, datastore.RootUser))
+			must(etcd.UserGrantRole(ctx, t.name, datastore.RootUser))
 			Expect(d.TryLogin(ctx, t.record.Schema, t.login)).To(MatchError(datastore.ErrUnconfined))
 		})
 
