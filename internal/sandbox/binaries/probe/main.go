@@ -6,6 +6,7 @@
 package main
 
 import (
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"sync/atomic"
 	"time"
 )
 
@@ -40,6 +42,7 @@ func main() {
 	client := &http.Client{Timeout: 30 * time.Second, Transport: &http.Transport{
 		TLSClientConfig:   &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
 		DisableKeepAlives: true,
+		DialContext:       dialFromFreshPort,
 	}}
 
 	// Calls take turns, so one that hangs can't be missed by a reader who waits for the next line.
@@ -53,6 +56,16 @@ func main() {
 		}
 		<-ticks
 	}
+}
+
+var dials atomic.Int64
+
+// dialFromFreshPort takes source ports in turn. For ten seconds after a reset, conntrack sends
+// whoever reuses that connection's port to the same pod, though it has left its Service.
+func dialFromFreshPort(ctx context.Context, network, address string) (net.Conn, error) {
+	const first, count = 10_000, 20_000
+	dialer := net.Dialer{LocalAddr: &net.TCPAddr{Port: first + int(dials.Add(1)%count)}}
+	return dialer.DialContext(ctx, network, address)
 }
 
 func call(client *http.Client, method, url, body string) error {
