@@ -17,6 +17,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"tenon.dev/tenon/internal/kubeadm"
+	"tenon.dev/tenon/internal/testenv"
 )
 
 // Start runs a program on the sandbox's network until the node ends, or stop is called. A failure shows the end of its output.
@@ -43,9 +44,7 @@ func Start(program string, args ...string) (stop func()) {
 // FreeAddress is a host and port on the node that nothing listens on.
 func (c *Cluster) FreeAddress() string {
 	GinkgoHelper()
-	listener := Must(net.Listen("tcp", net.JoinHostPort(c.NodeIP, "0")))
-	defer listener.Close()
-	return listener.Addr().String()
+	return net.JoinHostPort(c.NodeIP, testenv.FreePort(c.NodeIP))
 }
 
 // TempFile stores content for a program to read, and returns the path.

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
-	"net/http/httptest"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -21,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/testenv"
 )
 
 // The suite's API server plays the tenant too, and the specs its controller manager.
@@ -108,9 +108,7 @@ var _ = Describe("join-command", func() {
 
 	It("says how to reach a tenant that doesn't answer", func(ctx context.Context) {
 		publish(ctx)
-		gone := httptest.NewTLSServer(nil)
-		gone.Close()
-		Expect(tenon("join-command", "demo", "--server", gone.URL).fails()).To(And(ContainSubstring("can't be reached"), ContainSubstring("port-forward")))
+		Expect(tenon("join-command", "demo", "--server", "https://"+testenv.LoopbackAddress()).fails()).To(And(ContainSubstring("can't be reached"), ContainSubstring("port-forward")))
 	})
 
 	It("says how to wake a sleeping tenant", func(ctx context.Context) {

@@ -3,13 +3,13 @@ package datastore_test
 import (
 	"context"
 	"errors"
-	"net"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/datastore"
+	"tenon.dev/tenon/internal/testenv"
 )
 
 var _ = Describe("A store", onEachDriver(func(driver v1alpha1.Driver) {
@@ -94,9 +94,7 @@ var _ = Describe("A store", onEachDriver(func(driver v1alpha1.Driver) {
 
 		It("tries a login on whichever member answers", func(ctx context.Context) {
 			t, settings := d.tenant(ctx, unique()), d.settings
-			gone := must(net.Listen("tcp", "127.0.0.1:0"))
-			Expect(gone.Close()).To(Succeed())
-			settings.Endpoints = append([]string{gone.Addr().String()}, settings.Endpoints...)
+			settings.Endpoints = append([]string{testenv.LoopbackAddress()}, settings.Endpoints...)
 			limping := must(datastore.Open(settings, network.Dial))
 			defer limping.Close()
 			for range 10 {

@@ -30,9 +30,9 @@ func (p *Pods) run(ctx context.Context, w workload) *container {
 		return c // What Tenon's own helpers do is left to the end-to-end tests.
 	}
 	var rewrites, env, args []string
-	for i, local := range freePorts(len(spec.Ports)) {
-		number := fmt.Sprint(spec.Ports[i].ContainerPort)
-		c.ports[spec.Ports[i].Name], c.ports[number] = local, local
+	for _, port := range spec.Ports {
+		number, local := fmt.Sprint(port.ContainerPort), FreePort(loopbackHost)
+		c.ports[port.Name], c.ports[number] = local, local
 		rewrites = append(rewrites, "0.0.0.0:"+number, loopback(local), "--secure-port="+number, "--secure-port="+local)
 	}
 	rewrites = append(rewrites, p.mounts(w)...)

@@ -37,11 +37,11 @@ type Etcd struct {
 // StartEtcd runs one member. Its CAs are named after it.
 func StartEtcd(ctx context.Context, name string) *Etcd {
 	GinkgoHelper()
-	ports, folder := freePorts(3), GinkgoT().TempDir()
-	e := &Etcd{Endpoint: loopback(ports[0]), CA: NewAuthority(name), NextCA: NewAuthority(name + "-next")}
+	folder := GinkgoT().TempDir()
+	e := &Etcd{Endpoint: LoopbackAddress(), CA: NewAuthority(name), NextCA: NewAuthority(name + "-next")}
 	profile := kubeadm.Server(kubeadm.DefaultValidity, "etcd", EtcdAlias)
 	profile.AltNames.IPs = []net.IP{net.IPv4(127, 0, 0, 1)}
-	serving, peer, health := e.CA.Issue(profile), "http://"+loopback(ports[1]), "http://"+loopback(ports[2])
+	serving, peer, health := e.CA.Issue(profile), "http://"+LoopbackAddress(), "http://"+LoopbackAddress()
 	start(ctx, program(ctx, "etcd"), []string{
 		"--data-dir=" + filepath.Join(folder, "data"),
 		"--listen-client-urls=https://" + e.Endpoint,

@@ -16,7 +16,7 @@ import (
 // StartKine runs kine on a schema, with a tenant's login, and returns a client of it.
 func StartKine(ctx context.Context, settings datastore.Settings, schema string) (_ *clientv3.Client, stop func()) {
 	GinkgoHelper()
-	address, folder := loopback(freePorts(1)[0]), GinkgoT().TempDir()
+	address, folder := LoopbackAddress(), GinkgoT().TempDir()
 	command := exec.Command(Must(binaries.Kine(ctx, GinkgoWriter)), "--listen-address="+address, "--metrics-bind-address=0", "--ca-file="+writeFile(folder, "ca.crt", settings.CA))
 	if login := settings.Login; len(login.Certificate) > 0 {
 		command.Args = append(command.Args, "--cert-file="+writeFile(folder, "tls.crt", login.Certificate), "--key-file="+writeFile(folder, "tls.key", login.Key))

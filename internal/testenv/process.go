@@ -4,12 +4,10 @@ import (
 	"context"
 	"crypto/tls"
 	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -95,19 +93,6 @@ func probe(url string) error {
 	}
 	return nil
 }
-
-// freePorts holds each port until it has them all, so that they differ.
-func freePorts(count int) (ports []string) {
-	GinkgoHelper()
-	for range count {
-		listener := Must(net.Listen("tcp", loopback("0")))
-		defer listener.Close()
-		ports = append(ports, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
-	}
-	return ports
-}
-
-func loopback(port string) string { return net.JoinHostPort("127.0.0.1", port) }
 
 // writeFile replaces a file in one step, as a kubelet does, and returns its path.
 func writeFile(folder, name string, content []byte) string {

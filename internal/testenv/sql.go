@@ -41,7 +41,7 @@ func StartSQL(ctx context.Context, driver v1alpha1.Driver, host string) *SQL {
 	// A spec's clock may be behind.
 	s.signer = Must(kubeadm.NewCA(kubeadm.CAProfile{CommonName: string(driver)}, time.Now().AddDate(-2, 0, 0)))
 	s.ca = kubeadm.CA{Pair: Must(s.signer.Parse())}
-	port, serving := freePorts(1)[0], Must(s.ca.Issue(kubeadm.Server(kubeadm.DefaultValidity, "sql", host), time.Now()))
+	port, serving := FreePort(host), Must(s.ca.Issue(kubeadm.Server(kubeadm.DefaultValidity, "sql", host), time.Now()))
 	s.Settings = datastore.Settings{Driver: driver, Endpoints: []string{net.JoinHostPort(host, port)}, CA: s.signer.Certificate}
 	file := func(name string, content []byte) string { return s.give(writeFile(s.folder, name, content)) }
 	ca, certificate, key := file("ca.crt", s.CA), file("tls.crt", serving.Certificate), file("tls.key", serving.Key)
@@ -101,7 +101,8 @@ func (s *SQL) give(path string) string {
 
 func (s *SQL) unprivileged(command ...string) *exec.Cmd {
 	cmd := exec.Command(command[0], command[1:]...)
-	cmd.Dir, cmd.Env = s.folder, []string{"PATH=" + os.Getenv("PATH")}
+	// A MariaDB that starts deletes every temporary table in its TMPDIR, even those of another server.
+	cmd.Dir, cmd.Env = s.folder, []string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + s.folder}
 	if os.Geteuid() == 0 {
 		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 	}
