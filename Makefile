@@ -43,7 +43,7 @@ demo: build ## Start the sandbox and a tenant in it (Linux; uses sudo)
 
 test: ## Run the unit and integration tests; needs no root
 	go test -C api ./...
-	go test $$(go list ./... | grep -v '/controllers$$')
+	go test -timeout=40m $$(go list ./... | grep -v '/controllers$$')
 	go tool ginkgo --procs=2 --timeout=40m ./controllers
 
 e2e: build ## Run the end-to-end tests in a sandbox (Linux, root)

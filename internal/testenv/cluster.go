@@ -5,6 +5,7 @@ package testenv
 
 import (
 	"context"
+	"net/url"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -24,6 +25,7 @@ const patience = 2 * time.Minute
 func StartCluster(ctx context.Context, crdFolders ...string) *envtest.Environment {
 	GinkgoHelper()
 	server := &envtest.APIServer{Path: program(ctx, "kube-apiserver")}
+	server.Address, server.Port = loopbackHost, FreePort(loopbackHost)
 	// envtest's own range has room for 254 Services.
 	server.Configure().Set("service-cluster-ip-range", "10.0.0.0/16")
 	env := &envtest.Environment{
@@ -33,7 +35,7 @@ func StartCluster(ctx context.Context, crdFolders ...string) *envtest.Environmen
 		CRDInstallOptions:     envtest.CRDInstallOptions{MaxTime: patience},
 		ControlPlane: envtest.ControlPlane{
 			APIServer:   server,
-			Etcd:        &envtest.Etcd{Path: program(ctx, "etcd")},
+			Etcd:        &envtest.Etcd{Path: program(ctx, "etcd"), URL: &url.URL{Scheme: "http", Host: LoopbackAddress()}},
 			KubectlPath: program(ctx, "kubectl"),
 		},
 		ControlPlaneStartTimeout: patience,
