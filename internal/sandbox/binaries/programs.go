@@ -107,7 +107,7 @@ var probeSource string
 
 // Probe returns the path of a program that keeps calling the API from a pod.
 func Probe(ctx context.Context, progress io.Writer) (path string, err error) {
-	return program(ctx, "probe", "v2", progress, build{main: probeSource})
+	return program(ctx, "probe", "v1", progress, build{main: probeSource})
 }
 
 func program(ctx context.Context, name, version string, progress io.Writer, b build) (string, error) {
