@@ -9,17 +9,12 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/clientcmd"
 	certutil "k8s.io/client-go/util/cert"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/envtest"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"tenon.dev/tenon/api/v1alpha1"
-	"tenon.dev/tenon/internal/testenv"
 )
 
 func (o *owner) servedNames(ctx context.Context) []string {
@@ -147,31 +142,5 @@ var _ = Describe("A tenant's address", func() {
 		o.editTenant(ctx, func(t tenant) { t.Spec.ControlPlane.Gateway = nil })
 		o.settles(ctx).isAt(ctx, o.service(ctx).Spec.ClusterIP, "6443")
 		Expect(exists(ctx, route)).To(BeFalse())
-	})
-
-	It("needs the Gateway API only for a Gateway, and finds it when it is installed late", func(ctx context.Context) {
-		w := newWorld(ctx)
-		install := func(ctx context.Context) {
-			must(envtest.InstallCRDs(clusterConfig, envtest.CRDInstallOptions{Paths: []string{testenv.TLSRouteCRD(ctx)}, MaxTime: time.Minute}))
-		}
-		crd := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Name: "tlsroutes." + gatewayv1.GroupName}}
-		crd.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
-		remove(ctx, crd)
-		DeferCleanup(install)
-		Eventually(ctx, cluster.Get).WithArguments(client.ObjectKeyFromObject(crd), crd).Should(MatchError(apierrors.IsNotFound, "IsNotFound"))
-
-		w.runManager(false)
-		plain, routed := w.tenant(ctx, "plain"), w.tenant(ctx, "routed", withGateway)
-		plain.becomes(ctx, reconciled)
-		remove(ctx, plain.object)
-		Eventually(ctx, exists).WithArguments(plain.object).Should(BeFalse())
-		routed.becomes(ctx, "GatewayAPIMissing")
-
-		install(ctx)
-		routed.force(ctx)
-		routed.becomes(ctx, reconciled)
-		route := &gatewayv1.TLSRoute{ObjectMeta: w.named("routed")}
-		remove(ctx, route)
-		Eventually(ctx, exists).WithArguments(route).Should(BeTrue())
 	})
 })

@@ -4,6 +4,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
@@ -12,7 +13,7 @@ import (
 type OptionalKind struct {
 	Mapper meta.RESTMapper
 	Kind   schema.GroupVersionKind
-	// Start begins the watch.
+	// Start begins the watch, or returns NotFound for a kind that is not served.
 	Start func() error
 
 	mutex   sync.Mutex
@@ -30,11 +31,11 @@ func (k *OptionalKind) Watch() (found bool, _ error) {
 		return k.Watched(), nil
 	}
 	_, err := k.Mapper.RESTMapping(k.Kind.GroupKind(), k.Kind.Version)
-	if meta.IsNoMatchError(err) {
-		return false, nil
-	}
 	if err == nil && k.Start != nil {
 		err = k.Start()
+	}
+	if meta.IsNoMatchError(err) || apierrors.IsNotFound(err) {
+		return false, nil
 	}
 	k.watched.Store(err == nil)
 	return err == nil, err

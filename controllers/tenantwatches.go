@@ -3,6 +3,7 @@ package controllers
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -62,6 +63,10 @@ func (w watcher) tenants(ctx context.Context, engine *pipeline.Engine[tenant], r
 	}
 	routes.Mapper = w.GetRESTMapper()
 	routes.Start = func() error {
+		// Discovery lists a removed kind for a while, and a watch that can't start holds up every controller.
+		if err := w.GetAPIReader().List(ctx, &gatewayv1.TLSRouteList{}, client.Limit(1)); err != nil {
+			return fmt.Errorf("listing TLSRoutes: %w", err)
+		}
 		return built.Watch(source.Kind[client.Object](w.GetCache(), &gatewayv1.TLSRoute{}, handler.EnqueueRequestsFromMapFunc(namespacedOwner(resources.Kind))))
 	}
 	_, err = routes.Watch()

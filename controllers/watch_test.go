@@ -2,12 +2,14 @@ package controllers_test
 
 import (
 	"context"
+	"net/http"
 	"sync"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
@@ -52,14 +54,18 @@ func (w *world) runManager(defaultDataStore bool) *readCounter {
 		Namespace: w.namespace, Resync: day, Workers: 1, DefaultDataStore: defaultDataStore, Hub: hubSettings,
 		Clock: w.clock, Dial: w.network.Dial, Resolve: w.network.Resolve, Registry: prometheus.NewRegistry(),
 	})
-	mgr := must(operator.Manager(ctx, clusterConfig, manager.Options{
+	options := manager.Options{
 		Metrics:    server.Options{BindAddress: "0"},
 		Controller: config.Controller{SkipNameValidation: new(true)},
 		NewClient: func(config *rest.Config, options client.Options) (_ client.Client, err error) {
 			counter.Client, err = client.New(config, options)
 			return counter, err
 		},
-	}))
+	}
+	if w.discovery != nil {
+		options.MapperProvider = func(*rest.Config, *http.Client) (meta.RESTMapper, error) { return w.discovery, nil }
+	}
+	mgr := must(operator.Manager(ctx, clusterConfig, options))
 	stopped := make(chan error, 1)
 	go func() { stopped <- mgr.Start(ctx) }()
 	DeferCleanup(func() {

@@ -3,6 +3,7 @@ package exposure
 import (
 	"context"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
@@ -27,7 +28,7 @@ func Gateway(routes OptionalKind) pipeline.Resource[tenant, pipeline.None] {
 			if found, err := routes.Watch(); err != nil {
 				return nil, err
 			} else if !found {
-				return nil, pipeline.Stall("GatewayAPIMissing", "spec.controlPlane.gateway needs the kind TLSRoute in v1: install the Gateway API, 1.5 or later")
+				return nil, gatewayAPIMissing()
 			}
 			return tlsRoute(pass.Owner), nil
 		},
@@ -42,12 +43,25 @@ type gateway struct {
 	*pipeline.Object[tenant, *gatewayv1.TLSRoute, pipeline.None]
 }
 
+// CreateOrUpdate notices that the kind has been removed since it was found.
+func (g gateway) CreateOrUpdate(ctx context.Context, pass *pass) (pipeline.None, error) {
+	none, err := g.Object.CreateOrUpdate(ctx, pass)
+	if apierrors.IsNotFound(err) {
+		return none, gatewayAPIMissing()
+	}
+	return none, err
+}
+
 // CleanUp has nothing to remove from a cluster without the kind.
 func (g gateway) CleanUp(ctx context.Context, pass *pass) error {
 	if !g.routes.Watched() {
 		return nil
 	}
 	return g.Object.CleanUp(ctx, pass)
+}
+
+func gatewayAPIMissing() error {
+	return pipeline.Stall("GatewayAPIMissing", "spec.controlPlane.gateway needs the kind TLSRoute in v1: install the Gateway API, 1.5 or later")
 }
 
 func tlsRoute(tenant tenant) *gatewayv1.TLSRoute {
