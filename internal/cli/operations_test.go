@@ -41,6 +41,12 @@ var _ = Describe("status", func() {
 		watching.succeeds()
 	})
 
+	It("ends a watch quietly when the interrupt cuts a request short", func() {
+		watching := tenon("status", "demo", "--watch")
+		watching.interrupt()
+		watching.succeeds()
+	})
+
 	It("completes a tenant's name", func() {
 		Expect(invoke("__complete", "status", "--kubeconfig", kubeconfigPath, "-n", testNamespace, "").succeeds()).To(HavePrefix("demo\n"))
 	})

@@ -75,7 +75,7 @@ func (o *statusOptions) run(cmd *cobra.Command, name string) error {
 			err = o.print(cmd.OutOrStdout(), standingOf(tenant), seen != "")
 			seen = tenant.ResourceVersion
 		}
-		if !o.watch || err != nil && !isTransient(err) {
+		if !o.watch || err != nil && !isTransient(err) && cmd.Context().Err() == nil {
 			return err
 		}
 		select {
