@@ -55,10 +55,12 @@ func (r *rotation) finished(ctx context.Context, tenant *v1alpha1.TenantControlP
 		return "new keys stored; waiting for the rollout to start", nil
 	case !rolledOut(deployment):
 		return "replacing the pods", nil
-	case holding(tenant, v1alpha1.ConditionReconciling) != nil:
-		return progressOf(tenant), nil
 	}
-	return "", nil
+	// A status from before the Deployment was read may know nothing of the rollout.
+	if tenant, err = r.cluster.tenant(ctx, r.tenant); err != nil || holding(tenant, v1alpha1.ConditionReconciling) == nil {
+		return "", err
+	}
+	return progressOf(tenant), nil
 }
 
 func rolledOut(deployment *appsv1.Deployment) bool {
