@@ -4,6 +4,7 @@ package rig
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -11,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -51,7 +53,7 @@ func (t *Tenant) StartTraffic(ctx context.Context) *Traffic {
 	var stock atomic.Pointer[corev1client.CoreV1Client]
 	reread := func(ctx context.Context) {
 		config := t.Config(ctx, v1alpha1.KeyAdminConf)
-		plain.Store(NewPlainClient(config, requestTimeout))
+		plain.Store(newPlainClient(config, dialFromFreshPort))
 		stock.Store(Must(corev1client.NewForConfig(config)))
 	}
 	reread(ctx)
@@ -75,6 +77,20 @@ func (t *Tenant) StartTraffic(ctx context.Context) *Traffic {
 		return err
 	})
 	return traffic
+}
+
+var dials atomic.Int64
+
+// dialFromFreshPort takes source ports in turn. That leaves out the one failure that docs/rotation.md allows:
+// conntrack sends whoever reuses the port of a reset connection to the same pod, though it has left its Service.
+func dialFromFreshPort(ctx context.Context, network, address string) (net.Conn, error) {
+	const first, count = 13_000, 7_000
+	for {
+		dialer := net.Dialer{LocalAddr: &net.TCPAddr{Port: first + int(dials.Add(1)%count)}}
+		if conn, err := dialer.DialContext(ctx, network, address); !errors.Is(err, syscall.EADDRINUSE) || ctx.Err() != nil {
+			return conn, err
+		}
+	}
 }
 
 // send gives each request a goroutine, so that a slow answer doesn't lower the rate just when it matters.
@@ -131,8 +147,13 @@ type PlainClient struct {
 // NewPlainClient takes its server and keys from a kubeconfig.
 func NewPlainClient(config *rest.Config, dialTimeout time.Duration) *PlainClient {
 	GinkgoHelper()
+	return newPlainClient(config, (&net.Dialer{Timeout: dialTimeout}).DialContext)
+}
+
+func newPlainClient(config *rest.Config, dial func(ctx context.Context, network, address string) (net.Conn, error)) *PlainClient {
+	GinkgoHelper()
 	return &PlainClient{config.Host, http.Client{Timeout: requestTimeout, Transport: &http.Transport{
-		DialContext:       (&net.Dialer{Timeout: dialTimeout}).DialContext,
+		DialContext:       dial,
 		TLSClientConfig:   Must(rest.TLSConfigFor(config)),
 		DisableKeepAlives: true,
 	}}}
