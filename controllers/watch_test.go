@@ -144,8 +144,10 @@ var _ = Describe("The manager", func() {
 		for _, managedBy := range []string{"", v1alpha1.ManagedBy, "another"} {
 			edit(ctx, secret, func(secret *corev1.Secret) { secret.Labels = map[string]string{v1alpha1.LabelManagedBy: managedBy} })
 			garble(ctx, secret, "key")
+			w.store.becomes(ctx, "DataStoreInvalid")
 			o.becomes(ctx, "DataStoreInvalid")
 			edit(ctx, secret, func(secret *corev1.Secret) { secret.Data["key"] = login.Key })
+			w.store.becomes(ctx, reconciled)
 			o.becomes(ctx, reconciled)
 		}
 

@@ -67,9 +67,9 @@ func actAsKubelet(ctx context.Context, tenant *rig.Tenant) {
 	mirror := &corev1.Pod{ObjectMeta: named, Spec: corev1.PodSpec{NodeName: node.Name, Containers: []corev1.Container{{Name: "static", Image: "static"}}}}
 	mirror.Annotations = map[string]string{corev1.MirrorPodAnnotationKey: "static"}
 	mirror.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: node.Name, UID: node.UID, Controller: new(true)}}
-	// Admission checks the owner against a cache of Nodes.
+	// Admission looks up the owner, and then the pod, in caches.
 	Eventually(ctx, func() (*corev1.Pod, error) { return pods.Create(ctx, mirror, metav1.CreateOptions{}) }).ShouldNot(BeNil())
-	Expect(pods.Delete(ctx, mirror.Name, *metav1.NewDeleteOptions(0))).To(Succeed())
+	Eventually(ctx, pods.Delete).WithArguments(mirror.Name, *metav1.NewDeleteOptions(0)).Should(Succeed())
 }
 
 // expectAliveWithWritesBlocked has a real kubelet renew its Lease, and restart a container and report that.

@@ -132,7 +132,7 @@ func diagnosisSpecs() {
 	})
 
 	It("ends a JoinToken on time", func(ctx context.Context) {
-		token, bootstrap := hub.NewJoinToken(ctx, namespace, v1alpha1.JoinTokenSpec{TTL: &metav1.Duration{Duration: 4 * time.Second}})
+		token, bootstrap := hub.NewJoinToken(ctx, namespace, v1alpha1.JoinTokenSpec{TTL: &metav1.Duration{Duration: 15 * time.Second}})
 		hub.AwaitCondition(ctx, token, v1alpha1.ConditionReady, fleet.Expired)
 		Eventually(ctx, edge.agent(ctx).Invite(ctx, bootstrap).Start().Diagnosis).Should(HaveKey(fleet.BootstrapSecretUnauthorized))
 	})
@@ -147,6 +147,8 @@ func diagnosisSpecs() {
 		By("on the hub, which would mend it unless paused")
 		hub.Edit(ctx, m, func() { m.Annotations[v1alpha1.AnnotationPaused] = "true" })
 		hub.AwaitCondition(ctx, m, v1alpha1.ConditionPaused)
+		// An agent that starts before the authorizer has seen an edit finds it at its next resync.
+		a.Resync = time.Second
 		granted := &rbacv1.Role{ObjectMeta: metav1.ObjectMeta{Namespace: mailbox, Name: "tenon"}}
 		for i, lost := range fleet.HubPermissions(mailbox) {
 			without(hub, granted, &granted.Rules, fleet.HubPermissions(mailbox), i)

@@ -78,7 +78,7 @@ func pullSpecs() {
 		capped.AwaitReady(ctx, moved)
 		Expect(moved.Labels).To(Equal(map[string]string{"tier": "gold"}))
 		Expect(moved.Spec.PublicKey).To(Equal(m.Spec.PublicKey))
-		Expect(exists(ctx, hub, m)).To(BeFalse())
+		hub.AwaitGone(ctx, m)
 
 		register(nil)
 		edge.AwaitGone(ctx, &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: v1alpha1.DefaultNamespace, Name: fleet.AgentName}})

@@ -85,8 +85,11 @@ func pushSpecs() {
 			func() { edge.Edit(ctx, role, func() { role.Rules = nil }) },
 			func() { edge.Edit(ctx, binding, func() { binding.Subjects = binding.Subjects[:1] }) },
 			func() {
-				edge.Remove(ctx, binding)
-				create(ctx, edge.Cluster, &rbacv1.ClusterRoleBinding{ObjectMeta: metav1.ObjectMeta{Name: role.Name, Labels: binding.Labels}, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: "view"}})
+				// The operator may put it back in between.
+				Eventually(ctx, func() error {
+					edge.Remove(ctx, binding)
+					return edge.Create(ctx, &rbacv1.ClusterRoleBinding{ObjectMeta: metav1.ObjectMeta{Name: role.Name, Labels: binding.Labels}, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: "view"}})
+				}).Should(Succeed())
 			},
 			func() {
 				edge.Remove(ctx, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: v1alpha1.DefaultNamespace, Name: strings.Replace(role.Name, "hub", "user", 1)}})

@@ -68,7 +68,7 @@ var _ = BeforeSuite(func(ctx context.Context) {
 	edge.tenant.Join(ctx)
 	kubeconfig := capped.tenant.KubeconfigFile(ctx)
 	rig.Must(rig.Run(ctx, "", "kubectl", "--kubeconfig", kubeconfig, "apply", "--server-side", "-f", "../../config/crd"))
-	rig.Must(rig.Run(ctx, "", "kubectl", "--kubeconfig", kubeconfig, "wait", "--for=condition=Established", "-f", "../../config/crd"))
+	rig.AwaitCRDs(ctx, "--kubeconfig", kubeconfig)
 	rig.Start("tenon", "manager", "--kubeconfig", kubeconfig, "--leader-elect=false", "--default-datastore=false", "--metrics-bind-address=0", "--health-probe-bind-address=0")
 })
 

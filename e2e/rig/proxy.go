@@ -69,10 +69,18 @@ func (c *Cluster) StartProxy(ctx context.Context, p *Proxy) {
 func (c *Cluster) InstallGatewayAPI(ctx context.Context) {
 	GinkgoHelper()
 	Kubectl(ctx, "apply", "--server-side", "--filename", provided("TENON_E2E_GATEWAY_CRDS"))
-	Kubectl(ctx, "wait", "--for=condition=Established", "--timeout="+Patience.String(), "customresourcedefinitions", "--all")
+	AwaitCRDs(ctx)
 	for _, list := range []client.ObjectList{&gatewayv1.GatewayClassList{}, &gatewayv1.GatewayList{}, &gatewayv1.TLSRouteList{}} {
 		Eventually(func() error { return c.List(ctx, list) }).Should(Succeed(), "discovery should catch up")
 	}
+}
+
+// AwaitCRDs waits until all are established. kubectl gives up at once on one that has no conditions yet.
+func AwaitCRDs(ctx context.Context, kubectlFlags ...string) {
+	GinkgoHelper()
+	Eventually(ctx, func() (string, error) {
+		return Run(ctx, "", "kubectl", append(kubectlFlags, "wait", "--for=condition=Established", "customresourcedefinitions", "--all")...)
+	}).ShouldNot(BeEmpty())
 }
 
 // Kubectl runs the real one, and returns its standard output.

@@ -45,7 +45,8 @@ var _ = Describe("install", func() {
 
 		It("takes one kubectl apply, with no warning", func(ctx context.Context) {
 			kubectl(ctx, invoke("install", "--image", image).succeeds(), "apply", "-f", "-")
-			kubectl(ctx, "", "wait", "--for=condition=Established", "crd", "--all", "--timeout=1m")
+			// kubectl gives up at once on a CRD that has no conditions yet.
+			Eventually(InterceptGomegaFailure).WithArguments(func() { kubectl(ctx, "", "wait", "--for=condition=Established", "crd", "--all") }).Should(Succeed())
 			Expect(kubectl(ctx, "", "get", "-n", "tenon-system", "deployment/tenon", "-o", "jsonpath={..image}")).To(Equal(image))
 		})
 
