@@ -65,7 +65,7 @@ type Options struct {
 
 // Operator holds what the kinds share.
 type Operator struct {
-	// TLSRoutes counts as not installed until it has a Mapper, which Manager gives it.
+	// TLSRoutes counts as not installed until it has a Mapper, which the tenants' controller gives it.
 	TLSRoutes OptionalKind
 
 	options      Options

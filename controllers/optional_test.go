@@ -53,11 +53,11 @@ var _ = Describe("The Gateway API", func() {
 		Eventually(ctx, exists).WithArguments(route).Should(BeTrue())
 	})
 
-	It("holds up no other tenant when it is gone and discovery still lists it", func(ctx context.Context) {
+	It("holds up no other tenant when it goes between an operator's discovery and its turn to lead", func(ctx context.Context) {
 		w := newWorld(ctx)
+		_, lead := w.standbyManager(false)
 		uninstall(ctx)
-		w.discovery = cluster.RESTMapper()
-		w.runManager(false)
+		lead()
 		isMissed(ctx, w.tenant(ctx, "routed", withGateway))
 	})
 

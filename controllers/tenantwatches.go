@@ -12,6 +12,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
@@ -49,7 +50,7 @@ func (w watcher) tenants(ctx context.Context, engine *pipeline.Engine[tenant], r
 	inNamespace := func(ctx context.Context, namespace client.Object) []reconcile.Request {
 		return w.requests(ctx, &v1alpha1.TenantControlPlaneList{}, client.InNamespace(namespace.GetName()))
 	}
-	built, err := w.controller(&v1alpha1.TenantControlPlane{}, w.workers, namespacedOwner(resources.Kind),
+	return w.controller(&v1alpha1.TenantControlPlane{}, w.workers, namespacedOwner(resources.Kind),
 		&corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Service{}, &corev1.Pod{}, &appsv1.Deployment{}, &policyv1.PodDisruptionBudget{}, &networkingv1.Ingress{},
 		&v1alpha1.MemberCluster{}, &v1alpha1.JoinToken{}, &batchv1.CronJob{}, &corev1.ServiceAccount{}, &rbacv1.Role{}, &rbacv1.RoleBinding{}).
 		Watches(&v1alpha1.DataStore{}, handler.EnqueueRequestsFromMapFunc(ofStore), builder.WithPredicates(updated(storeChangedForTenants))).
@@ -57,20 +58,24 @@ func (w watcher) tenants(ctx context.Context, engine *pipeline.Engine[tenant], r
 		WatchesRawSource(w.anyones(&corev1.Secret{}, w.tenantsOfRoot)).
 		WatchesRawSource(w.referenced(&corev1.ConfigMap{}, &v1alpha1.TenantControlPlaneList{}, byConfigMap)).
 		WatchesRawSource(w.referenced(&corev1.Secret{}, &v1alpha1.TenantControlPlaneList{}, bySecret)).
-		Build(engine)
-	if err != nil {
+		WatchesRawSource(w.routes(routes)).
+		Complete(engine)
+}
+
+// routes looks for TLSRoutes only when the controller starts, which in a standby replica is long after its discovery.
+func (w watcher) routes(kind *OptionalKind) source.Func {
+	return func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+		kind.Mapper = w.GetRESTMapper()
+		kind.Start = func() error {
+			// The mapper may know a kind that is gone, and a watch that can't sync holds up every controller.
+			if err := w.GetAPIReader().List(ctx, &gatewayv1.TLSRouteList{}, client.Limit(1)); err != nil {
+				return fmt.Errorf("listing TLSRoutes: %w", err)
+			}
+			return source.Kind[client.Object](w.GetCache(), &gatewayv1.TLSRoute{}, handler.EnqueueRequestsFromMapFunc(namespacedOwner(resources.Kind))).Start(ctx, queue)
+		}
+		_, err := kind.Watch()
 		return err
 	}
-	routes.Mapper = w.GetRESTMapper()
-	routes.Start = func() error {
-		// Discovery lists a removed kind for a while, and a watch that can't start holds up every controller.
-		if err := w.GetAPIReader().List(ctx, &gatewayv1.TLSRouteList{}, client.Limit(1)); err != nil {
-			return fmt.Errorf("listing TLSRoutes: %w", err)
-		}
-		return built.Watch(source.Kind[client.Object](w.GetCache(), &gatewayv1.TLSRoute{}, handler.EnqueueRequestsFromMapFunc(namespacedOwner(resources.Kind))))
-	}
-	_, err = routes.Watch()
-	return err
 }
 
 // tenantsOfRoot goes by a Secret's name, for a root that is put back without our labels.

@@ -2,14 +2,12 @@ package controllers_test
 
 import (
 	"context"
-	"net/http"
 	"sync"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
@@ -48,32 +46,37 @@ func (c *readCounter) of(o *owner) int {
 // runManager hands the world to the real manager, with its caches, watches and queues.
 func (w *world) runManager(defaultDataStore bool) *readCounter {
 	GinkgoHelper()
+	counter, lead := w.standbyManager(defaultDataStore)
+	lead()
+	return counter
+}
+
+// standbyManager is set up at once, and starts its controllers when it is told to lead.
+func (w *world) standbyManager(defaultDataStore bool) (counter *readCounter, lead func()) {
+	GinkgoHelper()
 	ctx, stop := context.WithCancel(context.Background())
-	counter := &readCounter{reads: map[client.ObjectKey]int{}}
+	counter = &readCounter{reads: map[client.ObjectKey]int{}}
 	operator := controllers.New(controllers.Options{
 		Namespace: w.namespace, Resync: day, Workers: 1, DefaultDataStore: defaultDataStore, Hub: hubSettings,
 		Clock: w.clock, Dial: w.network.Dial, Resolve: w.network.Resolve, Registry: prometheus.NewRegistry(),
 	})
-	options := manager.Options{
+	mgr := must(operator.Manager(ctx, clusterConfig, manager.Options{
 		Metrics:    server.Options{BindAddress: "0"},
 		Controller: config.Controller{SkipNameValidation: new(true)},
 		NewClient: func(config *rest.Config, options client.Options) (_ client.Client, err error) {
 			counter.Client, err = client.New(config, options)
 			return counter, err
 		},
+	}))
+	return counter, func() {
+		stopped := make(chan error, 1)
+		go func() { stopped <- mgr.Start(ctx) }()
+		DeferCleanup(func() {
+			stop()
+			Eventually(stopped).Should(Receive(Succeed()))
+			operator.Close()
+		})
 	}
-	if w.discovery != nil {
-		options.MapperProvider = func(*rest.Config, *http.Client) (meta.RESTMapper, error) { return w.discovery, nil }
-	}
-	mgr := must(operator.Manager(ctx, clusterConfig, options))
-	stopped := make(chan error, 1)
-	go func() { stopped <- mgr.Start(ctx) }()
-	DeferCleanup(func() {
-		stop()
-		Eventually(stopped).Should(Receive(Succeed()))
-		operator.Close()
-	})
-	return counter
 }
 
 func (o *owner) becomes(ctx context.Context, reason string) {

@@ -41,8 +41,6 @@ type world struct {
 	// allowExternalIPs and mirror are for the next operator.
 	allowExternalIPs bool
 	mirror           utilities.Mirror
-	// discovery, if set, is what a manager believes the cluster's kinds to be.
-	discovery meta.RESTMapper
 	// pods is nil while no pod is to start.
 	pods     *testenv.Pods
 	operator *operator
