@@ -6,7 +6,6 @@ import (
 	"context"
 	"net/netip"
 	"os"
-	"os/exec"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -73,22 +72,6 @@ func (c *Cluster) InstallGatewayAPI(ctx context.Context) {
 	for _, list := range []client.ObjectList{&gatewayv1.GatewayClassList{}, &gatewayv1.GatewayList{}, &gatewayv1.TLSRouteList{}} {
 		Eventually(func() error { return c.List(ctx, list) }).Should(Succeed(), "discovery should catch up")
 	}
-}
-
-// AwaitCRDs waits until all are established. kubectl gives up at once on one that has no conditions yet.
-func AwaitCRDs(ctx context.Context, kubectlFlags ...string) {
-	GinkgoHelper()
-	Eventually(ctx, func() (string, error) {
-		return Run(ctx, "", "kubectl", append(kubectlFlags, "wait", "--for=condition=Established", "customresourcedefinitions", "--all")...)
-	}).ShouldNot(BeEmpty())
-}
-
-// Kubectl runs the real one, and returns its standard output.
-func Kubectl(ctx context.Context, args ...string) string {
-	GinkgoHelper()
-	cmd := exec.CommandContext(ctx, "kubectl", args...)
-	cmd.Stderr = GinkgoWriter
-	return string(Must(cmd.Output()))
 }
 
 // provided is the path of something that had to be fetched before the sandbox started.

@@ -1,0 +1,27 @@
+//go:build e2e
+
+package rig
+
+import (
+	"context"
+	"os/exec"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+)
+
+// AwaitCRDs waits until all are established. kubectl gives up at once on one that has no conditions yet.
+func AwaitCRDs(ctx context.Context, kubectlFlags ...string) {
+	GinkgoHelper()
+	Eventually(ctx, func() (string, error) {
+		return Run(ctx, "", "kubectl", append(kubectlFlags, "wait", "--for=condition=Established", "customresourcedefinitions", "--all")...)
+	}).ShouldNot(BeEmpty())
+}
+
+// Kubectl runs the real one, and returns its standard output.
+func Kubectl(ctx context.Context, args ...string) string {
+	GinkgoHelper()
+	cmd := exec.CommandContext(ctx, "kubectl", args...)
+	cmd.Stderr = GinkgoWriter
+	return string(Must(cmd.Output()))
+}
