@@ -125,6 +125,10 @@ type tap struct {
 }
 
 func (t tap) RoundTrip(outgoing *http.Request) (*http.Response, error) {
+	// A killed operator sends nothing more. The transport might, and the write would land during its successor's pass.
+	if err := outgoing.Context().Err(); err != nil {
+		return nil, err
+	}
 	seen := request{outgoing.Method, outgoing.URL.Path}
 	t.operator.requests = append(t.operator.requests, seen)
 	if t.operator.intercept == nil || !seen.isWrite() {
