@@ -10,6 +10,7 @@ import (
 	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
+	"golang.org/x/sync/singleflight"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/codes"
@@ -21,6 +22,7 @@ type Etcd struct {
 	client   *clientv3.Client
 	settings Settings
 	dial     Dialer
+	pings    singleflight.Group
 	outage   atomic.Pointer[outage]
 	// nestingChecked is when the server was last seen to check permissions inside a nested transaction.
 	nestingChecked atomic.Pointer[time.Time]
@@ -76,12 +78,18 @@ func (e *Etcd) Close() {
 }
 
 // Ping implements Store. Every other call would wait for a connection until its deadline, and then hide the cause.
+// Those who ask at the same time share one request, which none of them can cancel for the others.
 func (e *Etcd) Ping(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(clientv3.WithRequireLeader(ctx), 5*time.Second)
-	defer cancel()
-	request := &etcdserverpb.RangeRequest{Key: []byte(recordPrefix), Serializable: true}
-	_, err := etcdserverpb.NewKVClient(e.client.ActiveConnection()).Range(ctx, request, grpc.WaitForReady(false))
-	switch answer := status.Convert(err); answer.Code() {
+	select {
+	case answer := <-e.pings.DoChan("", func() (any, error) { return nil, e.ping(context.WithoutCancel(ctx)) }):
+		return answer.Err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (e *Etcd) ping(ctx context.Context) error {
+	switch answer := status.Convert(e.peek(ctx, recordPrefix)); answer.Code() {
 	case codes.OK, codes.PermissionDenied, codes.InvalidArgument:
 		// A refusal, too, comes from a server that is there.
 		e.outage.Store(nil)
@@ -94,6 +102,15 @@ func (e *Etcd) Ping(ctx context.Context) error {
 		}
 		return known.cause
 	}
+}
+
+// peek reads a key from one member. It doesn't wait for a connection that has failed, and its error is gRPC's.
+func (e *Etcd) peek(ctx context.Context, key string) error {
+	ctx, cancel := context.WithTimeout(clientv3.WithRequireLeader(ctx), 5*time.Second)
+	defer cancel()
+	request := &etcdserverpb.RangeRequest{Key: []byte(key), Serializable: true}
+	_, err := etcdserverpb.NewKVClient(e.client.ActiveConnection()).Range(ctx, request, grpc.WaitForReady(false))
+	return err
 }
 
 // ignoring drops the errors that only say that a change was already made.

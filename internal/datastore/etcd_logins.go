@@ -10,6 +10,7 @@ import (
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/status"
 )
 
 // RootUser is etcd's administrator, and also the name of the role that makes one.
@@ -101,13 +102,10 @@ func (e *Etcd) TryLogin(ctx context.Context, schema string, credential Credentia
 		return err
 	}
 	defer tenant.Close()
-	if err := tenant.Ping(ctx); err != nil {
-		return fmt.Errorf("connecting with the tenant's certificate: %w", err)
-	}
-	if _, err := tenant.client.Get(ctx, keysOf(schema), clientv3.WithSerializable()); denied(err) {
+	if err := tenant.peek(ctx, keysOf(schema)); denied(rpctypes.Error(err)) {
 		return ErrDenied
 	} else if err != nil {
-		return fmt.Errorf("reading with the tenant's certificate: %w", err)
+		return fmt.Errorf("reading with the tenant's certificate: %s", status.Convert(err).Message())
 	}
 	outside := clientv3.OpGet(recordPrefix+schema, clientv3.WithSerializable())
 	if err := tenant.checkRefused(ctx, outside); err != nil {

@@ -101,6 +101,25 @@ var _ = Describe("A store", onEachDriver(func(driver v1alpha1.Driver) {
 				Expect(limping.TryLogin(ctx, t.record.Schema, t.login)).To(Succeed())
 			}
 		})
+
+		It("says why a login can't connect", func(ctx context.Context) {
+			t, settings := d.tenant(ctx, unique()), d.settings
+			settings.Endpoints = []string{testenv.LoopbackAddress()}
+			gone := must(datastore.Open(settings, network.Dial))
+			defer gone.Close()
+			Expect(gone.TryLogin(ctx, t.record.Schema, t.login)).To(MatchError(ContainSubstring("connection refused")))
+		})
+
+		It("doesn't take one caller's giving up for the cause of an outage", func(ctx context.Context) {
+			settings := d.settings
+			settings.Endpoints = []string{testenv.LoopbackAddress()}
+			gone := must(datastore.Open(settings, network.Dial))
+			defer gone.Close()
+			impatient, giveUp := context.WithCancel(ctx)
+			giveUp()
+			Expect(gone.Ping(impatient)).NotTo(Succeed())
+			Expect(gone.Ping(ctx)).To(MatchError(ContainSubstring("connection refused")))
+		})
 		return
 	}
 
