@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"bytes"
 	"context"
 	"maps"
 	"time"
@@ -11,7 +12,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenon.dev/tenon/api/v1alpha1"
-	"tenon.dev/tenon/internal/utilities"
 )
 
 // Data is the content of a Secret.
@@ -65,7 +65,7 @@ func (p *Pass[O]) Stored(suffix string) metav1.ObjectMeta {
 // difference. An empty annotation is removed.
 // With a reason the data is new keys, and the same write answers any request for them.
 func (p *Pass[O]) storeSecret(ctx context.Context, secret *corev1.Secret, class string, data Data, reason Reason, annotations labels.Set) error {
-	before := secret.DeepCopy()
+	before := *secret // Each of its maps is copied before it changes.
 	ours := p.Stored(p.pipeline.running.name)
 	ours.Labels[v1alpha1.LabelSecret] = class
 
@@ -82,7 +82,7 @@ func (p *Pass[O]) storeSecret(ctx context.Context, secret *corev1.Secret, class 
 		}
 		delete(secret.Annotations, v1alpha1.AnnotationKamajiRotate)
 	}
-	if utilities.Same(before, secret) {
+	if maps.Equal(before.Labels, secret.Labels) && maps.Equal(before.Annotations, secret.Annotations) && maps.EqualFunc(before.Data, secret.Data, bytes.Equal) {
 		return nil
 	}
 	if err := p.Save(ctx, secret); err != nil {
