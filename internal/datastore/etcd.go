@@ -78,12 +78,17 @@ func (e *Etcd) Close() {
 }
 
 // Ping implements Store. Every other call would wait for a connection until its deadline, and then hide the cause.
-// Those who ask at the same time share one request, which none of them can cancel for the others.
+// Those who ask in the same moment share one request, which none of them can cancel for the others.
+// Later callers don't join it: a member that hangs would otherwise hold up all of them.
 func (e *Etcd) Ping(ctx context.Context) error {
+	moment := time.Now().Truncate(50 * time.Millisecond).String()
 	select {
-	case answer := <-e.pings.DoChan("", func() (any, error) { return nil, e.ping(context.WithoutCancel(ctx)) }):
+	case answer := <-e.pings.DoChan(moment, func() (any, error) { return nil, e.ping(context.WithoutCancel(ctx)) }):
 		return answer.Err
 	case <-ctx.Done():
+		if known := e.outage.Load(); known != nil {
+			return known.cause
+		}
 		return ctx.Err()
 	}
 }

@@ -3,9 +3,12 @@ package datastore_test
 import (
 	"context"
 	"errors"
+	"sync/atomic"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"google.golang.org/grpc"
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/datastore"
@@ -119,6 +122,24 @@ var _ = Describe("A store", onEachDriver(func(driver v1alpha1.Driver) {
 			giveUp()
 			Expect(gone.Ping(impatient)).NotTo(Succeed())
 			Expect(gone.Ping(ctx)).To(MatchError(ContainSubstring("connection refused")))
+		})
+
+		It("doesn't hold later pings behind one that hangs", func(ctx context.Context) {
+			var hanging atomic.Bool
+			hangOnce := func(call context.Context, method string, request, reply any, conn *grpc.ClientConn, send grpc.UnaryInvoker, options ...grpc.CallOption) error {
+				if hanging.CompareAndSwap(false, true) {
+					<-ctx.Done()
+				}
+				return send(call, method, request, reply, conn, options...)
+			}
+			store := must(datastore.OpenEtcd(d.settings, network.Dial, grpc.WithChainUnaryInterceptor(hangOnce)))
+			defer store.Close()
+			Eventually(ctx, func() error {
+				briefly, cancel := context.WithTimeout(ctx, time.Second)
+				defer cancel()
+				return store.Ping(briefly)
+			}).WithTimeout(time.Minute).Should(Succeed())
+			Expect(hanging.Load()).To(BeTrue())
 		})
 		return
 	}
