@@ -67,8 +67,12 @@ func (w watcher) joinTokens(engine *pipeline.Engine[joinToken]) error {
 			queue.AddAfter(reconcile.Request{NamespacedName: itself(token)}, 2*time.Second)
 		}
 	}}
-	return w.controller(&v1alpha1.JoinToken{}, joinWorkers, namespacedOwner(hub.KindJoinToken), append(spaceKinds(), &corev1.Secret{})...).
+	// Its quota wakes a token only on starting or ceasing to refuse everything, and not for each registration.
+	quotaChanged := updated(func(before, after *corev1.ResourceQuota) bool { return hub.RefusesAll(before) != hub.RefusesAll(after) })
+	tokenOf := namespacedOwner(hub.KindJoinToken)
+	return w.controller(&v1alpha1.JoinToken{}, joinWorkers, tokenOf, append(spaceKinds(), &corev1.Secret{})...).
 		Watches(&v1alpha1.JoinToken{}, used).
+		Watches(&corev1.ResourceQuota{}, handler.EnqueueRequestsFromMapFunc(tokenOf), builder.WithPredicates(sinceStart, quotaChanged)).
 		Complete(engine)
 }
 

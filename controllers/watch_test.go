@@ -160,6 +160,16 @@ var _ = Describe("The manager", func() {
 		Expect(o.traces(ctx)).To(BeEmpty())
 	})
 
+	It("wakes a JoinToken whose quota refuses every registration", func(ctx context.Context) {
+		o := joinToken.create(ctx, w)
+		w.runManager(false)
+		o.becomes(ctx, reconciled)
+		quota := read(ctx, &corev1.ResourceQuota{ObjectMeta: o.space(ctx).Named("registrations")})
+		quota.Status.Hard = quota.Spec.Hard
+		Expect(cluster.Status().Update(ctx, quota)).To(Succeed())
+		Eventually(ctx, o.condition).WithArguments(v1alpha1.ConditionReconciling).Should(HaveField("Reason", "QuotaNotCounted"))
+	})
+
 	It("creates the default DataStore, managed", func(ctx context.Context) {
 		store := &owner{world: w, object: &v1alpha1.DataStore{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.DefaultDataStore}}}
 		DeferCleanup(func(ctx context.Context) { vanish(ctx, store.object) })

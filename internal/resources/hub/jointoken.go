@@ -6,8 +6,6 @@ import (
 	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/labels"
@@ -23,11 +21,7 @@ import (
 // KindJoinToken is a JoinToken's, as labels give it.
 const KindJoinToken = "JoinToken"
 
-const (
-	resourceNamespace = "namespace"
-	// spareRegistrations make room for agents that use up nothing: those that return, and those that are refused.
-	spareRegistrations = 100
-)
+const resourceNamespace = "namespace"
 
 type joinToken = *v1alpha1.JoinToken
 
@@ -88,10 +82,7 @@ func JoinSpace() pipeline.Resource[joinToken, Space] {
 			if err != nil {
 				return space, err
 			}
-			limit := *resource.NewQuantity(int64(pass.Owner.Spec.MaxUses)+spareRegistrations, resource.DecimalSI)
-			return space, pass.Keep(ctx, &corev1.ResourceQuota{ObjectMeta: space.Named("registrations"), Spec: corev1.ResourceQuotaSpec{
-				Hard: corev1.ResourceList{"count/clusterregistrations.tenon.dev": limit},
-			}})
+			return space, keepQuota(ctx, pass, space)
 		},
 		Remove: CloseSpaces[joinToken],
 	}
