@@ -6,6 +6,9 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
+# The sandbox has no uplink, so the database server is fetched first.
+go run ./hack/programs
+
 (($# == 0)) || exec e2e/in-sandbox.sh bench ./e2e/bench "$@"
 for labels in '!hub && !data' data hub; do
 	e2e/in-sandbox.sh bench ./e2e/bench -ginkgo.label-filter="$labels"

@@ -1,7 +1,5 @@
 #!/usr/bin/env bash
 # Installs what the sandbox lacks, on Debian and Ubuntu, without starting or enabling any service.
-#
-# Usage: hack/prerequisites.sh [EXTRA_PACKAGE...]
 set -euo pipefail
 
 PATH=$PATH:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
@@ -13,10 +11,6 @@ need() {
 	command -v "$1" >/dev/null || [[ " ${missing[*]-} " == *" $2 "* ]] || missing+=("$2")
 }
 
-installed() {
-	[[ $(dpkg-query --show --showformat='${db:Status-Status}' "$1" 2>/dev/null) == installed ]]
-}
-
 need containerd containerd
 need ctr containerd
 need runc runc
@@ -25,9 +19,6 @@ need iptables iptables
 need mount mount
 need busybox busybox-static
 PATH=/usr/lib/cni:/usr/libexec/cni:/opt/cni/bin need ptp containernetworking-plugins
-for package in "$@"; do
-	installed "$package" || need "$package" "$package"
-done
 
 if ((${#missing[@]} == 0)); then
 	exit 0
@@ -38,7 +29,7 @@ if ! command -v apt-get >/dev/null; then
 fi
 if ((EUID != 0)); then
 	echo "Using sudo to install ${missing[*]}" >&2
-	exec sudo env "PATH=$PATH" bash "$0" "$@"
+	exec sudo env "PATH=$PATH" bash "$0"
 fi
 
 # A Debian package starts its service unless this file forbids it, and enables it in any case.

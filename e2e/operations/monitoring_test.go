@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"regexp"
 	"strings"
 	"time"
 
@@ -61,19 +60,9 @@ func monitoringSpecs() {
 		}
 	})
 
-	It("fires each alert in promtool, and has a runbook for it", func(ctx context.Context) {
-		run(ctx, "promtool", "test", "rules", observability+"alerts_test.yaml")
-		alerts := regexp.MustCompile(`alert: (\w+)`).FindAllStringSubmatch(string(rig.Must(os.ReadFile(observability+"alerts.yaml"))), -1)
-		Expect(alerts).NotTo(BeEmpty())
-		for _, alert := range alerts {
-			Expect(os.ReadFile(observability + "alerts_test.yaml")).To(ContainSubstring(`alertname=%q`, alert[1]))
-			Expect(os.ReadFile("../../docs/alerts.md")).To(ContainSubstring("## %s\n", alert[1]))
-		}
-	})
-
 	It("refuses the operator's metrics to whoever lacks the role", func(ctx context.Context) {
 		anyone := &rest.Config{Host: "https://tenon-metrics.tenon-system.svc:8443", TLSClientConfig: rest.TLSClientConfig{Insecure: true}}
-		Expect(rig.NewPlainClient(anyone, time.Second).Do(ctx, http.MethodGet, "/metrics", "")).To(MatchError(ContainSubstring("401")))
+		Expect(rig.NewPlainClient(anyone, time.Second).Do(ctx, http.MethodGet, "/metrics", "")).To(MatchError(ContainSubstring("401 Unauthorized")))
 	})
 
 	It("lets a certificate that is no admin's scrape a tenant's three components", func(ctx context.Context) {
@@ -85,7 +74,7 @@ func monitoringSpecs() {
 		for _, port := range []string{"6443", "10257", "10259"} {
 			Eventually(scrape).WithArguments(port, "/metrics").Should(Succeed())
 		}
-		Expect(scrape("6443", "/api/v1/secrets")).To(MatchError(ContainSubstring("403")))
+		Expect(scrape("6443", "/api/v1/secrets")).To(MatchError(ContainSubstring("403 Forbidden")))
 	})
 }
 

@@ -21,6 +21,8 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
+
+	"tenon.dev/tenon/internal/sandbox/binaries"
 )
 
 const prometheusConfig = `
@@ -45,7 +47,9 @@ type Prometheus struct {
 func (c *Cluster) StartPrometheus(ctx context.Context) *Prometheus {
 	GinkgoHelper()
 	p := &Prometheus{Started: time.Now(), address: c.FreeAddress()}
-	Start("prometheus", "--config.file="+TempFile(fmt.Appendf(nil, prometheusConfig, c.metricsToken(ctx))), "--storage.tsdb.path="+GinkgoT().TempDir(), "--web.listen-address="+p.address)
+	program := Must(Must(binaries.Prometheus.Install(ctx, GinkgoWriter)).Program("prometheus"))
+	Start(program, "--config.file="+TempFile(fmt.Appendf(nil, prometheusConfig, c.metricsToken(ctx))),
+		"--storage.tsdb.path="+GinkgoT().TempDir(), "--web.listen-address="+p.address)
 	return p
 }
 
@@ -118,10 +122,17 @@ func (c *Cluster) OperatorMetric(ctx context.Context, metric, selection string) 
 	GinkgoHelper()
 	leader, _ := c.awaitLeader(ctx)
 	scraper := Must(rest.HTTPClientFor(&rest.Config{BearerToken: c.metricsToken(ctx), TLSClientConfig: rest.TLSClientConfig{Insecure: true}}))
-	answer := Must(scraper.Do(Must(http.NewRequestWithContext(ctx, http.MethodGet, "https://"+net.JoinHostPort(leader.Status.PodIP, "8443")+"/metrics", nil))))
-	defer answer.Body.Close()
-	Expect(answer.StatusCode).To(Equal(http.StatusOK))
-	for line := range strings.Lines(string(Must(io.ReadAll(answer.Body)))) {
+	request := Must(http.NewRequestWithContext(ctx, http.MethodGet, "https://"+net.JoinHostPort(leader.Status.PodIP, "8443")+"/metrics", nil))
+	var page []byte
+	// The authorizer takes a moment to see a new scraper's binding.
+	Eventually(ctx, func(g Gomega) {
+		answer, err := scraper.Do(request)
+		g.Expect(err).NotTo(HaveOccurred())
+		defer answer.Body.Close()
+		g.Expect(answer.StatusCode).To(Equal(http.StatusOK))
+		page = Must(io.ReadAll(answer.Body))
+	}).Should(Succeed())
+	for line := range strings.Lines(string(page)) {
 		if series, value, _ := strings.Cut(strings.TrimSpace(line), " "); strings.HasPrefix(series+"{", metric+"{") && strings.Contains(series, selection) {
 			sum += Must(strconv.ParseFloat(value, 64))
 		}

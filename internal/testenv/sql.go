@@ -17,20 +17,22 @@ import (
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/datastore"
 	"tenon.dev/tenon/internal/kubeadm"
+	"tenon.dev/tenon/internal/sandbox/binaries"
 )
 
-// SQL is Debian's PostgreSQL or MariaDB, with TLS. PostgreSQL also asks for client certificates.
+// SQL is a PostgreSQL or a MariaDB server, with TLS. PostgreSQL also asks for client certificates.
 type SQL struct {
 	// Settings are those of an administrator with no more rights than the docs ask for.
 	datastore.Settings
 	// Root can do anything.
 	Root *sql.DB
 
-	ca      kubeadm.CA
-	signer  kubeadm.PEM
-	folder  string
-	command []string
-	process *process
+	ca           kubeadm.CA
+	signer       kubeadm.PEM
+	folder       string
+	installation binaries.Installation
+	command      []string
+	process      *process
 }
 
 // StartSQL runs one that listens on an address of this machine.
@@ -49,17 +51,21 @@ func StartSQL(ctx context.Context, driver v1alpha1.Driver, host string) *SQL {
 
 	var setUp []string
 	if driver == v1alpha1.DriverPostgreSQL {
-		s.run(installed("initdb", "postgresql"), "--no-sync", "--username=postgres", "--locale=C", "--pgdata="+data)
+		s.installation = Must(binaries.PostgreSQL.Install(ctx, GinkgoWriter))
+		s.run("initdb", "--no-sync", "--username=postgres", "--locale=C", "--pgdata="+data)
 		rules := file("hba.conf", []byte("local all all trust\nhostssl all all all scram-sha-256 clientcert=verify-ca\n"))
-		s.command = []string{installed("postgres", "postgresql"), "-D", data, "-h", host, "-p", port, "-k", s.folder, "-F", "--hba_file=" + rules,
+		s.command = []string{"postgres", "-D", data, "-h", host, "-p", port, "-k", s.folder, "-F", "--hba_file=" + rules,
 			"--ssl=on", "--ssl_ca_file=" + ca, "--ssl_cert_file=" + certificate, "--ssl_key_file=" + key}
 		s.Root = Must(sql.Open("pgx", fmt.Sprintf("host=%s port=%s user=postgres", s.folder, port)))
 		setUp = []string{"CREATE ROLE keeper LOGIN CREATEDB CREATEROLE PASSWORD '" + password + "'"}
 	} else {
-		s.run(installed("mariadb-install-db", "mariadb-server"), "--no-defaults", "--datadir="+data, "--skip-test-db",
+		s.installation = Must(binaries.MariaDB.Install(ctx, GinkgoWriter))
+		server := Must(filepath.EvalSymlinks(Must(s.installation.Program("mariadbd"))))
+		base := "--basedir=" + filepath.Dir(filepath.Dir(server))
+		s.run("mariadb-install-db", "--no-defaults", base, "--datadir="+data, "--skip-test-db",
 			"--auth-root-authentication-method=normal", "--skip-name-resolve", "--innodb-flush-log-at-trx-commit=0", "--innodb-log-file-size=32M")
 		socket := filepath.Join(s.folder, "socket")
-		s.command = []string{installed("mariadbd", "mariadb-server"), "--no-defaults", "--datadir=" + data, "--bind-address=" + host, "--port=" + port,
+		s.command = []string{"mariadbd", "--no-defaults", base, "--datadir=" + data, "--bind-address=" + host, "--port=" + port,
 			"--socket=" + socket, "--skip-name-resolve", "--innodb-flush-log-at-trx-commit=2", "--innodb-log-file-size=32M", "--ssl-cert=" + certificate, "--ssl-key=" + key}
 		s.Root = Must(sql.Open("mysql", "root@unix("+socket+")/"))
 		setUp = []string{
@@ -78,17 +84,6 @@ func StartSQL(ctx context.Context, driver v1alpha1.Driver, host string) *SQL {
 	return s
 }
 
-// installed looks where Debian puts servers, too.
-func installed(program, debianPackage string) string {
-	GinkgoHelper()
-	if path, err := exec.LookPath(program); err == nil {
-		return path
-	}
-	paths := append(Must(filepath.Glob("/usr/sbin/"+program)), Must(filepath.Glob("/usr/lib/postgresql/*/bin/"+program))...)
-	Expect(paths).NotTo(BeEmpty(), "the tests need %s: install the package %s", program, debianPackage)
-	return paths[0]
-}
-
 // nobody runs the servers for root, which they refuse to run as.
 const nobody = 65534
 
@@ -100,9 +95,9 @@ func (s *SQL) give(path string) string {
 }
 
 func (s *SQL) unprivileged(command ...string) *exec.Cmd {
-	cmd := exec.Command(command[0], command[1:]...)
+	cmd := exec.Command(Must(s.installation.Program(command[0])), command[1:]...)
 	// A MariaDB that starts deletes every temporary table in its TMPDIR, even those of another server.
-	cmd.Dir, cmd.Env = s.folder, []string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + s.folder}
+	cmd.Dir, cmd.Env = s.folder, append(s.installation.Environment(), "TMPDIR="+s.folder)
 	if os.Geteuid() == 0 {
 		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
 	}

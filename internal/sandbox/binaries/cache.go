@@ -33,6 +33,10 @@ func cached(ctx context.Context, name string, progress io.Writer, follow recipe)
 	if err != nil {
 		return "", err
 	}
+	return cachedIn(ctx, root, name, progress, follow)
+}
+
+func cachedIn(ctx context.Context, root, name string, progress io.Writer, follow recipe) (string, error) {
 	dir := filepath.Join(root, fmt.Sprintf("%s-%s-%s", name, runtime.GOOS, runtime.GOARCH))
 	if exists(dir) {
 		return dir, nil
