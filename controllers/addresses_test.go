@@ -112,9 +112,9 @@ var _ = Describe("A tenant's address", func() {
 	It("on a NodePort names each field that is in the way", func(ctx context.Context) {
 		o := newWorld(ctx).tenant(ctx, "demo", set("controlPlane.service.serviceType", "NodePort"), set("addons.konnectivity", "{}"))
 		// Ports this low in the range are given out last, so no other spec's load balancer has them.
-		Expect(o.stalls(ctx, "NodePortInvalid")).To(ContainSubstring("spec.networkProfile.port"))
+		Expect(o.stallsOnInvalidWrite(ctx, "NodePortInvalid")).To(ContainSubstring("spec.networkProfile.port"))
 		o.editTenant(ctx, set("networkProfile.port", "30001"))
-		Expect(o.stalls(ctx, "NodePortInvalid")).To(ContainSubstring("spec.addons.konnectivity.server.port"))
+		Expect(o.stallsOnInvalidWrite(ctx, "NodePortInvalid")).To(ContainSubstring("spec.addons.konnectivity.server.port"))
 		o.editTenant(ctx, set("addons.konnectivity.server.port", "30002"))
 		Expect(o.stalls(ctx, "AddressMissing")).To(ContainSubstring("spec.networkProfile.address"))
 		o.editTenant(ctx, set("networkProfile.address", "192.0.2.1"))

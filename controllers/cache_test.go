@@ -7,8 +7,12 @@ import (
 	"strings"
 	"sync"
 
+	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -24,7 +28,7 @@ type cache struct {
 	frozen map[string]client.Object
 }
 
-// freeze makes the cache show these objects and no other, but for namespaces and DataStores.
+// freeze makes the cache show these objects and no other. Only a Get still finds the cluster's namespaces and DataStores.
 func (c *cache) freeze(objects ...client.Object) {
 	c.frozen = map[string]client.Object{}
 	for _, object := range objects {
@@ -49,7 +53,38 @@ func (c *cache) Get(ctx context.Context, key client.ObjectKey, into client.Objec
 }
 
 func (c *cache) List(ctx context.Context, list client.ObjectList, options ...client.ListOption) error {
-	return cluster.List(ctx, list, options...)
+	found, err := c.selected(ctx, list, options)
+	if err != nil {
+		return err
+	}
+	var items []runtime.Object
+	for _, object := range found {
+		if cached(object.(client.Object)) {
+			items = append(items, must(controllers.Slim(object.DeepCopyObject())).(runtime.Object))
+		}
+	}
+	return meta.SetList(list, items)
+}
+
+// selected returns the objects that a List asks for, of those that are frozen or else of the cluster's.
+func (c *cache) selected(ctx context.Context, list client.ObjectList, options []client.ListOption) (found []runtime.Object, _ error) {
+	if c.frozen == nil {
+		if err := cluster.List(ctx, list, options...); err != nil {
+			return nil, err
+		}
+		return meta.ExtractList(list)
+	}
+	kind, asked := must(cluster.GroupVersionKindFor(list)).Kind, new(client.ListOptions).ApplyOptions(options)
+	Expect(asked.FieldSelector).To(BeNil(), "a frozen cache has no indexes")
+	for _, name := range sortedKeys(c.frozen) {
+		object := c.frozen[name]
+		inNamespace := asked.Namespace == "" || asked.Namespace == object.GetNamespace()
+		hasLabels := asked.LabelSelector == nil || asked.LabelSelector.Matches(labels.Set(object.GetLabels()))
+		if kindOf(object)+"List" == kind && inNamespace && hasLabels {
+			found = append(found, object)
+		}
+	}
+	return found, nil
 }
 
 func cached(object client.Object) bool {

@@ -141,7 +141,7 @@ var _ = Describe("A tenant", func() {
 					old := o.data(ctx)
 					change()
 					o.settles(ctx).has(ctx, "precious")
-					Expect(old.Replace(ctx, keysNamed())).NotTo(Succeed())
+					Expect(old.Replace(ctx, keysNamed())).To(testenv.BeLockedOut())
 				}
 				staysStill(ctx, o)
 				login := must(store.database().Record(ctx, o.schema())).Logins[0]

@@ -70,7 +70,7 @@ var _ = Describe("A schedule of backups", func() {
 
 	It("names what is mistyped", func(ctx context.Context) {
 		o.editTenant(ctx, set("backup.schedule", "often"))
-		Expect(o.stalls(ctx, "BackupInvalid")).To(ContainSubstring("schedule"))
+		Expect(o.stallsOnInvalidWrite(ctx, "BackupInvalid")).To(ContainSubstring("schedule"))
 		o.editTenant(ctx, set("backup.recipient", strings.Replace(recipient, "ql3z", "ql3x", 1)))
 		Expect(o.stalls(ctx, "BackupInvalid")).To(ContainSubstring("spec.backup.recipient"))
 	})

@@ -46,14 +46,27 @@ var _ = Describe("A tenant with every option", Ordered, ContinueOnFailure, func(
 	BeforeAll(func(ctx context.Context) { o = equippedTenant.settled(ctx) })
 	generation := func(ctx context.Context) int64 { return scene{ctx, o}.deployment().Generation }
 
+	// setForSpec puts the field back when the spec ends.
+	setForSpec := func(ctx context.Context, path, value string) {
+		spec := read(ctx, o.object.(tenant)).Spec.DeepCopy()
+		DeferCleanup(func(ctx context.Context) {
+			o.editTenant(ctx, func(t tenant) { t.Spec = *spec })
+			o.settles(ctx)
+		})
+		o.editTenant(ctx, set(path, value))
+	}
+
+	It("stalls on a Deployment that the API server refuses, names the field, and keeps its pods", func(ctx context.Context) {
+		before := generation(ctx)
+		setForSpec(ctx, inDeployment+"nodeSelector", `{"not a key": a}`)
+		Expect(o.stallsOnInvalidWrite(ctx, "Invalid")).To(ContainSubstring("spec.controlPlane.deployment"))
+		Expect(generation(ctx)).To(Equal(before))
+	})
+
 	DescribeTable("stalls on what can't work, names the field, and keeps its pods",
 		func(ctx context.Context, path, value, reason string) {
-			before, spec := generation(ctx), read(ctx, o.object.(tenant)).Spec.DeepCopy()
-			DeferCleanup(func(ctx context.Context) {
-				o.editTenant(ctx, func(t tenant) { t.Spec = *spec })
-				o.settles(ctx)
-			})
-			o.editTenant(ctx, set(path, value))
+			before := generation(ctx)
+			setForSpec(ctx, path, value)
 			Expect(o.stalls(ctx, reason)).To(ContainSubstring("spec." + path))
 			Expect(generation(ctx)).To(Equal(before))
 		},
@@ -70,7 +83,6 @@ var _ = Describe("A tenant with every option", Ordered, ContinueOnFailure, func(
 		Entry(nil, inDeployment+"additionalContainers", "[{name: kube-scheduler, image: a}]", "NameTaken"),
 		Entry(nil, inDeployment+"additionalVolumes", "[{name: konnectivity-socket}]", "NameTaken"),
 		Entry(nil, inDeployment+"additionalVolumeMounts.scheduler", "[{name: own, mountPath: /etc/kubernetes/pki/own}]", "NameTaken"),
-		Entry(nil, "controlPlane.deployment", `{nodeSelector: {"not a key": a}}`, "Invalid"),
 		Entry(nil, "kubernetes.audit", "{configMapName: absent}", "ConfigInvalid"),
 		Entry(nil, "kubernetes.authentication", "{key: absent}", "ConfigInvalid"),
 	)

@@ -4,11 +4,14 @@ import (
 	"context"
 	"crypto/ecdh"
 	"crypto/rand"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -42,11 +45,11 @@ var (
 		Expect(cluster.Patch(ctx, &coordinationv1.Lease{ObjectMeta: mailbox.Named(fleet.HeartbeatName)}, beat, client.FieldOwner(fleet.AgentName))).To(Succeed())
 		return o
 	}}
-	hostedMember = subject{name: "a hosted member", rootless: true, shared: true, create: func(ctx context.Context, w *world) *owner {
+	hostedMember = subject{name: "a hosted member", rootless: true, costly: true, create: func(ctx context.Context, w *world) *owner {
 		w.runPods().tenant(ctx, "host", replicas(1)).settles(ctx)
 		return w.add(ctx, &v1alpha1.MemberCluster{ObjectMeta: w.named("demo"), Spec: v1alpha1.MemberClusterSpec{Hosted: &v1alpha1.HostedSource{Name: "host"}}})
 	}}
-	answeredRegistration = subject{name: "a ClusterRegistration", childless: true, shared: true, create: func(ctx context.Context, w *world) *owner {
+	answeredRegistration = subject{name: "a ClusterRegistration", childless: true, costly: true, create: func(ctx context.Context, w *world) *owner {
 		request := &v1alpha1.ClusterRegistration{Spec: v1alpha1.ClusterRegistrationSpec{PublicKey: newAgentKey(), ClusterID: "id"}}
 		token := w.add(ctx, &v1alpha1.JoinToken{ObjectMeta: w.named("token"), Spec: v1alpha1.JoinTokenSpec{ClusterName: "demo"}}).settles(ctx)
 		request.Namespace, request.Name = token.space(ctx).Namespace(), fleet.Fingerprint(request.Spec.PublicKey)
@@ -110,6 +113,47 @@ var _ = Describe("An agent's credential", func() {
 		o.advance(day)
 		o.settles(ctx)
 		Expect(anchors()).NotTo(ContainElement(HaveField("UID", first.UID)))
+	})
+})
+
+var _ = Describe("A JoinToken", func() {
+	It("asks to be woken when it expires, and then takes its account away", func(ctx context.Context) {
+		const ttl = 2 * time.Minute
+		w := newWorld(ctx)
+		o := w.add(ctx, &v1alpha1.JoinToken{ObjectMeta: w.named("demo"), Spec: v1alpha1.JoinTokenSpec{TTL: &metav1.Duration{Duration: ttl}}}).settles(ctx)
+		account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: v1alpha1.AgentsNamespace, Name: o.space(ctx).Namespace()}}
+		Expect(o.pass(ctx).RequeueAfter).To(Equal(ttl))
+
+		o.advance(ttl - time.Second)
+		Expect(o.settles(ctx).secrets(ctx)).To(HaveLen(1))
+		Expect(exists(ctx, account)).To(BeTrue())
+		o.advance(time.Second)
+		Expect(o.resting(fleet.Expired).settles(ctx).secrets(ctx)).To(BeEmpty())
+		Expect(exists(ctx, account)).To(BeFalse())
+	})
+
+	It("changes its quota until the quota controller, to which the kind is new, has counted it", func(ctx context.Context) {
+		const count = "count/clusterregistrations.tenon.dev"
+		o := joinToken.settled(ctx)
+		quota := read(ctx, &corev1.ResourceQuota{ObjectMeta: o.space(ctx).Named("registrations")})
+		limit := func() int64 { return read(ctx, quota).Spec.Hard.Name(count, resource.DecimalSI).Value() }
+		asked := limit()
+
+		quota.Status.Hard = quota.Spec.Hard
+		Expect(cluster.Status().Update(ctx, quota)).To(Succeed())
+		for range 3 {
+			Expect(o.settles(ctx).condition(ctx, v1alpha1.ConditionReconciling).Reason).To(Equal("QuotaNotCounted"))
+			last := limit()
+			o.advance(3 * time.Second)
+			o.settles(ctx)
+			Expect(limit()).To(And(Not(Equal(last)), BeElementOf(asked, asked+1)))
+		}
+
+		quota.Status.Used = corev1.ResourceList{count: resource.MustParse("0")}
+		Expect(cluster.Status().Update(ctx, quota)).To(Succeed())
+		Expect(o.settles(ctx).condition(ctx, v1alpha1.ConditionReconciling)).To(BeZero())
+		Expect(limit()).To(Equal(asked))
+		isQuiet(ctx, o)
 	})
 })
 

@@ -7,6 +7,7 @@ import (
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"tenon.dev/tenon/api/v1alpha1"
 )
@@ -46,17 +47,40 @@ var _ = Describe("A change that only the operator makes to the pods", func() {
 	)
 })
 
-var _ = It("A user's change to the pods is never held", func(ctx context.Context) {
-	for _, c := range []showcase{podShowcase(), insideShowcase(), gatewayShowcase()} {
-		w := newWorld(ctx)
-		o := w.tenant(ctx, "demo", c.prepare(ctx, w), replicas(2))
-		for _, f := range c.fields {
-			edited := read(ctx, o.object.(tenant))
-			// Some fields can't change, or only with others.
-			if set(f.path, f.value)(edited); cluster.Update(ctx, edited) == nil {
-				_, _ = o.operator.reconcile(ctx, o.object)
-				Expect(o.condition(ctx, v1alpha1.ConditionUpdatePending)).To(BeZero(), f.path)
-			}
+var (
+	// notEditable are the showcases' fields that a tenant keeps from its creation. A new dataStore would be a migration.
+	notEditable = sets.New(
+		"networkProfile.serviceCidr", "networkProfile.serviceCidrs", "networkProfile.podCidr", "networkProfile.podCidrs",
+		"networkProfile.clusterDomain", "networkProfile.dnsServiceIPs", "dataStore", "dataStoreSchema", "dataStoreUsername",
+	)
+	// setWithNext are the fields that are valid only together with the field after them.
+	setWithNext = sets.New(
+		"kubernetes.audit.configMapName", "kubernetes.authentication.configMapName",
+		"controlPlane.gateway.additionalMetadata.labels", "controlPlane.gateway.additionalMetadata.annotations", "controlPlane.gateway.hostname",
+	)
+)
+
+var _ = DescribeTable("A user's change to the pods is never held", func(ctx context.Context, c showcase) {
+	w := newWorld(ctx)
+	rest := c.prepare(ctx, w)
+	// No pod needs to run. A tenant that rests at PodsStarting has had its Deployment written, and nothing has stalled.
+	w.pods = nil
+	o := w.tenant(ctx, "demo", rest, replicas(2)).resting("PodsStarting").settles(ctx)
+	first, edited := o.template(ctx), read(ctx, o.object.(tenant)).DeepCopy()
+
+	for _, f := range c.fields {
+		if notEditable.Has(f.path) {
+			continue
+		}
+		set(f.path, f.value)(edited)
+		if !setWithNext.Has(f.path) {
+			o.editTenant(ctx, func(t tenant) { t.Spec = *edited.Spec.DeepCopy() })
+			Expect(o.settles(ctx).condition(ctx, v1alpha1.ConditionUpdatePending)).To(BeZero(), f.path)
 		}
 	}
-})
+	Expect(o.template(ctx)).NotTo(Equal(first))
+},
+	Entry("in the pods", podShowcase()),
+	Entry("inside the tenant", insideShowcase()),
+	Entry("behind a Gateway", gatewayShowcase()),
+)

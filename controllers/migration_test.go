@@ -16,6 +16,7 @@ import (
 	"tenon.dev/tenon/internal/resources"
 	"tenon.dev/tenon/internal/resources/migration"
 	"tenon.dev/tenon/internal/resources/schema"
+	"tenon.dev/tenon/internal/testenv"
 )
 
 var stepsBeforeResume = []schema.Step{schema.StepPrepare, schema.StepStop, schema.StepCopy, schema.StepVerify, schema.StepSwitch}
@@ -100,7 +101,7 @@ var _ = Describe("A migration", func() {
 		Expect(login.Replace(ctx, keysNamed("last"))).To(Succeed())
 		remove(ctx, pod)
 		o.until(ctx, atStep(schema.StepVerify))
-		Expect(login.Replace(ctx, keysNamed("too late"))).NotTo(Succeed())
+		Expect(login.Replace(ctx, keysNamed("too late"))).To(testenv.BeLockedOut())
 		o.movesTo(ctx, target).has(ctx, "last")
 	})
 

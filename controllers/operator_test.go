@@ -35,9 +35,13 @@ type operator struct {
 }
 
 type (
-	request struct{ Method, Path string }
-	event   struct{ Type, Reason, Message string }
-	sender  func() (*http.Response, error)
+	request struct {
+		Method, Path string
+		// StatusCode is zero until there is an answer.
+		StatusCode int
+	}
+	event  struct{ Type, Reason, Message string }
+	sender func() (*http.Response, error)
 )
 
 func (r request) isWrite() bool  { return r.Method != http.MethodGet }
@@ -124,20 +128,27 @@ type tap struct {
 	next     http.RoundTripper
 }
 
-func (t tap) RoundTrip(outgoing *http.Request) (*http.Response, error) {
+func (t tap) RoundTrip(outgoing *http.Request) (answer *http.Response, _ error) {
 	// A killed operator sends nothing more. The transport might, and the write would land during its successor's pass.
 	if err := outgoing.Context().Err(); err != nil {
 		return nil, err
 	}
-	seen := request{outgoing.Method, outgoing.URL.Path}
-	t.operator.requests = append(t.operator.requests, seen)
-	if t.operator.intercept == nil || !seen.isWrite() {
-		answer, err := t.next.RoundTrip(outgoing)
-		// What the server finds invalid is tried on every pass, and changes nothing.
-		if err == nil && answer.StatusCode == http.StatusUnprocessableEntity {
-			t.operator.requests = t.operator.requests[:len(t.operator.requests)-1]
+	seen := request{Method: outgoing.Method, Path: outgoing.URL.Path}
+	defer func() {
+		if answer != nil {
+			seen.StatusCode = answer.StatusCode
 		}
-		return answer, err
+		t.operator.requests = append(t.operator.requests, seen)
+	}()
+	if !seen.isWrite() {
+		return t.next.RoundTrip(outgoing)
 	}
-	return t.operator.intercept(seen, func() (*http.Response, error) { return t.next.RoundTrip(outgoing) })
+	// For the same reason, a write that has been sent is seen through.
+	send := func() (*http.Response, error) {
+		return t.next.RoundTrip(outgoing.WithContext(context.WithoutCancel(outgoing.Context())))
+	}
+	if t.operator.intercept != nil {
+		return t.operator.intercept(seen, send)
+	}
+	return send()
 }

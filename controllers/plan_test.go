@@ -47,6 +47,7 @@ var _ = Describe("A plan", Ordered, ContinueOnFailure, func() {
 		o.editTenant(ctx, change)
 		keysAfter, after := o.settles(ctx).keys(ctx), changed()
 		Expect(!equality.Semantic.DeepEqual(o.template(ctx), template)).To(Equal(rolls))
+		Expect(forecasts).To(HaveLen(len(o.handlers())))
 		for _, forecast := range forecasts {
 			Expect(forecast.Changes).To(Equal(after[forecast.Handler] > counts[forecast.Handler]), "%+v", forecast.Handler)
 			if key := keysAfter[forecast.Handler]; key != "" && key != keys[forecast.Handler] {

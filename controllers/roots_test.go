@@ -174,6 +174,7 @@ var _ = Describe("Rotating all of a serving tenant's roots at once", Ordered, fu
 		}
 		o.ask(ctx, startRotation, resources.Roots...)
 		for rotating := true; rotating; {
+			Expect(ctx.Err()).To(Succeed(), "the rotations don't end")
 			o.limps(ctx)
 			o.pods.Sync(ctx)
 			rotating = false
@@ -201,7 +202,12 @@ var _ = Describe("Rotating all of a serving tenant's roots at once", Ordered, fu
 			Expect(key).NotTo(Equal(before[root]), root)
 		}
 
-		Expect(o.servesFor(ctx, stolen.Certificate)).NotTo(Succeed())
+		for handler, files := range map[string]pki.Files{
+			v1alpha1.ResourceAPIServerCertificate:     resources.APIServerFiles,
+			v1alpha1.ResourceKubeletClientCertificate: resources.KubeletClientFiles,
+		} {
+			Expect(o.chainOf(ctx, handler, files.Certificate, stolen.Certificate)).To(BeAssignableToTypeOf(x509.UnknownAuthorityError{}), handler)
+		}
 		Expect(o.visitor(ctx, token)(ctx)).To(beUnauthorized)
 		thief := must(clientcmd.RESTConfigFromKubeConfig(admin))
 		thief.Dial, thief.CAData = o.network.Dial, o.clusterCA(ctx).Bundle

@@ -17,8 +17,8 @@ import (
 type subject struct {
 	name   string
 	create func(context.Context, *world) *owner
-	// shared is for one that is dear to start. It is made once, and gets only the rules that restart no pod.
-	shared bool
+	// costly is for one that is slow to start, and so gets only the gentle rules.
+	costly bool
 	// childless is for one that has no objects of its own.
 	childless bool
 	// rootless is for one that has no workload to read roots: it has only tokens, or is stopped.
@@ -38,10 +38,10 @@ var (
 	routedTenant = subject{name: "a sleeping tenant with a Gateway, a CA of its own and backups", create: func(ctx context.Context, w *world) *owner {
 		return w.tenant(ctx, "demo", withGateway, withBackup, w.supplying(ctx, intermediate(-1)))
 	}}
-	servingTenant = subject{name: "a serving tenant", shared: true, create: func(ctx context.Context, w *world) *owner {
+	servingTenant = subject{name: "a serving tenant", costly: true, create: func(ctx context.Context, w *world) *owner {
 		return w.runPods().tenant(ctx, "demo", replicas(2), w.everything(ctx), set("registration.mode", "Agent")).admitsAgent(ctx)
 	}}
-	restoredTenant = subject{name: "a tenant that is being restored", shared: true, rootless: true, create: func(ctx context.Context, w *world) *owner {
+	restoredTenant = subject{name: "a tenant that is being restored", costly: true, rootless: true, create: func(ctx context.Context, w *world) *owner {
 		return w.runPods().tenant(ctx, "demo", restoring).resting("Restoring")
 	}}
 	unstartedStore = subject{name: "a managed DataStore whose three members don't start", create: func(ctx context.Context, w *world) *owner {
@@ -67,12 +67,19 @@ func (s subject) settled(ctx context.Context) *owner {
 type rule struct {
 	name  string
 	check func(context.Context, *owner)
-	// gentle is for one that leaves the owner as it was, with its pods running.
+	// gentle is for one that leaves the owner as it was, with its pods running. Such rules share one owner.
 	gentle bool
 	// onChildren is for one that would check nothing on an owner without any.
 	onChildren bool
 	// onRoots is for one that takes roots, or a workload that reads them.
 	onRoots bool
+}
+
+func (r rule) checkOn(ctx context.Context, o *owner) {
+	if r.onChildren {
+		Expect(o.children(ctx)).NotTo(BeEmpty(), "the rule would check nothing")
+	}
+	r.check(ctx, o)
 }
 
 var rules = []rule{
@@ -93,31 +100,37 @@ var rules = []rule{
 	{name: "renews at two thirds of the lifetime", check: renews, onChildren: true, onRoots: true},
 	{name: "heeds only the values of tenon.dev/rotate that ask for something", check: readsRotateValues, onChildren: true},
 	{name: "never replaces a root", check: keepsRoots, gentle: true, onChildren: true, onRoots: true},
-	{name: "decides nothing by a stale cache", check: distrustsCache, onChildren: true, onRoots: true},
+	{name: "decides nothing by a stale cache", check: distrustsCache, onChildren: true},
 	{name: "takes its series with it", check: dropsSeries},
 }
 
 var _ = Describe("The rules", func() {
 	for _, s := range subjects {
 		applicable := slices.DeleteFunc(slices.Clone(rules), func(r rule) bool {
-			return s.shared && !r.gentle || s.childless && r.onChildren || s.rootless && r.onRoots
+			return s.costly && !r.gentle || s.childless && r.onChildren || s.rootless && r.onRoots
 		})
-		if !s.shared {
-			Context(s.name, func() {
-				for _, r := range applicable {
-					It(r.name, func(ctx context.Context) { r.check(ctx, s.settled(ctx)) })
-				}
-			})
-			continue
-		}
+		gentle := slices.DeleteFunc(slices.Clone(applicable), func(r rule) bool { return !r.gentle })
 		Context(s.name, Ordered, ContinueOnFailure, func() {
 			var o *owner
-			BeforeAll(func(ctx context.Context) { o = s.settled(ctx) })
-			for _, r := range applicable {
+			BeforeAll(func(ctx context.Context) {
+				o = s.settled(ctx)
+				// Each rule starts after a restart, and so would miss a write that only the first restart causes.
+				o.restart()
+				o.pass(ctx)
+				Expect(o.operator.writes()).To(BeEmpty(), "a restart has caused a write")
+			})
+			for _, r := range gentle {
 				It(r.name, func(ctx context.Context) {
 					o.restart()
-					r.check(ctx, o.settles(ctx))
+					r.checkOn(ctx, o.settles(ctx))
 				})
+			}
+		})
+		Context(s.name, func() {
+			for _, r := range applicable {
+				if !r.gentle {
+					It(r.name, func(ctx context.Context) { r.checkOn(ctx, s.settled(ctx)) })
+				}
 			}
 		})
 	}

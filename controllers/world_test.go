@@ -3,6 +3,7 @@ package controllers_test
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -180,6 +181,18 @@ func (o *owner) stalls(ctx context.Context, reason string) string {
 	message := o.reaches(ctx, reason)
 	Expect(o.condition(ctx, v1alpha1.ConditionStalled)).To(And(HaveField("Status", metav1.ConditionTrue), HaveField("Reason", reason)))
 	return message
+}
+
+// stallsOnInvalidWrite is stalls for an owner that asks for an object which the API server finds invalid. Each pass tries that write again.
+func (o *owner) stallsOnInvalidWrite(ctx context.Context, reason string) string {
+	GinkgoHelper()
+	Eventually(ctx, func() []request {
+		o.pass(ctx)
+		return o.operator.writes()
+	}).Should(ConsistOf(HaveField("StatusCode", http.StatusUnprocessableEntity)))
+	stalled := o.condition(ctx, v1alpha1.ConditionStalled)
+	Expect(stalled).To(And(HaveField("Status", metav1.ConditionTrue), HaveField("Reason", reason)))
+	return stalled.Message
 }
 
 // goes runs passes until the owner, whose deletion has begun, is gone.

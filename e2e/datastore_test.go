@@ -17,6 +17,11 @@ import (
 	"tenon.dev/tenon/internal/kubeadm"
 )
 
+// beDroppedByAStoppingMember matches the writes that are in flight while a member of etcd stops, or hands the lead over.
+// gRPC also says Unavailable of a failed handshake or a refused connection, which a rotation must never cause.
+var beDroppedByAStoppingMember = MatchRegexp(`etcdserver: (request timed out|leader changed|server stopped)|raft proposal dropped|` +
+	`code = Unavailable desc = (error reading from server: (EOF|read tcp \S+ read: connection reset)|closing transport due to: .* received prior goaway)`)
+
 func dataStoreSpecs() {
 	It("names a volume that can't bind", func(ctx context.Context) {
 		store := cluster.NewDataStore(ctx, v1alpha1.DataStoreSpec{Managed: &v1alpha1.ManagedEtcd{Replicas: 1, StorageClassName: new("missing")}})
@@ -41,8 +46,9 @@ func dataStoreSpecs() {
 		store.RotateCAs(ctx)
 		Eventually(ctx, func() string { return string(tenant.Secret(ctx, v1alpha1.ResourceDataStoreCertificate).Data["ca.crt"]) }).ShouldNot(ContainSubstring(string(old)))
 		tenant.AwaitReady(ctx)
-		// etcd drops the writes that are in flight while a stopping leader hands over. Nothing else may fail.
-		Expect(traffic.Failures()).NotTo(ContainElement(Not(MatchRegexp(`etcdserver: (request timed out|leader changed|server stopped)|raft proposal dropped|code = Unavailable`))))
+		failures := traffic.Failures()
+		Expect(failures).NotTo(ContainElement(Not(beDroppedByAStoppingMember)))
+		Expect(len(failures)).To(BeNumerically("<=", 100), "ten seconds' writes are an outage, whatever their errors")
 		store.AwaitMembers(ctx, 3, marker, tenant.Mark(ctx))
 	})
 

@@ -80,6 +80,7 @@ func nodeSpecs() {
 		tenant.AwaitReady(ctx)
 
 		replicas := tenant.Pods(ctx)
+		Expect(replicas).To(HaveLen(2))
 		for _, replica := range replicas {
 			config := tenant.Config(ctx, v1alpha1.KeyAdminConf)
 			config.Host, config.ServerName = "https://"+net.JoinHostPort(replica.Status.PodIP, fmt.Sprint(replicaPort(replica))), "kubernetes"

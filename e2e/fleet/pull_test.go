@@ -165,7 +165,12 @@ func pullSpecs() {
 		forged.Namespace, forged.Name = bootstrap.Namespace, fleet.Fingerprint(original.Spec.PublicKey)
 		Eventually(ctx, registrations).WithArguments(bootstrap).Should(BeEmpty())
 		Expect(open(bootstrap.Login).Create(ctx, forged)).To(Succeed())
-		Expect(fleet.Unseal(ready(ctx, forged).Status.SealedCredential, rig.Must(ecdh.X25519().NewPrivateKey(second.State(ctx).Data["key"])))).Error().To(HaveOccurred())
+		keyOf := func(a *rig.Agent) *ecdh.PrivateKey {
+			return rig.Must(ecdh.X25519().NewPrivateKey(a.State(ctx).Data["key"]))
+		}
+		sealed := ready(ctx, forged).Status.SealedCredential
+		Expect(fleet.Unseal(sealed, keyOf(first))).To(HaveField("ClusterName", original.Name))
+		Expect(fleet.Unseal(sealed, keyOf(second))).Error().To(MatchError(HavePrefix("opening the hub's credential")))
 		Expect(open(bootstrap.Login).Status().Update(ctx, forged)).To(beForbidden)
 		Expect(logIn(ctx, first.Login(ctx))).To(Succeed())
 	})

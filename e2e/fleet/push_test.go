@@ -44,6 +44,7 @@ func pushSpecs() {
 
 		hub.Edit(ctx, m, func() { m.Spec.Imported.DryRun = false })
 		Expect(ready(ctx, m).Status).To(And(HaveField("Nodes", BeEquivalentTo(1)), HaveField("Provisioned", true)))
+		Expect(madeFor(ctx, m)).NotTo(BeEmpty())
 		w := ready(ctx, create(ctx, hub, workOf("settings", configMap("", namespace, "1"))))
 		Expect(exists(ctx, edge.Cluster, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: cmp.Or(source.Namespace, metav1.NamespaceDefault), Name: namespace}})).To(BeTrue())
 		hub.Remove(ctx, w)
@@ -54,7 +55,11 @@ func pushSpecs() {
 			logins = []fleet.Login{loginIn(ctx, m, v1alpha1.ResourceKubeconfig), loginIn(ctx, m, v1alpha1.ResourceCredential)}
 			Expect(hub.Secret(ctx, namespace, m.Status.KubeconfigSecret)).To(And(
 				HaveField("Type", BeEquivalentTo("cluster.x-k8s.io/secret")), HaveField("Labels", HaveKeyWithValue("cluster.x-k8s.io/cluster-name", m.Name))))
-			Expect(open(logins[0]).List(ctx, &corev1.SecretList{}, client.InNamespace(metav1.NamespaceSystem)) == nil).To(Equal(source.Namespace == ""))
+			outcome := Succeed()
+			if source.Scope == v1alpha1.ScopeNamespace {
+				outcome = beForbidden
+			}
+			Expect(open(logins[0]).List(ctx, &corev1.SecretList{}, client.InNamespace(metav1.NamespaceSystem))).To(outcome)
 			hub.Remove(ctx, &corev1.Secret{ObjectMeta: named(m.Spec.Imported.SecretRef.Name)})
 		}
 		leave(ctx, m)
@@ -135,6 +140,7 @@ func pushSpecs() {
 			Expect(tenon(ctx, join...)).To(Equal("membercluster/shop joined"))
 			m := &members(ctx)[0]
 			Expect(m.Labels).To(HaveKeyWithValue("a", "b"))
+			Expect(madeFor(ctx, m)).NotTo(BeEmpty())
 			for range 2 {
 				rig.Must(tenon(ctx, append([]string{"leave"}, where...)...))
 			}

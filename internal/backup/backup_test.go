@@ -90,12 +90,12 @@ var _ = Describe("An archive", func() {
 		for length := range file {
 			Expect(open(file[:length])).Error().To(MatchError(ContainSubstring("cut short")), "at %d", length)
 		}
-		Expect(open(append(file, 0))).Error().To(HaveOccurred())
+		Expect(open(append(file, 0))).Error().To(MatchError(ContainSubstring("altered")))
 		// This one has several of age's chunks.
 		file = written(append(entries, datastore.Entry{Key: "large", Value: utilities.RandomBytes(150 << 10)})...)
 		for damaged := range mangle.Variants(file, 200) {
 			if !bytes.Equal(damaged, file) {
-				Expect(open(damaged)).Error().To(HaveOccurred())
+				Expect(open(damaged)).Error().To(MatchError(MatchRegexp("altered|another key")))
 			}
 		}
 	})

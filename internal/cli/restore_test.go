@@ -11,6 +11,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -66,7 +67,8 @@ var _ = Describe("tenon restore", func() {
 			Expect(restore(wrong[:2]...).fails()).To(ContainSubstring(wrong[2]))
 		}
 		Expect(secrets(ctx)).To(BeEmpty())
-		Expect(management.Get(ctx, client.ObjectKey{Namespace: testNamespace, Name: "demo"}, &v1alpha1.TenantControlPlane{})).NotTo(Succeed())
+		Expect(management.Get(ctx, client.ObjectKey{Namespace: testNamespace, Name: "demo"}, &v1alpha1.TenantControlPlane{})).
+			To(MatchError(apierrors.IsNotFound, "IsNotFound"))
 	})
 
 	It("overwrites neither a tenant nor a key", func(ctx context.Context) {

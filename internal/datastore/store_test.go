@@ -43,8 +43,8 @@ var _ = Describe("A store", onEachDriver(func(driver v1alpha1.Driver) {
 			other := d.tenant(ctx, schema)
 			Expect(other.data().Replace(ctx, streamOf(precious))).To(Succeed())
 			Expect(d.TryLogin(ctx, schema, t.login)).To(MatchError(datastore.ErrDenied))
-			Expect(all(t.dataOf(schema).Scan(ctx, ""))).Error().To(HaveOccurred())
-			Expect(t.dataOf(schema).Replace(ctx, streamOf())).NotTo(Succeed())
+			Expect(all(t.dataOf(schema).Scan(ctx, ""))).Error().To(testenv.BeDenied())
+			Expect(t.dataOf(schema).Replace(ctx, streamOf())).To(testenv.BeDenied())
 			Expect(all(other.data().Scan(ctx, ""))).To(ConsistOf(precious))
 		}
 	})
@@ -61,7 +61,7 @@ var _ = Describe("A store", onEachDriver(func(driver v1alpha1.Driver) {
 		t.newLogin(ctx)
 		Expect(old.Replace(ctx, streamOf(precious))).To(Succeed())
 		Expect(d.Revoke(ctx, t.record, t.name)).To(Succeed())
-		Expect(old.Replace(ctx, streamOf())).NotTo(Succeed())
+		Expect(old.Replace(ctx, streamOf())).To(testenv.BeLockedOut())
 		Expect(all(t.data().Scan(ctx, ""))).To(ConsistOf(precious))
 	})
 
@@ -120,7 +120,7 @@ var _ = Describe("A store", onEachDriver(func(driver v1alpha1.Driver) {
 			defer gone.Close()
 			impatient, giveUp := context.WithCancel(ctx)
 			giveUp()
-			Expect(gone.Ping(impatient)).NotTo(Succeed())
+			Expect(gone.Ping(impatient)).To(MatchError(ContainSubstring("context canceled")))
 			Expect(gone.Ping(ctx)).To(MatchError(ContainSubstring("connection refused")))
 		})
 

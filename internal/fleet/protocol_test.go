@@ -30,11 +30,11 @@ func TestOnlyTheAgentOpensItsCredential(t *testing.T) {
 
 	g.Expect(string(sealed)).NotTo(ContainSubstring("hunter2"))
 	g.Expect(Unseal(sealed, key)).To(Equal(credential))
-	g.Expect(CheckKey(v1alpha1.PublicKey(strings.Repeat("A", 43) + "="))).NotTo(Succeed())
-	g.Expect(Unseal(sealed, other)).Error().To(HaveOccurred())
+	g.Expect(CheckKey(v1alpha1.PublicKey(strings.Repeat("A", 43) + "="))).To(MatchError(ContainSubstring("no usable X25519 key")))
+	g.Expect(Unseal(sealed, other)).Error().To(MatchError(HavePrefix("opening the hub's credential")))
 	for damaged := range mangle.Variants(sealed, 200) {
 		if !bytes.Equal(damaged, sealed) {
-			g.Expect(Unseal(damaged, key)).Error().To(HaveOccurred())
+			g.Expect(Unseal(damaged, key)).Error().To(MatchError(HavePrefix("opening the hub's credential")))
 		}
 	}
 }

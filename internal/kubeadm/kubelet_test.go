@@ -56,17 +56,17 @@ func TestKubeletPatches(t *testing.T) {
 }
 
 func TestKubeletRefusesPatches(t *testing.T) {
-	for _, patches := range []string{
-		`[{"op": "add", "path": "/maxPod", "value": 7}]`,
-		`[{"op": "add", "path": "/maxPods", "value": "seven"}]`,
-		`[{"op": "add", "path": "/maxPods"}]`,
-		`[{"op": "move", "path": "/maxPods"}]`,
-		`[{"op": "test", "path": "/cgroupDriver", "value": "cgroupfs"}]`,
-		`[{"op": "remove", "path": "/kind"}]`,
-		`[{"op": "replace", "path": "/apiVersion", "value": "v1"}]`,
+	for patches, cause := range map[string]string{
+		`[{"op": "add", "path": "/maxPod", "value": 7}]`:                 `unknown field "maxPod"`,
+		`[{"op": "add", "path": "/maxPods", "value": "seven"}]`:          "cannot unmarshal string",
+		`[{"op": "add", "path": "/maxPods"}]`:                            "missing value",
+		`[{"op": "move", "path": "/maxPods"}]`:                           "missing from",
+		`[{"op": "test", "path": "/cgroupDriver", "value": "cgroupfs"}]`: "test failed",
+		`[{"op": "remove", "path": "/kind"}]`:                            "kind",
+		`[{"op": "replace", "path": "/apiVersion", "value": "v1"}]`:      "apiVersion",
 	} {
-		if got, err := oldestTenant.Kubelet("", []byte(patches)); err == nil {
-			t.Errorf("%s gives:\n%s", patches, got)
+		if _, err := oldestTenant.Kubelet("", []byte(patches)); err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("%s gives %v, want an error with %q", patches, err, cause)
 		}
 	}
 }

@@ -28,6 +28,8 @@ func StartCluster(ctx context.Context, crdFolders ...string) *envtest.Environmen
 	server.Address, server.Port = loopbackHost, FreePort(loopbackHost)
 	// envtest's own range has room for 254 Services.
 	server.Configure().Set("service-cluster-ip-range", "10.0.0.0/16")
+	// A list that follows a write would wait up to 100 ms for the watch cache.
+	server.Configure().Set("watch-cache", "false")
 	env := &envtest.Environment{
 		UseExistingCluster:    new(false),
 		CRDDirectoryPaths:     crdFolders,

@@ -48,7 +48,7 @@ func (p *Pods) run(ctx context.Context, w workload) *container {
 	if name == "etcd" {
 		env = append(env, hastyEtcd...)
 	} else {
-		args = append(args, "--bind-address=127.0.0.1")
+		args, env = append(args, "--bind-address=127.0.0.1"), append(env, lazyGarbageCollection)
 	}
 	ready := spec.ReadinessProbe.HTTPGet
 	url := strings.ToLower(string(ready.Scheme)) + "://" + loopback(c.ports[ready.Port.String()]) + ready.Path

@@ -17,6 +17,9 @@ import (
 // hastyEtcd spares a lone member its wait for the disk and for an election.
 var hastyEtcd = []string{"ETCD_UNSAFE_NO_FSYNC=true", "ETCD_HEARTBEAT_INTERVAL=10", "ETCD_ELECTION_TIMEOUT=100"}
 
+// lazyGarbageCollection overrides a pod's setting, which saves memory at the cost of a slower start.
+const lazyGarbageCollection = "GOGC=400"
+
 type process struct {
 	command *exec.Cmd
 	exited  chan struct{}

@@ -52,10 +52,18 @@ func TestMergeRefuses(t *testing.T) {
 }
 
 func TestNoFlagRemovesWiring(t *testing.T) {
+	accepted := 0
 	for users := range mangle.Variants([]byte("--secure-ports=2 --log_level=2 --config=a --anonymous=true"), 2000) {
 		got, err := testRules.Merge(strings.Fields(ownFlags), strings.Fields(string(users)))
-		if err == nil && (!slices.Contains(got, "--secure-port=1") || slices.Contains(got, "--secure-port=2")) {
+		if err != nil {
+			continue
+		}
+		accepted++
+		if !slices.Contains(got, "--secure-port=1") || slices.Contains(got, "--secure-port=2") {
 			t.Errorf("%q gives %q", users, got)
 		}
+	}
+	if accepted == 0 {
+		t.Error("every variant was refused, so none was checked")
 	}
 }

@@ -1,0 +1,73 @@
+package controllers_test
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"tenon.dev/tenon/api/v1alpha1"
+)
+
+// fallsBehind freezes the cache with only the owner and its objects in it: no pod, and no other owner.
+func (o *owner) fallsBehind(ctx context.Context) {
+	GinkgoHelper()
+	o.operator.cache.freeze(append(o.children(ctx), read(ctx, o.object))...)
+}
+
+var _ = Describe("A list that the cache has yet to fill", func() {
+	var w *world
+	BeforeEach(func(ctx context.Context) { w = newWorld(ctx) })
+
+	It("doesn't let a DataStore go that has a tenant", func(ctx context.Context) {
+		w.store.settles(ctx)
+		w.tenant(ctx, "demo")
+		remove(ctx, w.store.object)
+		w.store.fallsBehind(ctx)
+		w.store.pass(ctx)
+		Expect(w.store.condition(ctx, v1alpha1.ConditionReconciling).Reason).To(Equal("InUse"))
+	})
+
+	It("doesn't let a Work go whose objects are on a member", func(ctx context.Context) {
+		m := directMember.create(ctx, w).settles(ctx)
+		manifest := fmt.Appendf(nil, `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"namespace": %q, "name": "delivered"}}`, w.namespace)
+		work := w.add(ctx, &v1alpha1.Work{ObjectMeta: w.named("app"), Spec: v1alpha1.WorkSpec{Manifests: []runtime.RawExtension{{Raw: manifest}}}})
+		work.reaches(ctx, "Delivering")
+		Eventually(ctx, func() bool {
+			m.advance(time.Minute)
+			m.pass(ctx)
+			return exists(ctx, &corev1.ConfigMap{ObjectMeta: w.named("delivered")})
+		}).Should(BeTrue())
+
+		remove(ctx, work.object)
+		work.fallsBehind(ctx)
+		Expect(work.reaches(ctx, "Delivering")).To(ContainSubstring("waiting for demo to remove the objects"))
+	})
+
+	It("doesn't let a tenant's data be erased under a pod", func(ctx context.Context) {
+		o := w.tenant(ctx, "demo").hasRun(ctx)
+		o.lingeringPod(ctx)
+		remove(ctx, o.object)
+		o.fallsBehind(ctx)
+		o.reaches(ctx, "PodsStopping")
+		Expect(o.traces(ctx)).To(ContainElements("data", "login"))
+	})
+
+	It("doesn't let a new CA sign while a pod knows only the old one", func(ctx context.Context) {
+		o := w.tenant(ctx, "demo").settles(ctx)
+		pod := o.lingeringPod(ctx)
+		o.ask(ctx, startRotation, clusterCA).settles(ctx)
+		o.fallsBehind(ctx)
+		o.force(ctx)
+		Expect(o.settles(ctx).report(ctx).Resource(clusterCA).RotationStep).To(Equal(v1alpha1.StepTrust))
+
+		By("letting it, once the pod has really gone")
+		remove(ctx, pod)
+		o.operator.cache.frozen = nil
+		Expect(o.settles(ctx).report(ctx).Resource(clusterCA).RotationStep).To(Equal(v1alpha1.StepIssue))
+	})
+})
