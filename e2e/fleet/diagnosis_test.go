@@ -131,10 +131,9 @@ func diagnosisSpecs() {
 		finds(fleet.JoinTokenExhausted)
 	})
 
-	It("ends a JoinToken on time", func(ctx context.Context) {
-		token, bootstrap := hub.NewJoinToken(ctx, namespace, v1alpha1.JoinTokenSpec{TTL: &metav1.Duration{Duration: 15 * time.Second}})
-		hub.AwaitCondition(ctx, token, v1alpha1.ConditionReady, fleet.Expired)
-		Eventually(ctx, edge.agent(ctx).Invite(ctx, bootstrap).Start().Diagnosis).Should(HaveKey(fleet.BootstrapSecretUnauthorized))
+	It("names a JoinToken that has expired", func(ctx context.Context) {
+		hub.AwaitCondition(ctx, shortLived, v1alpha1.ConditionReady, fleet.Expired)
+		Eventually(ctx, edge.agent(ctx).Invite(ctx, expired).Start().Diagnosis).Should(HaveKey(fleet.BootstrapSecretUnauthorized))
 	})
 
 	It("names any one permission that the agent lacks", func(ctx context.Context) {

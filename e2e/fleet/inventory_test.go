@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -86,6 +87,8 @@ func inventorySpecs() {
 
 	It("takes an agent back as itself after a restore, with its workloads", func(ctx context.Context) {
 		a, m := joined(ctx)
+		a.Heartbeat = time.Second
+		a.Start()
 		w := ready(ctx, create(ctx, hub, workOf("settings", configMap(a.Namespace, "kept", "1"))))
 		kept := &corev1.ConfigMap{ObjectMeta: a.Named("kept")}
 		Expect(edge.Get(ctx, client.ObjectKeyFromObject(kept), kept)).To(Succeed())

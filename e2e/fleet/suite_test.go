@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"testing"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -39,6 +40,9 @@ var (
 	namespace string
 	// silent has an agent that stopped when the suite began.
 	silent member
+	// shortLived was made when the suite began, and expired is its bootstrap Secret's content.
+	shortLived *v1alpha1.JoinToken
+	expired    fleet.Bootstrap
 )
 
 func TestFleet(t *testing.T) {
@@ -64,6 +68,7 @@ var _ = BeforeSuite(func(ctx context.Context) {
 	var stopped *rig.Agent
 	stopped, silent = joined(ctx)
 	stopped.Stop()
+	shortLived, expired = hub.NewJoinToken(ctx, namespace, v1alpha1.JoinTokenSpec{TTL: &metav1.Duration{Duration: time.Minute}})
 
 	edge.tenant.Join(ctx)
 	kubeconfig := capped.tenant.KubeconfigFile(ctx)

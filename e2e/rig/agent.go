@@ -53,7 +53,8 @@ type Agent struct {
 	fleet.Deployment
 	// Config is its login on the member.
 	Config *rest.Config
-	Resync time.Duration
+	// Resync and Heartbeat start at the defaults, and apply from the next Start.
+	Resync, Heartbeat time.Duration
 
 	member *Cluster
 	stop   func()
@@ -62,7 +63,10 @@ type Agent struct {
 // NewAgent installs all but the Deployment on a member, and starts nothing.
 func NewAgent(ctx context.Context, member *Cluster, address *rest.Config) *Agent {
 	GinkgoHelper()
-	a := &Agent{Deployment: fleet.Deployment{Namespace: "agent-" + utilities.RandomHex(5)}, Resync: 5 * time.Minute, member: member, stop: func() {}}
+	a := &Agent{
+		Deployment: fleet.Deployment{Namespace: "agent-" + utilities.RandomHex(5)},
+		Resync:     5 * time.Minute, Heartbeat: fleet.HeartbeatPeriod, member: member, stop: func() {},
+	}
 	installation := a.Installation(fleet.ByHand, false)
 	installation.Objects = installation.Objects[:len(installation.Objects)-1]
 	Expect(fleet.Take(ctx, Must(installation.Plan(ctx, member)))).To(Succeed())
@@ -93,7 +97,10 @@ func (a *Agent) Invite(ctx context.Context, bootstrap fleet.Bootstrap) *Agent {
 func (a *Agent) Start() *Agent {
 	GinkgoHelper()
 	a.Stop()
-	running := &agent.Agent{Deployment: a.Deployment, Member: Must(fleet.OpenOwn(a.Config)), Network: Network, ClusterID: a.Namespace, Pod: a.Namespace + "/test", Resync: a.Resync}
+	running := &agent.Agent{
+		Deployment: a.Deployment, Member: Must(fleet.OpenOwn(a.Config)), Network: Network,
+		ClusterID: a.Namespace, Pod: a.Namespace + "/test", Resync: a.Resync, Heartbeat: a.Heartbeat,
+	}
 	ctx, cancel := context.WithCancel(context.Background())
 	ended := make(chan struct{})
 	go func() {

@@ -24,7 +24,7 @@ func ownNetwork() fleet.Network {
 }
 
 func newAgentCommand() *cobra.Command {
-	a := &agent.Agent{Network: ownNetwork()}
+	a := &agent.Agent{Network: ownNetwork(), Heartbeat: fleet.HeartbeatPeriod}
 	var kubeconfig string
 	cmd := &cobra.Command{
 		Use:   "agent",

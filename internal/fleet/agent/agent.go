@@ -31,6 +31,8 @@ type Agent struct {
 	Pod string
 	// Resync is how often drift is repaired, and permissions are checked.
 	Resync time.Duration
+	// Heartbeat is how often the agent renews its Lease, and so how soon it finds that the hub rejects it.
+	Heartbeat time.Duration
 
 	// published is the diagnosis that the member is known to have.
 	published map[string]string

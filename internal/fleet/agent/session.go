@@ -55,7 +55,7 @@ func (a *Agent) serve(ctx context.Context, held state, invited <-chan struct{}) 
 		if err := s.fatal(beat(ctx, s.hub, s.credential)); err != nil {
 			end(err)
 		}
-	}, fleet.HeartbeatPeriod*9/10, 0.1, false)
+	}, a.Heartbeat*9/10, 0.1, false)
 
 	changed := changes(ctx, s.hub, client.InNamespace(s.credential.Namespace))
 	for due := time.Now(); ; {
