@@ -27,7 +27,8 @@ import (
 var beUnauthorized = MatchError(apierrors.IsUnauthorized, "IsUnauthorized")
 
 // rootSpecs rotate every root under one node, which nobody touches. Each builds on those before it.
-// The service-account key comes first and last, as a pod gets a new token only after eight minutes.
+// Without the slow ones, that leaves one rotation of the CA. The service-account key comes first and last,
+// as a pod gets a new token only after eight minutes.
 func rootSpecs() {
 	var (
 		tenant    *rig.Tenant
@@ -45,7 +46,8 @@ func rootSpecs() {
 	BeforeAll(func(ctx context.Context) {
 		tenant = cluster.NewTenant(ctx, cluster.NewNamespace(ctx), "roots", rig.Replicas(1), withKubeProxy, func(spec *v1alpha1.TenantControlPlaneSpec) {
 			spec.Addons.Konnectivity = &v1alpha1.KonnectivitySpec{}
-			spec.Certificates.NodeValidity = &metav1.Duration{Duration: 3 * time.Minute}
+			// The shortest that is allowed, as the CA's rotation waits for the kubelet to renew its certificate.
+			spec.Certificates.NodeValidity = &metav1.Duration{Duration: 2 * time.Minute}
 		})
 		tenant.AwaitReady(ctx)
 		node = tenant.Join(ctx)
@@ -60,7 +62,7 @@ func rootSpecs() {
 		workloads, traffic, tunnel = rig.Restarts(podsInside(ctx, tenant, "")), tenant.StartTraffic(ctx), caller.StartTunnel()
 	})
 
-	It("take the service-account key to Issue, and the front-proxy CA and the encryption key to the end", func(ctx context.Context) {
+	It("take the service-account key to Issue, and the front-proxy CA and the encryption key to the end", Label("slow"), func(ctx context.Context) {
 		marker, etcd := tenant.Mark(ctx), defaultStore.Admin(ctx)
 		keyNames := func() (names []string) {
 			for _, stored := range rig.Must(etcd.Get(ctx, tenant.Login(ctx).Prefix()+"secrets/", clientv3.WithPrefix())).Kvs {
@@ -90,15 +92,15 @@ func rootSpecs() {
 			midway.Run(ctx, "midway", "sleep", "inf")
 			midway.Remove(ctx)
 		}
-	}, Entry("while a node joins", true), Entry("again, straight after", false))
+	}, Entry("under traffic, while the kubelet renews by itself", false), Entry("again, straight after, while a node joins", Label("slow"), true))
 
-	It("take a node afterwards", func(ctx context.Context) {
+	It("take a node afterwards", Label("slow"), func(ctx context.Context) {
 		late := tenant.Join(ctx)
 		expectReadyAt(ctx, late, cluster.Version)
 		late.Remove(ctx)
 	})
 
-	It("retire the service-account key once the pods have new tokens", func(ctx context.Context) {
+	It("retire the service-account key once the pods have new tokens", Label("slow"), func(ctx context.Context) {
 		fresh := rig.Must(tenant.Client(ctx).CoreV1().ServiceAccounts(metav1.NamespaceDefault).CreateToken(ctx, "default", &authenticationv1.TokenRequest{}, metav1.CreateOptions{}))
 		Eventually(ctx, func() []string { return node.TokenKeys(ctx) }).WithTimeout(12 * time.Minute).WithPolling(3 * time.Second).
 			Should(HaveEach(rig.KeyOf(fresh.Status.Token)))
@@ -116,6 +118,7 @@ func rootSpecs() {
 		tunnel.ExpectNoOutage()
 		caller.ExpectNoFailure(ctx)
 		Expect(node.Shell(ctx, "cat /run/kubelet.pid")).To(Equal(kubelet))
+		Expect(workloads).To(HaveLen(3), "the caller, kube-proxy and konnectivity's agent")
 		for uid, restarts := range workloads {
 			Expect(rig.Restarts(podsInside(ctx, tenant, ""))).To(HaveKeyWithValue(uid, restarts))
 		}
@@ -167,7 +170,7 @@ func expectRefreshToRelease(ctx context.Context, tenant *rig.Tenant, refreshed, 
 	web := rig.Restarts(podsInside(ctx, tenant, "app=web"))
 	refreshed.Shell(ctx, tenant.Tenon(ctx, "refresh-command"))
 	heldBy(deleted.Name)
-	Eventually(callKubelet).Should(MatchError(ContainSubstring("401")))
+	Eventually(callKubelet).Should(MatchError(ContainSubstring("401 Unauthorized")))
 
 	By("deleting the other")
 	deleted.Remove(ctx)

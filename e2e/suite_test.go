@@ -21,6 +21,8 @@ var (
 	defaultStore *rig.DataStore
 	// shared starts as the minimal manifest. A spec may do anything to it that leaves it Ready.
 	shared *rig.Tenant
+	// sinceStart has the operator's requests during the whole suite.
+	sinceStart rig.Audit
 )
 
 func TestE2E(t *testing.T) {
@@ -30,7 +32,7 @@ func TestE2E(t *testing.T) {
 
 var _ = BeforeSuite(func(ctx context.Context) {
 	cluster = rig.Connect(ctx)
-	defaultStore = cluster.DefaultDataStore()
+	defaultStore, sinceStart = cluster.DefaultDataStore(), rig.StartAudit()
 	shared = cluster.NewTenant(ctx, cluster.NewNamespace(ctx), "shared")
 	shared.AwaitReady(ctx)
 })
@@ -46,7 +48,7 @@ var _ = Describe("Tenon", func() {
 	Describe("exposure", exposureSpecs)
 	Describe("IP families", ipFamilySpecs)
 	Describe("nodes", Ordered, nodeSpecs)
-	Describe("roots", Label("slow"), Ordered, rootSpecs)
+	Describe("roots", Ordered, rootSpecs)
 	Describe("DataStores", dataStoreSpecs)
 	Describe("a killed operator", killSpecs)
 	Describe("deletion", deletionSpecs)
@@ -70,6 +72,7 @@ var _ = Describe("Tenon", func() {
 			time.Sleep(2 * time.Second)
 			return cluster.ResourceVersions(ctx)
 		}).WithTimeout(30 * time.Second).Should(Satisfy(func(later map[string]string) bool { return maps.Equal(versions, later) }))
+		Expect(sinceStart.Requests()).To(ContainElement(Satisfy(rig.Request.Writes)), "the audit log should show the operator's writes")
 		audit := rig.StartAudit()
 		Consistently(ctx, cluster.ResourceVersions).WithTimeout(10 * time.Second).Should(Equal(versions))
 		Expect(audit.Requests()).NotTo(ContainElement(Satisfy(rig.Request.Writes)))
