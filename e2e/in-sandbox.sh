@@ -1,17 +1,18 @@
 #!/usr/bin/env bash
 # Usage: e2e/in-sandbox.sh SANDBOX PACKAGE [ARG...]
 # Runs a package's tests in a sandbox of their own, and takes it down unless KEEP=1.
+# TENON names another build than bin/tenon to start the sandbox with.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 export TENON_SANDBOX=$1 CGO_ENABLED=0
 package=$2
 shift 2
-tenon=$PWD/bin/tenon
+tenon=${TENON:-$PWD/bin/tenon}
 tests=$PWD/bin/$(basename "$package").test
 
 if [[ $(uname) != Linux ]] || ((EUID != 0)); then
-	echo "error: the sandbox needs Linux and root: run \`sudo env \"PATH=\$PATH\" make $TENON_SANDBOX\`" >&2
+	echo "error: the sandbox needs Linux and root: put \`sudo env \"PATH=\$PATH\"\` before the command" >&2
 	exit 1
 fi
 

@@ -3,15 +3,12 @@
 package operations
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"os"
-	goruntime "runtime"
 	"slices"
 	"strings"
 
-	"github.com/google/go-containerregistry/pkg/name"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
@@ -23,7 +20,6 @@ import (
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/e2e/rig"
 	"tenon.dev/tenon/internal/fleet"
-	"tenon.dev/tenon/internal/image"
 	"tenon.dev/tenon/internal/utilities"
 )
 
@@ -53,6 +49,7 @@ func chartSpecs() {
 					objects = append(objects, utilities.Checksum(text)+text[:min(len(text), 200)])
 				}
 			}
+			Expect(objects).NotTo(BeEmpty())
 			return objects
 		}
 		Expect(objectsIn(helm(ctx, "template", "tenon", chart))).To(ConsistOf(objectsIn(run(ctx, "kubectl", "kustomize", "../../config"))))
@@ -70,9 +67,7 @@ func chartSpecs() {
 	It("upgrades to a build with another pod template, which restarts no tenant until the rollout", func(ctx context.Context) {
 		traffic = tenant.StartTraffic(ctx)
 		const next = "localhost/tenon:next"
-		var archive bytes.Buffer
-		Expect(image.WriteArchive(&archive, rig.Must(name.NewTag(next)), rig.Must(image.Build(image.Operator(os.Getenv("TENON_E2E_NEXT"), goruntime.GOARCH))))).To(Succeed())
-		run(ctx, "ctr", "--namespace=k8s.io", "images", "import", rig.TempFile(archive.Bytes()))
+		rig.ImportOperator(ctx, next, os.Getenv("TENON_E2E_NEXT"))
 		crd := "customresourcedefinition/works.tenon.dev"
 		run(ctx, "kubectl", "patch", crd, "--type=json", "--field-manager=helm", `--patch=[{"op": "remove", "path": "/spec/names/categories"}]`)
 

@@ -7,10 +7,12 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/google/go-containerregistry/pkg/name"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	"github.com/prometheus/procfs"
@@ -21,7 +23,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/image"
 )
+
+// ImportOperator gives the node an image of the operator, made from a build of tenon.
+func ImportOperator(ctx context.Context, tag, program string) {
+	GinkgoHelper()
+	var archive bytes.Buffer
+	Expect(image.WriteArchive(&archive, Must(name.NewTag(tag)), Must(image.Build(image.Operator(program, runtime.GOARCH))))).To(Succeed())
+	Must(output(ctx, "ctr", "--namespace=k8s.io", "images", "import", TempFile(archive.Bytes())))
+}
 
 // KillOperator calls start while the operator leads, and sends it SIGKILL as soon as the moment has come.
 // Deleting its pod would let it finish its passes.
@@ -43,9 +54,9 @@ func (c *Cluster) awaitLeader(ctx context.Context) (pod corev1.Pod, lease *coord
 	lease = &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: v1alpha1.DefaultNamespace, Name: "tenon"}}
 	Eventually(ctx, func(g Gomega) {
 		g.Expect(c.Get(ctx, client.ObjectKeyFromObject(lease), lease)).To(Succeed())
-		name, _, _ := strings.Cut(ptr.Deref(lease.Spec.HolderIdentity, ""), "_")
-		g.Expect(c.Get(ctx, client.ObjectKey{Namespace: lease.Namespace, Name: name}, &pod)).To(Succeed())
-		g.Expect(Serves(pod)).To(BeTrue(), "the leader, %s, is not ready", name)
+		holder, _, _ := strings.Cut(ptr.Deref(lease.Spec.HolderIdentity, ""), "_")
+		g.Expect(c.Get(ctx, client.ObjectKey{Namespace: lease.Namespace, Name: holder}, &pod)).To(Succeed())
+		g.Expect(Serves(pod)).To(BeTrue(), "the leader, %s, is not ready", holder)
 	}).Should(Succeed())
 	return pod, lease
 }

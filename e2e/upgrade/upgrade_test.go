@@ -1,0 +1,155 @@
+//go:build e2e
+
+package upgrade
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/e2e/rig"
+	"tenon.dev/tenon/internal/fleet"
+	"tenon.dev/tenon/internal/utilities"
+)
+
+// Each spec builds on those before it.
+var _ = Describe("An upgrade from the first release", Ordered, func() {
+	var (
+		current          = os.Getenv("TENON_E2E_CURRENT")
+		namespace        string
+		postgres         rig.SQLStore
+		onEtcd, onSQL    *rig.Tenant
+		markers          = map[*rig.Tenant]rig.Marker{}
+		direct, pulled   member
+		archive, keyFile string
+	)
+
+	BeforeAll(func(ctx context.Context) {
+		Expect(run(ctx, "", "tenon", "version")).NotTo(Equal(run(ctx, "", current, "version")), "the sandbox should start with the release")
+		namespace, postgres = cluster.NewNamespace(ctx), cluster.NewSQLStore(ctx, v1alpha1.DriverPostgreSQL)
+
+		By("making a tenant with data on etcd, and one on PostgreSQL")
+		onEtcd = cluster.NewTenant(ctx, namespace, "on-etcd", rig.Replicas(1), func(spec *v1alpha1.TenantControlPlaneSpec) {
+			spec.Addons = v1alpha1.Addons{CoreDNS: &v1alpha1.CoreDNSSpec{}, KubeProxy: &v1alpha1.AddonSpec{}, Konnectivity: &v1alpha1.KonnectivitySpec{}}
+			spec.Registration = &v1alpha1.Registration{Labels: map[string]string{memberLabel: "on-etcd"}}
+		})
+		onSQL = cluster.NewTenant(ctx, namespace, "on-sql", rig.Replicas(1), rig.On(postgres.DataStore))
+		for _, tenant := range []*rig.Tenant{onEtcd, onSQL} {
+			tenant.AwaitReady(ctx)
+			markers[tenant] = tenant.Mark(ctx)
+		}
+
+		By("registering one directly and the other by an agent, with a Work for each")
+		direct, pulled = memberOf(onEtcd), joinByAgent(ctx, onSQL)
+		direct.deliver(ctx, "before")
+		pulled.deliver(ctx, "before")
+
+		By("making an archive")
+		folder := GinkgoT().TempDir()
+		archive, keyFile = filepath.Join(folder, "on-etcd.tenon"), filepath.Join(folder, "key")
+		onEtcd.Tenon(ctx, "backup", "--to", archive, "--key-file", keyFile)
+	})
+
+	It("changes no key, restarts no pod and fails no request", func(ctx context.Context) {
+		owners := []rig.Owner{
+			cluster.DefaultDataStore().DataStore, postgres.DataStore.DataStore, onEtcd.TenantControlPlane, onSQL.TenantControlPlane,
+			direct.MemberCluster, direct.work, pulled.MemberCluster, pulled.work,
+		}
+		pods := func() map[types.UID]int32 {
+			etcd := cluster.Pods(ctx, v1alpha1.DefaultNamespace, client.MatchingLabels{v1alpha1.LabelName: v1alpha1.DefaultDataStore})
+			return rig.Restarts(slices.Concat(etcd, onEtcd.Pods(ctx), onSQL.Pods(ctx)))
+		}
+		keysBefore, podsBefore, traffic := secretChecksums(ctx), pods(), onEtcd.StartTraffic(ctx)
+		Expect(keysBefore).To(HaveKey(namespace + "/" + onEtcd.SecretName(v1alpha1.ResourceCA)))
+		Expect(podsBefore).To(HaveLen(5))
+
+		upgradeOperator(ctx, current)
+		for _, owner := range owners {
+			awaitPass(ctx, owner)
+		}
+		onEtcd.AwaitReady(ctx)
+		onSQL.AwaitReady(ctx)
+
+		Expect(secretChecksums(ctx)).To(Equal(keysBefore))
+		Expect(pods()).To(Equal(podsBefore))
+		traffic.ExpectNoFailure()
+		for tenant, marker := range markers {
+			tenant.AwaitMarkers(ctx, marker)
+		}
+	})
+
+	It("goes on delivering Work, and prunes what the release delivered", func(ctx context.Context) {
+		direct.deliver(ctx, "after")
+		pulled.deliver(ctx, "by-the-old-agent")
+	})
+
+	It("lets a new agent go on from the old one's state", func(ctx context.Context) {
+		state := func() map[string][]byte {
+			return onSQL.AsCluster(ctx).Secret(ctx, v1alpha1.DefaultNamespace, fleet.StateName).Data
+		}
+		before := state()
+		pulled.stopAgent()
+		startAgent(ctx, current, onSQL)
+		pulled.deliver(ctx, "by-the-new-agent")
+		Expect(state()).To(Equal(before))
+	})
+
+	It("restores the release's archive", func(ctx context.Context) {
+		// A restore to etcd would wait a minute for clients to list again.
+		run(ctx, "", current, "restore", "--from", archive, "--key-file", keyFile, "--name", "restored", "--datastore", postgres.Name, "--patch", "{registration: null}")
+		cluster.Existing(namespace, "restored").AwaitMarkers(ctx, markers[onEtcd])
+	})
+
+	It("knows whose data the release stored, and erases it with the tenant", func(ctx context.Context) {
+		etcd, login, database := cluster.DefaultDataStore().Admin(ctx), onEtcd.Login(ctx), utilities.DerivedName(namespace, onSQL.Name)
+		Expect(login.Traces(ctx, etcd)).To(ContainElement(markers[onEtcd].Key))
+		Expect(postgres.Server.Names(ctx)).To(ContainElement(ContainSubstring(database)))
+
+		cluster.Remove(ctx, onEtcd.TenantControlPlane)
+		onSQL.Delete(ctx)
+		cluster.AwaitGone(ctx, onEtcd.TenantControlPlane)
+		Expect(login.Traces(ctx, etcd)).To(BeEmpty())
+		Expect(postgres.Server.Names(ctx)).NotTo(ContainElement(ContainSubstring(database)))
+	})
+})
+
+// upgradeOperator follows docs/install.md, and waits until the last pod of the old operator has gone.
+func upgradeOperator(ctx context.Context, program string) {
+	GinkgoHelper()
+	const image = "localhost/tenon:current"
+	rig.ImportOperator(ctx, image, program)
+	run(ctx, run(ctx, "", program, "install", "--image", image), "kubectl", "apply", "--filename=-")
+	Eventually(ctx, func() []corev1.Pod {
+		return cluster.Pods(ctx, v1alpha1.DefaultNamespace, client.MatchingLabels{"app.kubernetes.io/name": "tenon", "app.kubernetes.io/component": "manager"})
+	}).Should(And(HaveLen(2), HaveEach(And(Satisfy(rig.Serves), HaveField("Spec.Containers", ConsistOf(HaveField("Image", image)))))))
+}
+
+// awaitPass waits until the running operator has found an owner Ready. The owner's status may be the old operator's.
+func awaitPass(ctx context.Context, owner rig.Owner) {
+	GinkgoHelper()
+	kind := rig.Must(cluster.GroupVersionKindFor(owner)).Kind
+	series := fmt.Sprintf("kind=%q,name=%q", kind, owner.GetName())
+	Eventually(ctx, cluster.OperatorMetric).WithArguments("tenon_ready", series).Should(BeEquivalentTo(1), series)
+	cluster.AwaitReady(ctx, owner)
+}
+
+// secretChecksums has one for the data of each Secret in the management cluster.
+func secretChecksums(ctx context.Context) map[string]string {
+	GinkgoHelper()
+	var secrets corev1.SecretList
+	Expect(cluster.List(ctx, &secrets)).To(Succeed())
+	checksums := map[string]string{}
+	for _, secret := range secrets.Items {
+		checksums[client.ObjectKeyFromObject(&secret).String()] = utilities.Checksum(fmt.Sprint(secret.Data))
+	}
+	return checksums
+}
