@@ -6,19 +6,19 @@ SHELL := bash
 export CGO_ENABLED := 0
 
 IMAGE ?= localhost/tenon:dev
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
-GO_LDFLAGS = -s -w -X tenon.dev/tenon/internal/cli.linkedVersion=$(VERSION)
+# Where there is no tag to count from, the commit names the version.
+VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null || \
+	echo v0.0.0-$$(git describe --always --dirty 2>/dev/null | sed 's/^/g/' | grep . || echo dev))
+GO_LDFLAGS = -s -w -X tenon.dev/tenon/internal/cli.linkedVersion=$(VERSION) -X tenon.dev/tenon/config.DefaultImage=$(IMAGE)
 BUILD_IMAGE = go run ./hack/image --image '$(IMAGE)' --out bin/tenon-image.tar --ldflags '$(GO_LDFLAGS)'
 
 CONTROLLER_GEN := bin/controller-gen
-GOLANGCI_LINT_VERSION := 2.12.2
-GOLANGCI_LINT := bin/golangci-lint-$(GOLANGCI_LINT_VERSION)
 
 # `make generate` writes these under GENERATE_INTO, which `make verify` points at a temporary folder.
 GENERATED := api/v1alpha1/zz_generated.deepcopy.go config/crd config/rbac/role.yaml config/observability/pipeline.json config/observability/fleet.json docs/api.md
 GENERATE_INTO := $(CURDIR)
 
-.PHONY: help build install image push demo test e2e e2e-slow e2e-versions bench lint vet cross generate verify
+.PHONY: help build install image push dist demo test race test-programs e2e e2e-upgrade e2e-slow e2e-versions bench lint vet cross generate verify
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -38,18 +38,34 @@ push: ## Build IMAGE and push it: make push IMAGE=registry.example.com/tenon:v0.
 	@mkdir -p bin
 	$(BUILD_IMAGE) --push
 
+ifeq ($(origin IMAGE),file)
+dist: IMAGE := localhost/tenon:$(VERSION)
+endif
+dist: build ## Write a release's files to dist/: make dist VERSION=v0.2.0 IMAGE=registry.example.com/tenon:v0.2.0
+	VERSION='$(VERSION)' IMAGE='$(IMAGE)' GO_LDFLAGS='$(GO_LDFLAGS)' hack/dist.sh
+
 demo: build ## Start the sandbox and a tenant in it (Linux; uses sudo)
 	hack/demo.sh
 
-test: ## Run the unit and integration tests; needs no root
+test-programs: ## Find or fetch the servers that the tests run
+	@go run ./hack/programs
+
+test: test-programs ## Run the unit and integration tests; needs no root
 	go test -C api ./...
 	go test -timeout=40m $$(go list ./... | grep -v '/controllers$$')
 	go tool ginkgo --procs=2 --timeout=40m ./controllers
 
+race: test-programs ## Run the engine's and the controllers' tests under the race detector; needs a C compiler
+	CGO_ENABLED=1 go test -race -timeout=60m ./internal/pipeline/... ./internal/resources/... ./internal/datastore/... ./internal/fleet/...
+	CGO_ENABLED=1 go tool ginkgo --race --procs=2 --timeout=90m ./controllers
+
 e2e: build ## Run the end-to-end tests in a sandbox (Linux, root)
 	hack/e2e.sh
 
-e2e-slow: build ## Run them with those that take too long for CI, such as a kubelet's renewal (Linux, root)
+e2e-upgrade: build ## Run only the upgrade from the first release, which `make e2e` includes (Linux, root)
+	hack/e2e-upgrade.sh
+
+e2e-slow: build ## Run them with those that take too long for CI, such as a move to etcd (Linux, root)
 	SLOW=1 hack/e2e.sh
 
 e2e-versions: build ## Provision and upgrade through the newer Kubernetes releases (Linux, root; slow)
@@ -60,9 +76,9 @@ bench: build ## Run the benchmarks in a sandbox (Linux, root)
 
 # Its cache holds absolute paths, so two checkouts must not share one.
 lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
-lint: $(GOLANGCI_LINT) ## Run golangci-lint
-	cd api && ../$(GOLANGCI_LINT) run --config ../.golangci.yml ./...
-	$(GOLANGCI_LINT) run ./...
+lint: ## Run golangci-lint
+	linter=$$(hack/tools/install.sh golangci-lint) && \
+		(cd api && "$$linter" run --config ../.golangci.yml ./...) && "$$linter" run ./...
 
 vet: ## Run go vet
 	go vet -C api ./...
@@ -93,6 +109,3 @@ verify: ## Fail on unformatted code, stale generated files or an untidy go.mod; 
 $(CONTROLLER_GEN): hack/tools/go.mod hack/tools/go.sum
 	go build -C hack/tools -o ../../$@ sigs.k8s.io/controller-tools/cmd/controller-gen
 	@touch $@
-
-$(GOLANGCI_LINT):
-	hack/tools/golangci-lint.sh $(GOLANGCI_LINT_VERSION) $@

@@ -12,8 +12,11 @@ import (
 	"github.com/distribution/reference"
 )
 
-// DefaultImage is the operator's image as the manifests name it, and as `make image` builds it.
-const DefaultImage = "localhost/tenon:dev"
+// imageInFiles is the operator's image as the manifests name it.
+const imageInFiles = "localhost/tenon:dev"
+
+// DefaultImage is the image of this build. The Makefile sets it to IMAGE, through the linker.
+var DefaultImage = imageInFiles
 
 //go:embed crd rbac manager
 var files embed.FS
@@ -53,7 +56,7 @@ func Manifests(image string) ([]byte, error) {
 		}
 	}
 	// Unquoted, YAML would read an image called 1234 or true as something other than text.
-	return bytes.ReplaceAll(stream, []byte("image: "+DefaultImage), []byte("image: "+strconv.Quote(image))), nil
+	return bytes.ReplaceAll(stream, []byte("image: "+imageInFiles), []byte("image: "+strconv.Quote(image))), nil
 }
 
 const separator = "---\n"

@@ -1,24 +1,23 @@
 #!/usr/bin/env bash
-# Runs the end-to-end tests against bin/tenon, in the sandbox "e2e". `make e2e` builds that and then runs this.
+# Runs the end-to-end tests against bin/tenon, in two sandboxes at a time. `make e2e` builds that and then runs this.
 # SLOW=1 adds those that take too long for CI.
-# Given a package, it runs only that, with any further arguments. KEEP=1 leaves the sandbox up for the next run:
+# Given a package, it runs only that, in the sandbox "e2e", with any further arguments. KEEP=1 leaves it up for the next run:
 #
 #   KEEP=1 hack/e2e.sh ./e2e -ginkgo.focus=rotation
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 # The sandbox has no uplink, so all that the tests need is fetched first.
-traefik=3.7.1 helm=4.2.0 minio=2025.01.20.14.49.07
-export TENON_E2E_TRAEFIK=$PWD/bin/traefik-$traefik TENON_E2E_HELM=$PWD/bin/helm-$helm TENON_E2E_NEXT=$PWD/bin/tenon-next
-export TENON_E2E_MINIO=$PWD/bin/minio-$minio TENON_E2E_CARRIED=$PWD/bin/carried
-hack/tools/conda.sh minio-server "$minio" minio "$TENON_E2E_MINIO"
-hack/tools/conda.sh traefik "$traefik" traefik "$TENON_E2E_TRAEFIK"
-hack/tools/conda.sh kubernetes-helm "$helm" helm "$TENON_E2E_HELM"
+go run ./hack/programs
+TENON_E2E_MINIO=$(hack/tools/install.sh minio)
+TENON_E2E_TRAEFIK=$(hack/tools/install.sh traefik)
+TENON_E2E_HELM=$(hack/tools/install.sh helm)
+export TENON_E2E_MINIO TENON_E2E_TRAEFIK TENON_E2E_HELM TENON_E2E_NEXT=$PWD/bin/tenon-next TENON_E2E_CARRIED=$PWD/bin/carried
 go mod download sigs.k8s.io/gateway-api
 TENON_E2E_GATEWAY_CRDS=$(go list -m -f '{{.Dir}}' sigs.k8s.io/gateway-api)/config/crd/standard
 export TENON_E2E_GATEWAY_CRDS
-# A tenant's upgrade starts at this release.
-export ALSO_KUBERNETES=v1.33.4
+# A tenant's upgrade in ./e2e starts at this release.
+previous_kubernetes=v1.33.4
 
 # build_next makes the operator that the chart is upgraded to, in which one flag of a tenant's pod differs.
 build_next() {
@@ -30,23 +29,43 @@ build_next() {
 
 if (($# > 0)); then
 	[[ $1 != */operations ]] || build_next
-	exec e2e/in-sandbox.sh e2e "$@"
+	ALSO_KUBERNETES=$previous_kubernetes exec e2e/in-sandbox.sh e2e "$@"
 fi
 
-# One at a time: on two cores, API servers that start together starve each other.
-status=0
-run() { KEEP=1 e2e/in-sandbox.sh e2e "$1" -ginkgo.label-filter="$2" || status=1; }
 labels='!slow'
 [[ ${SLOW-} != 1 ]] || labels='!new-sandbox'
+
+# in_sandbox NAME LABELS PACKAGE... runs the packages one after another, in one sandbox, which it then takes down.
+in_sandbox() {
+	local name=$1 labels=$2 package status=0
+	shift 2
+	for package; do
+		KEEP=1 e2e/in-sandbox.sh "$name" "$package" -ginkgo.label-filter="$labels" || status=1
+	done
+	TENON_SANDBOX=$name bin/tenon sandbox down || status=1
+	return "$status"
+}
+
+upgrade_and_tenants() {
+	local status=0
+	KEEP=0 hack/e2e-upgrade.sh || status=1
+	ALSO_KUBERNETES=$previous_kubernetes in_sandbox e2e "$labels" ./e2e || status=1
+	return "$status"
+}
+
+fleet_data_and_operations() {
+	local status=0
+	# The last package replaces the sandbox's operator.
+	in_sandbox e2e-fleet "$labels" ./e2e/fleet ./e2e/data ./e2e/operations || status=1
+	[[ ${SLOW-} != 1 ]] || in_sandbox e2e-fleet new-sandbox ./e2e/data || status=1
+	return "$status"
+}
+
 rm -rf "$TENON_E2E_CARRIED"
 build_next
-# The last replaces the sandbox's operator.
-for package in ./e2e ./e2e/fleet ./e2e/data ./e2e/operations; do
-	run "$package" "$labels"
-done
-if [[ ${SLOW-} == 1 ]]; then
-	TENON_SANDBOX=e2e bin/tenon sandbox down
-	run ./e2e/data new-sandbox
-fi
-[[ ${KEEP-} == 1 ]] || TENON_SANDBOX=e2e bin/tenon sandbox down
-exit "$status"
+log=bin/e2e-fleet.log
+echo "The output of e2e/fleet, e2e/data and e2e/operations follows at the end. Until then it is in $log."
+trap 'cat "$log"' EXIT
+# Each suite spends over half of its time waiting for Kubernetes, so two run side by side.
+# In a pipeline, unlike a background job, both get an interrupt.
+fleet_data_and_operations >"$log" 2>&1 | upgrade_and_tenants

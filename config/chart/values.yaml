@@ -1,4 +1,4 @@
-# The operator's image, which agents run too. None is published: build one with `make push IMAGE=...`.
+# The operator's image, which agents run too. A released chart names the image of its release.
 image: localhost/tenon:dev
 imagePullSecrets: []
 

@@ -13,12 +13,12 @@ func newInstallCommand() *cobra.Command {
 		Short: "Print the manifests that install the operator",
 		Long: `Print the manifests that install the operator in the namespace tenon-system.
 
-This command touches no cluster: pipe its output to kubectl. No image is published,
-so first build and push one with "make push IMAGE=...".`,
+This command touches no cluster: pipe its output to kubectl. The operator runs the
+image of this release, unless --image names another.`,
 		Example: `  # Install or upgrade
-  tenon install --image registry.example.com/tenon:v0.1.0 | kubectl apply -f -
+  tenon install | kubectl apply -f -
 
-  # See what an upgrade would change
+  # See what an upgrade to your own image would change
   tenon install --image registry.example.com/tenon:v0.2.0 | kubectl diff -f -`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
