@@ -30,6 +30,9 @@ func StartCluster(ctx context.Context, crdFolders ...string) *envtest.Environmen
 	server.Configure().Set("service-cluster-ip-range", "10.0.0.0/16")
 	// A list that follows a write would wait up to 100 ms for the watch cache.
 	server.Configure().Set("watch-cache", "false")
+	etcd := &envtest.Etcd{Path: program(ctx, "etcd"), URL: &url.URL{Scheme: "http", Host: LoopbackAddress()}}
+	// envtest would pick a port that the kernel may hand to a connection before etcd listens on it.
+	etcd.Configure().Set("listen-peer-urls", "http://"+LoopbackAddress())
 	env := &envtest.Environment{
 		UseExistingCluster:    new(false),
 		CRDDirectoryPaths:     crdFolders,
@@ -37,7 +40,7 @@ func StartCluster(ctx context.Context, crdFolders ...string) *envtest.Environmen
 		CRDInstallOptions:     envtest.CRDInstallOptions{MaxTime: patience},
 		ControlPlane: envtest.ControlPlane{
 			APIServer:   server,
-			Etcd:        &envtest.Etcd{Path: program(ctx, "etcd"), URL: &url.URL{Scheme: "http", Host: LoopbackAddress()}},
+			Etcd:        etcd,
 			KubectlPath: program(ctx, "kubectl"),
 		},
 		ControlPlaneStartTimeout: patience,
