@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"runtime"
@@ -28,9 +27,10 @@ func Kubernetes(ctx context.Context, version string, progress io.Writer) (dir st
 		return "", fmt.Errorf("%q is not a Kubernetes release: write it like %s", version, DefaultKubernetes)
 	}
 	return cached(ctx, "kubernetes-"+version, progress, func(out, scratch string) error {
-		if _, err := exec.LookPath("micromamba"); err == nil {
+		if onPath("micromamba") {
 			report(progress, "Fetching Kubernetes %s from conda-forge", version)
-			if err = installKubernetes(ctx, version, out, scratch); err == nil || ctx.Err() != nil {
+			err := installKubernetes(ctx, version, out, scratch)
+			if err == nil || ctx.Err() != nil {
 				return err
 			}
 			report(progress, "conda-forge did not provide it: %v", err)
@@ -54,8 +54,8 @@ func installKubernetes(ctx context.Context, version, out, scratch string) error 
 	for _, pkg := range []string{"kubernetes-server", "kubernetes-client"} {
 		args = append(args, pkg+"=="+strings.TrimPrefix(version, "v"))
 	}
-	if output, err := exec.CommandContext(ctx, "micromamba", args...).CombinedOutput(); err != nil {
-		return fmt.Errorf("micromamba: %w\n%s", err, output)
+	if err := run(ctx, "micromamba", args...); err != nil {
+		return err
 	}
 	for _, program := range kubernetesPrograms() {
 		if err := os.Rename(filepath.Join(prefix, "bin", program), filepath.Join(out, program)); err != nil {
