@@ -53,7 +53,7 @@ test-programs: ## Find or fetch the servers that the tests run
 test: test-programs ## Run the unit and integration tests; needs no root
 	go test -C api ./...
 	go test -timeout=40m $$(go list ./... | grep -v '/controllers$$')
-	go tool ginkgo --procs=2 --timeout=40m ./controllers
+	go tool ginkgo --procs=2 --output-interceptor-mode=none --timeout=40m ./controllers
 
 race: test-programs ## Run the engine's and the controllers' tests under the race detector; needs a C compiler
 	CGO_ENABLED=1 go test -race -timeout=60m ./internal/pipeline/... ./internal/resources/... ./internal/datastore/... ./internal/fleet/...
