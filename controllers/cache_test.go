@@ -40,7 +40,8 @@ func (c *cache) Get(ctx context.Context, key client.ObjectKey, into client.Objec
 	found, frozen := c.frozen[kindOf(into)+" "+key.Name]
 	if !frozen && (c.frozen == nil || key.Namespace == "") {
 		var err error
-		if found, err = answers.get(ctx, key, into); err != nil {
+		// A real cache answers from memory, so a slow API server must not make this one miss a deadline.
+		if found, err = answers.get(context.WithoutCancel(ctx), key, into); err != nil {
 			return err
 		}
 	}

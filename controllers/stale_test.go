@@ -19,6 +19,20 @@ func (o *owner) fallsBehind(ctx context.Context) {
 	o.operator.cache.freeze(append(o.children(ctx), read(ctx, o.object))...)
 }
 
+var _ = Describe("A write that the cache has yet to show", func() {
+	It("brings another pass, because its object may be deleted without any event", func(ctx context.Context) {
+		o := newWorld(ctx).tenant(ctx, "demo").settles(ctx)
+		service := &corev1.Service{ObjectMeta: o.named("demo")}
+		remove(ctx, service)
+		Expect(o.pass(ctx).RequeueAfter).To(BeNumerically(">", time.Minute), "the cache shows this write")
+
+		remove(ctx, service)
+		o.fallsBehind(ctx)
+		Expect(o.pass(ctx).RequeueAfter).To(BeNumerically("<", time.Minute))
+		Expect(exists(ctx, service)).To(BeTrue())
+	})
+})
+
 var _ = Describe("A list that the cache has yet to fill", func() {
 	var w *world
 	BeforeEach(func(ctx context.Context) { w = newWorld(ctx) })

@@ -14,6 +14,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
@@ -71,7 +72,13 @@ func (w watcher) routes(kind *OptionalKind) source.Func {
 			if err := w.GetAPIReader().List(ctx, &gatewayv1.TLSRouteList{}, client.Limit(1)); err != nil {
 				return fmt.Errorf("listing TLSRoutes: %w", err)
 			}
-			return source.Kind[client.Object](w.GetCache(), &gatewayv1.TLSRoute{}, handler.EnqueueRequestsFromMapFunc(namespacedOwner(resources.Kind))).Start(ctx, queue)
+			// source.Kind would add the handler in the background, and so miss the events of a route that is written now.
+			informer, err := w.GetCache().GetInformer(ctx, &gatewayv1.TLSRoute{}, cache.BlockUntilSynced(false))
+			if err != nil {
+				return fmt.Errorf("watching TLSRoutes: %w", err)
+			}
+			events := source.Informer{Informer: informer, Handler: handler.EnqueueRequestsFromMapFunc(namespacedOwner(resources.Kind))}
+			return events.Start(ctx, queue)
 		}
 		_, err := kind.Watch()
 		return err

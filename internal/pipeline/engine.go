@@ -76,8 +76,12 @@ func NewEngine[O Owner](runtime Runtime, kind Kind[O]) *Engine[O] {
 // liveTries bounds how often a pass starts over after losing a race, before that counts as a failure.
 const liveTries = 3
 
+// unseenWriteDelay is how soon an owner has another pass when the cache has not shown one of its writes.
+const unseenWriteDelay = 5 * time.Second
+
 // Reconcile runs a pass on the cache and, if that has something to write, again on the API server.
 func (e *Engine[O]) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	var written []client.Object
 	for try := 0; ; try++ {
 		pass := &Pass[O]{Reader: e.Client, Now: e.Clock.Now(), engine: e, pipeline: &Pipeline[O]{}}
 		if try > 0 {
@@ -85,10 +89,15 @@ func (e *Engine[O]) Reconcile(ctx context.Context, request reconcile.Request) (r
 		}
 		err := e.run(ctx, request.NamespacedName, pass)
 		e.finish(ctx, pass, err)
-		switch {
-		case outdated(err) && !pass.lastTry:
+		written = append(written, pass.written...)
+		if outdated(err) && !pass.lastTry {
 			continue
-		case err != nil || pass.wakeAt.IsZero():
+		}
+		// An object that is deleted before the cache has seen it causes no event.
+		if !e.awaitCache(ctx, written) {
+			pass.WakeAt(e.Clock.Now().Add(unseenWriteDelay))
+		}
+		if err != nil || pass.wakeAt.IsZero() {
 			return reconcile.Result{}, err
 		}
 		return reconcile.Result{RequeueAfter: max(pass.wakeAt.Sub(e.Clock.Now()), time.Millisecond)}, nil
@@ -179,13 +188,12 @@ func (e *Engine[O]) finish(ctx context.Context, pass *Pass[O], err error) {
 		e.Metrics.observe(e.Kind.Name, step.outcome)
 	}
 	e.announceRegenerations(ctx, pass)
-	e.awaitCache(ctx, pass.written)
 }
 
-// awaitCache gives the cache a moment to show what a pass wrote. Those writes cause the next pass,
-// which would otherwise miss them and go live for nothing. Nothing but that saving depends on it.
-func (e *Engine[O]) awaitCache(ctx context.Context, written []client.Object) {
-	_ = wait.PollUntilContextTimeout(ctx, 5*time.Millisecond, time.Second, true, func(ctx context.Context) (bool, error) {
+// awaitCache gives the cache a moment to show what a pass wrote, and reports whether it did.
+// Those writes cause the next pass, which would otherwise miss them and go live for nothing.
+func (e *Engine[O]) awaitCache(ctx context.Context, written []client.Object) (shown bool) {
+	err := wait.PollUntilContextTimeout(ctx, 5*time.Millisecond, time.Second, true, func(ctx context.Context) (bool, error) {
 		for ; len(written) > 0; written = written[1:] {
 			cached := blank(written[0])
 			if found, err := find(ctx, e.Client, client.ObjectKeyFromObject(written[0]), cached); !found {
@@ -198,4 +206,5 @@ func (e *Engine[O]) awaitCache(ctx context.Context, written []client.Object) {
 		}
 		return true, nil
 	})
+	return err == nil
 }
