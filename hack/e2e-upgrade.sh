@@ -16,6 +16,7 @@ if [[ ! -x $released ]]; then
 	echo "Building commit $first_release"
 	source=$(mktemp -d)
 	git archive "$first_release" | tar --extract --directory "$source"
+	git -C "$source" apply <e2e/upgrade/sandbox-start.patch
 	CGO_ENABLED=0 go build -C "$source" -ldflags "-s -w -X tenon.dev/tenon/internal/cli.linkedVersion=$first_release" -o "$released" .
 	rm -r "$source"
 fi

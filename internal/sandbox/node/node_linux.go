@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"syscall"
+	"time"
 
 	"github.com/prometheus/procfs"
 )
@@ -101,7 +102,25 @@ func (n Node) Start(spec Spec, command ...string) error {
 	if err := os.WriteFile(n.pidFile(), []byte(strconv.Itoa(cmd.Process.Pid)), 0o600); err != nil {
 		return errors.Join(err, cmd.Process.Kill())
 	}
+	awaitCommandLine(cmd.Process.Pid)
 	return cmd.Process.Release()
+}
+
+// awaitCommandLine waits until a child that has just been started shows its command line, or has ended.
+// The kernel lets the parent go on before that, and Running would take the child for a stranger.
+func awaitCommandLine(pid int) {
+	process, err := procfs.NewProc(pid)
+	if err != nil {
+		return
+	}
+	for ; ; time.Sleep(time.Millisecond) {
+		if args, err := process.CmdLine(); err != nil || len(args) > 0 {
+			return
+		}
+		if stat, err := process.Stat(); err != nil || stat.State == "Z" {
+			return
+		}
+	}
 }
 
 // Running reports whether the node's first process is alive.

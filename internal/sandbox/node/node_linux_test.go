@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 	"github.com/prometheus/procfs"
@@ -52,6 +53,31 @@ func TestStrangerWithTheRecordedPIDIsLeftAlone(t *testing.T) {
 
 	g.Expect(stdin.Write([]byte("\n"))).To(Equal(1))
 	g.Expect(stranger.Wait()).To(Succeed())
+}
+
+func TestNewProcessIsKnownByItsCommandLine(t *testing.T) {
+	g := NewWithT(t)
+	// The kernel is late with the command line of only some processes.
+	for range 200 {
+		child := exec.Command("sleep", "60")
+		g.Expect(child.Start()).To(Succeed())
+		awaitCommandLine(child.Process.Pid)
+		args, err := os.ReadFile("/proc/" + strconv.Itoa(child.Process.Pid) + "/cmdline")
+		g.Expect(child.Process.Kill()).To(Succeed())
+		g.Expect(child.Wait()).To(MatchError("signal: killed"))
+		g.Expect(string(args), err).To(HavePrefix("sleep"))
+	}
+}
+
+func TestProcessThatHasEndedIsNotWaitedFor(t *testing.T) {
+	g := NewWithT(t)
+	child := exec.Command("true")
+	g.Expect(child.Start()).To(Succeed())
+	process, err := procfs.NewProc(child.Process.Pid)
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Eventually(process.Stat).WithTimeout(time.Minute).Should(HaveField("State", "Z"))
+	awaitCommandLine(child.Process.Pid)
+	g.Expect(child.Wait()).To(Succeed())
 }
 
 func TestNodeThatIsDownCannotBeEntered(t *testing.T) {
