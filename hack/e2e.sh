@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Runs the end-to-end tests against bin/tenon, in two sandboxes at a time. `make e2e` builds that and then runs this.
+# Runs the end-to-end tests against bin/tenon, in two sandboxes at a time if two cores are free.
+# `make e2e` builds that and then runs this.
 # SLOW=1 adds those that take too long for CI.
 # Given a package, it runs only that, in the sandbox "e2e", with any further arguments. KEEP=1 leaves it up for the next run:
 #
@@ -61,8 +62,33 @@ fleet_data_and_operations() {
 	return "$status"
 }
 
+# free_ticks adds up the time that the cores have spent idle or on low-priority work, in hundredths of a second.
+free_ticks() {
+	local nice idle iowait
+	read -r _ _ nice _ idle iowait _ </proc/stat
+	echo $((nice + idle + iowait))
+}
+
+# second_core_is_free watches the cores for three seconds, and allows for some background work.
+second_core_is_free() {
+	local before
+	before=$(free_ticks)
+	sleep 3
+	(($(nproc) >= 2 && ($(free_ticks) - before) / 3 >= 125))
+}
+
 rm -rf "$TENON_E2E_CARRIED"
 build_next
+
+# Two sandboxes on one core leave so little for a pod that it takes minutes to start.
+if ! second_core_is_free; then
+	echo "Fewer than two cores are free, so the sandboxes run one after the other."
+	status=0
+	upgrade_and_tenants || status=1
+	fleet_data_and_operations || status=1
+	exit "$status"
+fi
+
 log=bin/e2e-fleet.log
 echo "The output of e2e/fleet, e2e/data and e2e/operations follows at the end. Until then it is in $log."
 trap 'cat "$log"' EXIT
