@@ -28,7 +28,7 @@ var _ = Describe("A write that the cache has yet to show", func() {
 
 		remove(ctx, service)
 		o.fallsBehind(ctx)
-		Expect(o.pass(ctx).RequeueAfter).To(BeNumerically("<", time.Minute))
+		Expect(o.pass(ctx).RequeueAfter).To(And(BeNumerically(">", 0), BeNumerically("<=", 5*time.Second)))
 		Expect(exists(ctx, service)).To(BeTrue())
 	})
 })

@@ -96,6 +96,14 @@ func (n Node) Start(spec Spec, command ...string) error {
 		Setsid:     true,
 		Cloneflags: syscall.CLONE_NEWNS | syscall.CLONE_NEWNET | syscall.CLONE_NEWPID | syscall.CLONE_NEWUTS | syscall.CLONE_NEWIPC,
 	}
+	if err := n.startFirstProcess(cmd); err != nil {
+		return err
+	}
+	return cmd.Process.Release()
+}
+
+// startFirstProcess records the ID of the process that it starts, and returns once Running can recognize that process.
+func (n Node) startFirstProcess(cmd *exec.Cmd) error {
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("creating namespaces, which needs CAP_SYS_ADMIN (in a container, a privileged one): %w", err)
 	}
@@ -103,11 +111,11 @@ func (n Node) Start(spec Spec, command ...string) error {
 		return errors.Join(err, cmd.Process.Kill())
 	}
 	awaitCommandLine(cmd.Process.Pid)
-	return cmd.Process.Release()
+	return nil
 }
 
 // awaitCommandLine waits until a child that has just been started shows its command line, or has ended.
-// The kernel lets the parent go on before that, and Running would take the child for a stranger.
+// cmd.Start can return while /proc/PID/cmdline is still empty, and Running would then report the node as stopped.
 func awaitCommandLine(pid int) {
 	process, err := procfs.NewProc(pid)
 	if err != nil {

@@ -45,8 +45,7 @@ func TestStrangerWithTheRecordedPIDIsLeftAlone(t *testing.T) {
 	stranger := exec.Command("sh", "-c", "read line", n.Dir)
 	stdin, err := stranger.StdinPipe()
 	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(stranger.Start()).To(Succeed())
-	g.Expect(os.WriteFile(n.pidFile(), []byte(strconv.Itoa(stranger.Process.Pid)), 0o600)).To(Succeed())
+	g.Expect(n.startFirstProcess(stranger)).To(Succeed())
 
 	g.Expect(n.Running()).To(BeFalse())
 	g.Expect(n.Stop(t.Context())).To(Succeed())
@@ -57,11 +56,11 @@ func TestStrangerWithTheRecordedPIDIsLeftAlone(t *testing.T) {
 
 func TestNewProcessIsKnownByItsCommandLine(t *testing.T) {
 	g := NewWithT(t)
+	n := Node{Dir: t.TempDir()}
 	// The kernel is late with the command line of only some processes.
 	for range 200 {
 		child := exec.Command("sleep", "60")
-		g.Expect(child.Start()).To(Succeed())
-		awaitCommandLine(child.Process.Pid)
+		g.Expect(n.startFirstProcess(child)).To(Succeed())
 		args, err := os.ReadFile("/proc/" + strconv.Itoa(child.Process.Pid) + "/cmdline")
 		g.Expect(child.Process.Kill()).To(Succeed())
 		g.Expect(child.Wait()).To(MatchError("signal: killed"))
