@@ -8,7 +8,8 @@ cd "$(dirname "$0")/.."
 first_release=689a11e6137b63505e62cbedf5b0c10f4214488a
 released=$PWD/bin/tenon-${first_release:0:7}
 
-if [[ ! -x $released ]]; then
+patch=e2e/upgrade/sandbox-start.patch
+if [[ ! -x $released || $patch -nt $released ]]; then
 	if ! git cat-file -e "$first_release^{commit}"; then
 		echo "error: this checkout lacks commit $first_release: in a shallow clone, run \`git fetch --unshallow\`" >&2
 		exit 1
@@ -16,7 +17,7 @@ if [[ ! -x $released ]]; then
 	echo "Building commit $first_release"
 	source=$(mktemp -d)
 	git archive "$first_release" | tar --extract --directory "$source"
-	git -C "$source" apply <e2e/upgrade/sandbox-start.patch
+	git -C "$source" apply <"$patch"
 	CGO_ENABLED=0 go build -C "$source" -ldflags "-s -w -X tenon.dev/tenon/internal/cli.linkedVersion=$first_release" -o "$released" .
 	rm -r "$source"
 fi
