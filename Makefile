@@ -50,6 +50,7 @@ demo: build ## Start the sandbox and a tenant in it (Linux; uses sudo)
 test-programs: ## Find or fetch the servers that the tests run
 	@go run ./hack/programs
 
+# Without an output interceptor, Ginkgo drops the raw stdout of specs, which is kubeadm's progress lines. It keeps their logs.
 test: test-programs ## Run the unit and integration tests; needs no root
 	go test -C api ./...
 	go test -timeout=40m $$(go list ./... | grep -v '/controllers$$')

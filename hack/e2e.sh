@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the end-to-end tests against bin/tenon, in two sandboxes at a time if two cores are free.
+# Runs the end-to-end tests against bin/tenon, in two sandboxes at a time if a second core is free.
 # `make e2e` builds that and then runs this.
 # SLOW=1 adds those that take too long for CI.
 # Given a package, it runs only that, in the sandbox "e2e", with any further arguments. KEEP=1 leaves it up for the next run:
@@ -69,20 +69,22 @@ free_ticks() {
 	echo $((nice + idle + iowait))
 }
 
-# second_core_is_free watches the cores for three seconds, and allows for some background work.
+# second_core_is_free watches the cores for three seconds. It asks for 1.25 free cores, which allows for some background work.
 second_core_is_free() {
-	local before
+	(($(nproc) >= 2)) || return 1
+	local before after
 	before=$(free_ticks)
 	sleep 3
-	(($(nproc) >= 2 && ($(free_ticks) - before) / 3 >= 125))
+	after=$(free_ticks)
+	((after - before >= 3 * 125))
 }
 
 rm -rf "$TENON_E2E_CARRIED"
 build_next
 
-# Two sandboxes on one core leave so little for a pod that it takes minutes to start.
+# Two sandboxes on one core leave so little CPU time that a pod takes minutes to start.
 if ! second_core_is_free; then
-	echo "Fewer than two cores are free, so the sandboxes run one after the other."
+	echo "No second core is free, so the sandboxes run one after the other."
 	status=0
 	upgrade_and_tenants || status=1
 	fleet_data_and_operations || status=1

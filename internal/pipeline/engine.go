@@ -93,7 +93,7 @@ func (e *Engine[O]) Reconcile(ctx context.Context, request reconcile.Request) (r
 		if outdated(err) && !pass.lastTry {
 			continue
 		}
-		// An object that is deleted before the cache has seen it causes no event.
+		// A cache that is starting or reconnecting sends no event for an object that is deleted before it has seen it.
 		if !e.awaitCache(ctx, written) {
 			pass.WakeAt(e.Clock.Now().Add(unseenWriteDelay))
 		}
