@@ -34,6 +34,8 @@ const (
 	AnnotationReconcile = "tenon.dev/reconcile"
 	// AnnotationReleaseSource names a DataStore that a tenant has left, and has its data there erased. It is then removed.
 	AnnotationReleaseSource = "tenon.dev/release-source"
+	// AnnotationErase, on a DataStore, names retained data by its ID and has it erased. It is then removed.
+	AnnotationErase = "tenon.dev/erase"
 )
 
 // The values of AnnotationRotate that only a root takes.
@@ -73,6 +75,9 @@ const (
 	// AnnotationRestore is on a tenant that an archive is being loaded into. It has that archive's ID,
 	// and then RestoreLoaded. The tenant runs no pod meanwhile.
 	AnnotationRestore = "tenon.dev/restore"
+	// AnnotationReplace is on a tenant whose data `tenon restore --replace` is replacing. It has the ID of that run,
+	// and gets ReplaceLoadedSuffix once the new data is staged. The operator removes it when the data is in place.
+	AnnotationReplace = "tenon.dev/replace"
 	// AnnotationVersion is the Kubernetes version that a pod runs.
 	AnnotationVersion = "tenon.dev/version"
 )
@@ -90,6 +95,8 @@ const (
 	DefaultKonnectivityVersion = "v0.36.0"
 	// RestoreLoaded is the value of AnnotationRestore once the data is in place.
 	RestoreLoaded = "loaded"
+	// ReplaceLoadedSuffix follows the ID in AnnotationReplace once the new data is staged.
+	ReplaceLoadedSuffix = ":loaded"
 	// DefaultKineImage runs beside a tenant on a SQL DataStore, unless that names another.
 	DefaultKineImage = "ghcr.io/k3s-io/kine:v0.17.6"
 	// DefaultEtcdImage runs a managed DataStore that names no other.
@@ -113,7 +120,13 @@ const (
 	ResourceMetricsCertificate          = "metrics-certificate"
 	ResourceDataStoreConfig             = "datastore-config"
 	ResourceDataStoreCertificate        = "datastore-certificate"
+	// ResourceReplacement holds the login to the staging schema, while AnnotationReplace is set.
+	ResourceReplacement = "replacement"
 )
+
+// ResourceRetainedKeys is the handler of the Secrets that let a tenant's keys outlive its namespace.
+// They are in the operator's namespace, and all retained data has one.
+const ResourceRetainedKeys = "retained-keys"
 
 // The keys of a tenant's admin kubeconfig Secret. The two that end in .svc name the server by its Service.
 const (
