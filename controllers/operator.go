@@ -29,6 +29,7 @@ import (
 	"tenon.dev/tenon/internal/utilities"
 )
 
+// +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,verbs=get,resourceNames=datastores.tenon.dev;jointokens.tenon.dev;memberclusters.tenon.dev;tenantcontrolplanes.tenon.dev;works.tenon.dev
 // +kubebuilder:rbac:groups=authentication.k8s.io,resources=tokenreviews,verbs=create
 // +kubebuilder:rbac:groups=authorization.k8s.io,resources=subjectaccessreviews,verbs=create
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch

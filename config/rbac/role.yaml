@@ -46,6 +46,18 @@ rules:
   verbs:
   - create
 - apiGroups:
+  - apiextensions.k8s.io
+  resourceNames:
+  - datastores.tenon.dev
+  - jointokens.tenon.dev
+  - memberclusters.tenon.dev
+  - tenantcontrolplanes.tenon.dev
+  - works.tenon.dev
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - get
+- apiGroups:
   - apps
   resources:
   - deployments

@@ -151,6 +151,9 @@ func (e *Engine[O]) tearDown(ctx context.Context, pass *Pass[O], summary Summary
 	if err := pass.GoLive(); err != nil {
 		return err
 	}
+	if err := e.retainIfUninstalling(ctx, pass); err != nil {
+		return err
+	}
 	done, err := pass.pipeline.tearDown(ctx, pass)
 	if err != nil {
 		return err
