@@ -43,12 +43,12 @@ func (o *owner) readsItsData(ctx context.Context) {
 	Expect(must(o.settles(ctx).login(ctx).Get(ctx, o.dataKey())).Kvs).To(ConsistOf(HaveField("Value", BeEquivalentTo("precious"))))
 }
 
-// traces says what the outside etcd holds of a tenant.
+// traces says what the outside etcd holds of a tenant, but for the note of its erasure, which lasts until the next compaction.
 func (o *owner) traces(ctx context.Context) (traces []string) {
 	GinkgoHelper()
 	username := utilities.DerivedName(o.namespace, o.object.GetName())
 	for _, key := range must(etcd.Get(ctx, "tenon.dev/", clientv3.WithPrefix(), clientv3.WithKeysOnly())).Kvs {
-		if folder, name := path.Split(string(key.Key)); name == o.schema() || name == username {
+		if folder, name := path.Split(string(key.Key)); (name == o.schema() || name == username) && folder != "tenon.dev/erased/" {
 			traces = append(traces, folder)
 		}
 	}

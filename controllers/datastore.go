@@ -48,7 +48,7 @@ func (o *Operator) DataStore() pipeline.Kind[dataStore] {
 	}
 }
 
-// dataStorePipeline skips all but settings, connection and space for a database that Tenon doesn't run.
+// dataStorePipeline skips all but settings, connection, space and retained data for a database that Tenon doesn't run.
 func (o *Operator) dataStorePipeline(p *pipeline.Pipeline[dataStore]) pipeline.Summary[dataStore] {
 	pipeline.Add(p, stores.ClientService())
 	pipeline.Add(p, stores.PeerService())
@@ -67,10 +67,15 @@ func (o *Operator) dataStorePipeline(p *pipeline.Pipeline[dataStore]) pipeline.S
 	connection := pipeline.Add(p, stores.Connection(settings, members))
 	pipeline.Add(p, stores.Membership(roster, connection))
 	pipeline.Add(p, stores.Space(connection))
+	retained := pipeline.Add(p, schema.RetainedData(o.stores, connection))
 	pipeline.Add(p, schema.AdvanceDataStoreCA(ca, members, connection))
 	pipeline.Add(p, stores.AdvancePeerCA(peerCA, members))
 
 	return func(_ context.Context, pass *pipeline.Pass[dataStore]) error {
+		// While the database can't be asked, the last list stands.
+		if found, err := retained.Get(); err == nil {
+			pass.Owner.Status.Retained = found
+		}
 		if _, err := connection.Get(); err != nil {
 			pass.SetCondition(v1alpha1.ConditionAvailable, false, "NotConnected", "the operator is not connected to the database")
 		} else {

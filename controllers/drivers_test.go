@@ -36,7 +36,9 @@ func (w *world) storeOn(ctx context.Context, driver v1alpha1.Driver) *owner {
 		sqlServers[driver].Start(ctx)
 		store.Spec = sqlServers[driver].Spec()
 	}
-	return w.add(ctx, store).settles(ctx)
+	added := w.add(ctx, store)
+	w.forgetsRecordsIn(added)
+	return added.settles(ctx)
 }
 
 func on(store *owner) func(tenant) {

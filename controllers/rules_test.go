@@ -44,6 +44,9 @@ var (
 	restoredTenant = subject{name: "a tenant that is being restored", costly: true, rootless: true, create: func(ctx context.Context, w *world) *owner {
 		return w.runPods().tenant(ctx, "demo", restoring).resting("Restoring")
 	}}
+	replacedTenant = subject{name: "a retained tenant with a staging schema", costly: true, create: func(ctx context.Context, w *world) *owner {
+		return w.tenant(ctx, "demo", retained, func(t tenant) { t.Annotations = map[string]string{v1alpha1.AnnotationReplace: "0123456789abcdef"} })
+	}}
 	unstartedStore = subject{name: "a managed DataStore whose three members don't start", create: func(ctx context.Context, w *world) *owner {
 		return w.managedStore(ctx, 3).resting("MembersStarting")
 	}}
@@ -54,7 +57,7 @@ var (
 		return w.store
 	}}
 
-	subjects = []subject{equippedTenant, routedTenant, servingTenant, restoredTenant, unstartedStore, servingStore, outsideStore,
+	subjects = []subject{equippedTenant, routedTenant, servingTenant, restoredTenant, replacedTenant, unstartedStore, servingStore, outsideStore,
 		joinToken, directMember, agentMember, hostedMember, answeredRegistration, unmatchedWork}
 )
 

@@ -49,7 +49,8 @@ func (o *Operator) tenantPipeline(p *pipeline.Pipeline[tenant]) pipeline.Summary
 
 	store := pipeline.Add(p, schema.DataStore(o.stores, placement))
 	pipeline.Add(p, schema.Health(store))
-	claim := pipeline.Add(p, schema.ClaimSchema(store))
+	recovered := pipeline.Add(p, schema.RecoverKeys(o.stores, store))
+	claim := pipeline.Add(p, schema.ClaimSchema(o.stores, placement, store, recovered))
 	storeConfig := pipeline.Add(p, schema.Config(store, claim))
 	storeCertificate := pipeline.Add(p, schema.Certificate(store, claim, storeConfig))
 
@@ -64,6 +65,7 @@ func (o *Operator) tenantPipeline(p *pipeline.Pipeline[tenant]) pipeline.Summary
 	in := controlplane.Inputs{Placement: placement, Endpoint: endpoint, Config: config, CA: ca, FrontProxyCA: frontProxyCA}
 	in.ServiceAccountKey = pipeline.Add(p, resources.ServiceAccountKey(data))
 	in.EncryptionKey = pipeline.Add(p, resources.EncryptionKey(data))
+	retainedKeys := pipeline.Add(p, schema.RetainKeys(o.stores, placement, storeConfig, ca, frontProxyCA, in.ServiceAccountKey, in.EncryptionKey))
 	in.Serving = pipeline.Add(p, resources.APIServerCertificate(ca, config))
 	in.KubeletClient = pipeline.Add(p, resources.KubeletClientCertificate(ca, config))
 	in.FrontProxyClient = pipeline.Add(p, resources.FrontProxyClientCertificate(frontProxyCA, config))
@@ -75,15 +77,16 @@ func (o *Operator) tenantPipeline(p *pipeline.Pipeline[tenant]) pipeline.Summary
 	in.Audit = pipeline.Add(p, controlplane.Mounted(resources.AuditPolicy()))
 	in.Authentication = pipeline.Add(p, controlplane.Mounted(resources.Authentication()))
 	in.Version = pipeline.Add(p, upgrade.Version(claim, gate))
-	in.Login = pipeline.Add(p, schema.Grant(o.stores, placement, store, claim, storeCertificate))
+	in.Login = pipeline.Add(p, schema.Grant(o.stores, placement, store, claim, storeCertificate, retainedKeys))
 
 	pods := pipeline.Add(p, controlplane.Deployment(in))
 	pipeline.Add(p, controlplane.DisruptionBudget())
 	pipeline.Add(p, schema.RecordUse(store, in.Login, pods))
 
-	moving := migration.Tenant{Directory: o.stores, Placement: placement, Store: store, Claim: claim, Login: in.Login}
+	moving := migration.Tenant{Directory: o.stores, Placement: placement, Store: store, Claim: claim, Login: in.Login, EncryptionKey: in.EncryptionKey}
 	moving.Relist = pipeline.Add(p, moving.AskToRelist(o.hub.AgentImage, in.Serving))
 	pipeline.Add(p, moving.Restore())
+	pipeline.Add(p, moving.Replace())
 	pipeline.Add(p, moving.Migrate())
 	pipeline.Add(p, moving.Release())
 	lastBackup := pipeline.Add(p, backups.Schedule(o.hub.AgentImage, o.lastBackup))

@@ -47,6 +47,8 @@ type world struct {
 	operator *operator
 	// store leads to the outside etcd.
 	store *owner
+	// teams are the other namespaces that its operator serves.
+	teams []string
 }
 
 func newWorld(ctx context.Context) *world { return newWorldIn(ctx, "w"+utilities.RandomHex(5)) }
@@ -64,6 +66,7 @@ func newWorldIn(ctx context.Context, namespace string) *world {
 	}
 	w.operator = w.newOperator()
 	w.store = w.add(ctx, &v1alpha1.DataStore{ObjectMeta: metav1.ObjectMeta{Name: "outside-" + utilities.RandomHex(5)}, Spec: etcd.Spec()})
+	w.forgetsRecordsIn(w.store)
 	return w
 }
 

@@ -55,13 +55,16 @@ type DataStatus struct {
 	// Step is that of a migration: Prepare, Stop, Copy, Verify, Switch, Resume or Failed.
 	// +optional
 	Step string `json:"step,omitempty"`
-	// Kept are those that it has left, and not yet released.
+	// Kept are those that still hold its earlier data, after a migration or `tenon restore --replace`.
 	// +listType=atomic
 	// +optional
 	Kept []string `json:"kept,omitempty"`
 	// Pause is how long the last migration stopped the API for.
 	// +optional
 	Pause *metav1.Duration `json:"pause,omitempty"`
+	// LastReplacement is the ID of the last run of `tenon restore --replace` whose data was put in place.
+	// +optional
+	LastReplacement string `json:"lastReplacement,omitempty"`
 	// RelayImage is what `tenon backup` and `tenon restore` run in the tenant's namespace, to reach the DataStore.
 	// +optional
 	RelayImage string `json:"relayImage,omitempty"`

@@ -94,7 +94,7 @@ type DataStoreSpec struct {
 	// +optional
 	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
 
-	// Adopt lets tenants take over data that is not recorded as theirs.
+	// Adopt lets tenants take over data that is not recorded as theirs. Retained data comes with its keys.
 	// +kubebuilder:validation:MaxItems=1024
 	// +listType=map
 	// +listMapKey=schema
@@ -206,7 +206,40 @@ type Adoption struct {
 // DataStoreStatus is what the operator last saw.
 type DataStoreStatus struct {
 	Report `json:",inline"`
+
+	// Retained lists the data that deleted tenants have left here, up to 2,000 schemas.
+	// +listType=atomic
+	// +optional
+	Retained []RetainedData `json:"retained,omitempty"`
 }
+
+// RetainedData is a schema whose tenant no longer exists.
+type RetainedData struct {
+	// ID names the deleted tenant, and differs from that of any other tenant of its name.
+	ID string `json:"id"`
+	// Schema holds the data.
+	Schema string `json:"schema"`
+	// Namespace is the deleted tenant's.
+	Namespace string `json:"namespace"`
+	// Name is the deleted tenant's.
+	Name string `json:"name"`
+	// Content says what the schema holds: Whole, Override, OldCopy or UnfinishedRestore.
+	Content RetainedContent `json:"content"`
+}
+
+// RetainedContent says what a retained schema holds.
+type RetainedContent string
+
+const (
+	// RetainedWhole is the data that the tenant last ran on.
+	RetainedWhole RetainedContent = "Whole"
+	// RetainedOverride is the resources that spec.dataStoreOverrides kept in this DataStore.
+	RetainedOverride RetainedContent = "Override"
+	// RetainedOldCopy is what a migration left behind.
+	RetainedOldCopy RetainedContent = "OldCopy"
+	// RetainedUnfinishedRestore is part of an archive.
+	RetainedUnfinishedRestore RetainedContent = "UnfinishedRestore"
+)
 
 // Report returns the part of status that every kind has.
 func (d *DataStore) Report() *Report { return &d.Status.Report }

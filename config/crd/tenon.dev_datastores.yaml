@@ -58,7 +58,7 @@ spec:
             properties:
               adopt:
                 description: Adopt lets tenants take over data that is not recorded
-                  as theirs.
+                  as theirs. Retained data comes with its keys.
                 items:
                   description: Adoption lets one tenant take over one schema.
                   properties:
@@ -576,6 +576,38 @@ spec:
                   - lastUpdate
                   - name
                   - state
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              retained:
+                description: Retained lists the data that deleted tenants have left
+                  here, up to 2,000 schemas.
+                items:
+                  description: RetainedData is a schema whose tenant no longer exists.
+                  properties:
+                    content:
+                      description: 'Content says what the schema holds: Whole, Override,
+                        OldCopy or UnfinishedRestore.'
+                      type: string
+                    id:
+                      description: ID names the deleted tenant, and differs from that
+                        of any other tenant of its name.
+                      type: string
+                    name:
+                      description: Name is the deleted tenant's.
+                      type: string
+                    namespace:
+                      description: Namespace is the deleted tenant's.
+                      type: string
+                    schema:
+                      description: Schema holds the data.
+                      type: string
+                  required:
+                  - content
+                  - id
+                  - name
+                  - namespace
+                  - schema
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic

@@ -5496,11 +5496,16 @@ spec:
                       migration is not yet the spec's.
                     type: string
                   kept:
-                    description: Kept are those that it has left, and not yet released.
+                    description: Kept are those that still hold its earlier data,
+                      after a migration or `tenon restore --replace`.
                     items:
                       type: string
                     type: array
                     x-kubernetes-list-type: atomic
+                  lastReplacement:
+                    description: LastReplacement is the ID of the last run of `tenon
+                      restore --replace` whose data was put in place.
+                    type: string
                   pause:
                     description: Pause is how long the last migration stopped the
                       API for.

@@ -72,14 +72,14 @@ func (l Login) Dial(endpoint string) *clientv3.Client {
 	return DialEtcd(endpoint, l.ca, l.pair)
 }
 
-// Traces lists every key, user and role in an etcd that names the tenant.
+// Traces lists every key, user and role in an etcd that names the tenant, but for the note of its erasure.
 func (l Login) Traces(ctx context.Context, admin *clientv3.Client) (traces []string) {
 	GinkgoHelper()
 	ctx, cancel := context.WithTimeout(ctx, Patience)
 	defer cancel()
 	for _, names := range [][]string{Must(Keys(ctx, admin, "")), Must(admin.UserList(ctx)).Users, Must(admin.RoleList(ctx)).Roles} {
 		for _, name := range names {
-			if strings.Contains(name, l.schema) || strings.Contains(name, l.username) {
+			if (strings.Contains(name, l.schema) || strings.Contains(name, l.username)) && !strings.HasPrefix(name, "tenon.dev/erased/") {
 				traces = append(traces, name)
 			}
 		}

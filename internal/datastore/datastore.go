@@ -29,6 +29,8 @@ type Store interface {
 
 	// Record returns the ownership record of a schema, or nil.
 	Record(ctx context.Context, schema string) (*Record, error)
+	// Records returns every ownership record that this operator can read, in the order of their schemas.
+	Records(ctx context.Context) ([]*Record, error)
 	// SaveRecord stores a record and reserves its username. It returns ErrRaced if the record has changed since it
 	// was read, and ErrUsernameTaken if another schema has that username.
 	SaveRecord(ctx context.Context, record *Record) error

@@ -4,7 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strings"
 
+	"go.etcd.io/etcd/api/v3/mvccpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
@@ -37,11 +39,29 @@ func (e *Etcd) Record(ctx context.Context, schema string) (*Record, error) {
 	if len(found.Kvs) == 0 {
 		return nil, nil
 	}
-	record, err := parseRecord(schema, found.Kvs[0].Value)
+	return recordIn(found.Kvs[0])
+}
+
+// Records implements Store.
+func (e *Etcd) Records(ctx context.Context) (records []*Record, _ error) {
+	found, err := e.client.Get(ctx, recordPrefix, clientv3.WithPrefix())
+	if err != nil {
+		return nil, fmt.Errorf("listing the ownership records: %w", err)
+	}
+	for _, stored := range found.Kvs {
+		if record, err := recordIn(stored); err == nil {
+			records = append(records, record)
+		}
+	}
+	return records, nil
+}
+
+func recordIn(stored *mvccpb.KeyValue) (*Record, error) {
+	record, err := parseRecord(strings.TrimPrefix(string(stored.Key), recordPrefix), stored.Value)
 	if err != nil {
 		return nil, err
 	}
-	record.revision, record.reserved = found.Kvs[0].ModRevision, record.Username
+	record.revision, record.reserved = stored.ModRevision, record.Username
 	return record, nil
 }
 
@@ -94,7 +114,7 @@ func (e *Etcd) Erase(ctx context.Context, record *Record) error {
 	if _, err := e.client.RoleDelete(ctx, roleOf(record.Schema)); ignoring(err, rpctypes.ErrRoleNotFound) != nil {
 		return fmt.Errorf("deleting the role of schema %s: %w", record.Schema, err)
 	}
-	if err := e.deleteIfUnchanged(ctx, record, clientv3.OpDelete(keysOf(record.Schema), clientv3.WithPrefix())); err != nil {
+	if err := e.writeIfUnchanged(ctx, record, clientv3.OpDelete(keysOf(record.Schema), clientv3.WithPrefix())); err != nil {
 		return err
 	}
 	remains, err := e.HasData(ctx, record.Schema)
@@ -104,12 +124,16 @@ func (e *Etcd) Erase(ctx context.Context, record *Record) error {
 	if remains {
 		return fmt.Errorf("schema %s has data again just after its deletion: something else writes to it", record.Schema)
 	}
-	return e.deleteIfUnchanged(ctx, record, clientv3.OpDelete(recordPrefix+record.Schema), clientv3.OpDelete(usernamePrefix+record.reserved))
+	noteErasure, err := putErasure(record)
+	if err != nil {
+		return err
+	}
+	return e.writeIfUnchanged(ctx, record, noteErasure, clientv3.OpDelete(recordPrefix+record.Schema), clientv3.OpDelete(usernamePrefix+record.reserved))
 }
 
-// deleteIfUnchanged can't hit a schema that someone has adopted since the record was read.
-func (e *Etcd) deleteIfUnchanged(ctx context.Context, record *Record, deletions ...clientv3.Op) error {
-	answer, err := e.client.Txn(ctx).If(unchanged(record)).Then(deletions...).Commit()
+// writeIfUnchanged can't hit a schema that someone has adopted since the record was read.
+func (e *Etcd) writeIfUnchanged(ctx context.Context, record *Record, writes ...clientv3.Op) error {
+	answer, err := e.client.Txn(ctx).If(unchanged(record)).Then(writes...).Commit()
 	if err != nil {
 		return fmt.Errorf("erasing schema %s: %w", record.Schema, err)
 	}

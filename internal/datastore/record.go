@@ -30,8 +30,16 @@ type Record struct {
 	Override bool `json:"override,omitempty"`
 	// ID differs between a tenant's records in two databases. Two DataStores that give the same one are the same database.
 	ID string `json:"id,omitempty"`
-	// Copy is set on data that no API server may run on: CopyIncomplete or CopyLeft.
+	// Copy is set on data that no API server may run on, and says why.
 	Copy string `json:"copy,omitempty"`
+	// Restoring is the ID of an archive whose loading has begun, and has not ended. The data may be only part of it.
+	Restoring string `json:"restoring,omitempty"`
+	// Replacing is the ID of a replacement that has begun to overwrite the data, and has not ended.
+	Replacing string `json:"replacing,omitempty"`
+	// Parent is set on a schema that holds the staged or the replaced data of another. It is erased with that schema.
+	Parent string `json:"parent,omitempty"`
+	// NamespaceUID tells the owner's namespace from a later one of the same name.
+	NamespaceUID string `json:"namespaceUID,omitempty"`
 	// Logins may exist. Each is listed before it is made and until it is gone, so none is ever forgotten.
 	Logins []string `json:"logins,omitempty"`
 
@@ -42,10 +50,14 @@ type Record struct {
 
 // The values of a Record's Copy.
 const (
-	// CopyIncomplete is the target of a migration, until its data is verified.
+	// CopyIncomplete is the target of a copy, until its data is verified.
 	CopyIncomplete = "incomplete"
 	// CopyLeft is the source of a migration that has switched.
 	CopyLeft = "left"
+	// CopyStaged is the data that is to replace its Parent's.
+	CopyStaged = "staged"
+	// CopyReplaced is the data that its Parent had before a replacement.
+	CopyReplaced = "replaced"
 )
 
 func (r *Record) split(keep []string) (kept, others []string) {

@@ -31,6 +31,32 @@ func (s *SQL) Record(ctx context.Context, schema string) (*Record, error) {
 	return record, nil
 }
 
+// Records implements Store.
+func (s *SQL) Records(ctx context.Context) (records []*Record, _ error) {
+	rows, err := s.records.QueryContext(ctx, "SELECT name, record, revision FROM owners ORDER BY name")
+	if s.classify(err) == faultMissing {
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("listing the ownership records: %w", err)
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var (
+			schema   string
+			encoded  []byte
+			revision int64
+		)
+		if err := rows.Scan(&schema, &encoded, &revision); err != nil {
+			return nil, err
+		}
+		if record, err := parseRecord(schema, encoded); err == nil {
+			record.revision = revision
+			records = append(records, record)
+		}
+	}
+	return records, rows.Err()
+}
+
 // SaveRecord implements Store. A revision is random, so that a record which was deleted and made again has another.
 func (s *SQL) SaveRecord(ctx context.Context, record *Record) error {
 	record.Version = recordVersion

@@ -79,6 +79,8 @@ func Deployment(in Inputs) pipeline.Resource[tenant, Pods] {
 			pods := Pods{deployment, running.pods}
 			if placement := in.Placement.Value(); placement.Restore != "" {
 				return pods, pipeline.Await("Restoring", "the API is stopped until `tenon restore` has loaded the data: if that was interrupted, run it again")
+			} else if placement.Stopped() && placement.Replacement.Step != "" {
+				return pods, pipeline.Await(schema.ReasonReplacing, "the API is stopped while its data is replaced")
 			} else if placement.Stopped() {
 				return pods, pipeline.Await("Migrating", "the API is stopped while the data moves to DataStore %s", placement.Target)
 			}

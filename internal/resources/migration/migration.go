@@ -7,8 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/datastore"
@@ -32,6 +33,8 @@ type Tenant struct {
 	Store     *pipeline.Handle[schema.Stores]
 	Claim     *pipeline.Handle[schema.Claim]
 	Login     *pipeline.Handle[schema.Login]
+	// EncryptionKey must be the one that staged Secrets are encrypted with.
+	EncryptionKey *pipeline.Handle[pipeline.Secret]
 	// Relist is since when a pod has been telling clients to list again.
 	Relist *pipeline.Handle[time.Time]
 }
@@ -58,6 +61,8 @@ func (t Tenant) Migrate() Handler {
 			switch {
 			case m.at.Restore != "", m.at.Step == "" && m.at.DataStore == pass.Owner.Spec.DataStore:
 				return none, nil
+			case m.at.Step == "" && (m.at.Replacement.Step != "" || metav1.HasAnnotation(pass.Owner.ObjectMeta, v1alpha1.AnnotationReplace)):
+				return none, pipeline.Progress(schema.ReasonReplacing, "the data moves once `tenon restore --replace` has ended: if that was interrupted, remove the annotation %s", v1alpha1.AnnotationReplace)
 			case pass.Planning():
 				pass.Foresee()
 				return none, pipeline.Progress("Migrating", "the API would stop while the data moves to DataStore %s", pass.Owner.Spec.DataStore)
@@ -132,14 +137,17 @@ func (m move) enter(ctx context.Context, step schema.Step) error {
 	return cmp.Or(m.save(ctx), m.underWay())
 }
 
-// save is also for a step that has run out of time. But an operator that is stopping takes any call for a failure, so it decides nothing.
-func (m move) save(ctx context.Context) error {
-	if errors.Is(m.long.Err(), context.Canceled) {
-		return m.long.Err()
+func (m move) save(ctx context.Context) error { return savePlacement(ctx, m.long, m.pass, m.at) }
+
+// savePlacement is also for a step that has run out of time. But an operator that is stopping takes any call for a failure,
+// so it decides nothing once the context of the whole handler, long, is cancelled.
+func savePlacement(ctx, long context.Context, pass *pass, placement schema.Placement) error {
+	if errors.Is(long.Err(), context.Canceled) {
+		return long.Err()
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), pipeline.DefaultTimeout)
 	defer cancel()
-	return m.at.Save(ctx, m.pass)
+	return placement.Save(ctx, pass)
 }
 
 func (m move) underWay() error {
@@ -182,37 +190,4 @@ func (t Tenant) discard(ctx context.Context, pass *pass, name string) error {
 		return err
 	}
 	return claim.Discard(ctx, pass, t.Directory, name, original)
-}
-
-// Release erases the data that a migration has left behind, once the user asks for that.
-func (t Tenant) Release() Handler {
-	return &pipeline.Task[tenant, pipeline.None]{
-		Base:    pipeline.Named("release", t.Placement),
-		Timeout: time.Minute,
-		Run: func(ctx context.Context, pass *pass) (none pipeline.None, _ error) {
-			at := t.Placement.Value()
-			if len(at.Kept) > 0 {
-				pass.Notice(v1alpha1.ConditionSourceKept, "SourceKept", "DataStore %s still has this tenant's earlier data: erase it with `kubectl annotate -n %s tcp %s %s=%s`",
-					strings.Join(at.Kept, " and "), pass.Owner.Namespace, pass.Owner.Name, v1alpha1.AnnotationReleaseSource, at.Kept[0])
-			}
-			name, asked := pass.Owner.Annotations[v1alpha1.AnnotationReleaseSource]
-			if !asked || pass.Planning() {
-				return none, nil
-			}
-			if at.Step != "" || at.DataStore != pass.Owner.Spec.DataStore {
-				return none, pipeline.Hold("Migrating", "nothing is released until the migration has ended")
-			}
-			if slices.Contains(at.Kept, name) {
-				if err := t.discard(ctx, pass, name); err != nil {
-					return none, err
-				}
-				at.Kept = slices.DeleteFunc(slices.Clone(at.Kept), func(kept string) bool { return kept == name })
-				if err := at.Save(ctx, pass); err != nil {
-					return none, err
-				}
-			}
-			// A request that stayed would erase the source of a later migration at once.
-			return none, pass.Edit(ctx, pass.Owner, func() { delete(pass.Owner.Annotations, v1alpha1.AnnotationReleaseSource) })
-		},
-	}
 }

@@ -26,16 +26,22 @@ func (t Tenant) Restore() Handler {
 			if err != nil {
 				return none, err
 			}
-			if t.Placement.Value().Restore != v1alpha1.RestoreLoaded {
+			save := func() error { return store.Store.SaveRecord(ctx, record) }
+			if archive := t.Placement.Value().Restore; archive != v1alpha1.RestoreLoaded {
 				if record.Started {
 					return none, pipeline.Stall("RestoreRefused", "schema %s of DataStore %s has data that a tenant has run on, and is never overwritten: remove the annotation %s to run on that",
 						record.Schema, store.DataStore.Name, v1alpha1.AnnotationRestore)
 				}
-				return none, nil
+				if record.Restoring == archive {
+					return none, nil
+				}
+				// The annotation goes with the tenant, but the record stays with the data.
+				record.Restoring = archive
+				return none, pass.Change(save)
 			}
 			if !record.Started {
-				record.Started, record.Kubernetes = true, pass.Owner.Spec.Kubernetes.Tag()
-				if err := pass.Change(func() error { return store.Store.SaveRecord(ctx, record) }); err != nil {
+				record.Started, record.Kubernetes, record.Restoring = true, pass.Owner.Spec.Kubernetes.Tag(), ""
+				if err := pass.Change(save); err != nil {
 					return none, err
 				}
 			}

@@ -81,7 +81,7 @@ func (c Claim) Discard(ctx context.Context, pass *pass, directory stores.Directo
 	if record == nil || !record.Owner.Is(c.owner) || record.ID == original.ID || record.Override {
 		return err
 	}
-	return pass.Change(func() error { return access.Store.Erase(ctx, record) })
+	return eraseSchema(ctx, pass, access, record)
 }
 
 // givenUp is how a user says that a DataStore which doesn't answer never will, and that an old copy may stay in it.
@@ -94,17 +94,21 @@ func Borrow(ctx context.Context, pass *pass, store stores.Access, record *datast
 	if err != nil {
 		return nil, err
 	}
-	err = pass.Change(func() error {
-		if err := store.Store.Revoke(ctx, record); err != nil {
-			return err
-		}
-		return store.Store.Grant(ctx, record, name, credential)
-	})
-	if err != nil {
+	if err := grantAlone(ctx, pass, store, record, name, credential); err != nil {
 		return nil, err
 	}
 	if data, err = datastore.OpenKeyspace(store.Settings.As(credential), record.Schema, store.Dial); err == nil {
 		pass.Defer(data.Close)
 	}
 	return data, err
+}
+
+// grantAlone makes a login the only one of a schema.
+func grantAlone(ctx context.Context, pass *pass, store stores.Access, record *datastore.Record, name string, login datastore.Credential) error {
+	return pass.Change(func() error {
+		if err := store.Store.Revoke(ctx, record); err != nil {
+			return err
+		}
+		return store.Store.Grant(ctx, record, name, login)
+	})
 }

@@ -22,18 +22,23 @@ type Claim struct {
 	Schema, Username string
 	// Kubernetes is the latest version that had run on the schema when the claim was last checked.
 	Kubernetes string
-	owner      datastore.Owner
+	// Replacing is the ID of a replacement that was overwriting the data then.
+	Replacing string
+	owner     datastore.Owner
 }
 
 // ClaimSchema finds the tenant's schema, or takes a free one. The record is written before any Secret,
 // so Secrets with no record always mean that the data is gone.
-func ClaimSchema(store *pipeline.Handle[Stores]) pipeline.Resource[tenant, Claim] {
+func ClaimSchema(directory stores.Directory, placement *pipeline.Handle[Placement], store *pipeline.Handle[Stores],
+	recovered *pipeline.Handle[pipeline.None],
+) pipeline.Resource[tenant, Claim] {
 	return &pipeline.Task[tenant, Claim]{
-		Base: pipeline.Named("datastore-claim", store),
+		Base: pipeline.Named("datastore-claim", placement, store, recovered),
 		// Any edit may be the one that starts pods, so each is checked against the data.
 		Inputs: func(pass *pass) (string, error) {
 			access := store.Value()
-			return utilities.Checksum(access.Checksum(), strconv.FormatInt(access.DataStore.Generation, 10), strconv.FormatInt(pass.Owner.Generation, 10)), nil
+			return utilities.Checksum(access.Checksum(), strconv.FormatInt(access.DataStore.Generation, 10), strconv.FormatInt(pass.Owner.Generation, 10),
+				placement.Value().Restore+string(placement.Value().Replacement.Step)), nil
 		},
 		Checksum: func(claim Claim) string { return utilities.Checksum(claim.Schema, claim.Username) },
 		Predict: func(ctx context.Context, pass *pass) (Claim, error) {
@@ -42,7 +47,7 @@ func ClaimSchema(store *pipeline.Handle[Stores]) pipeline.Resource[tenant, Claim
 				pass.Foresee()
 				who.Nonce = "new"
 			}
-			return Claim{who.schemas()[0], cmp.Or(string(who.stored[keyUsername]), who.username()), pass.Owner.Status.Version, who.Owner}, err
+			return Claim{who.schemas()[0], cmp.Or(string(who.stored[keyUsername]), who.username()), pass.Owner.Status.Version, "", who.Owner}, err
 		},
 		Run: func(ctx context.Context, pass *pass) (Claim, error) {
 			if err := store.Value().Reach(ctx); err != nil {
@@ -52,11 +57,15 @@ func ClaimSchema(store *pipeline.Handle[Stores]) pipeline.Resource[tenant, Claim
 			if err != nil {
 				return Claim{}, err
 			}
-			record, err := claiming{pass, store.Value().Access, who}.run(ctx)
+			record, err := claiming{pass, store.Value().Access, who}.run(ctx, directory)
 			if err != nil {
 				return Claim{}, err
 			}
-			claim := Claim{record.Schema, record.Username, record.Kubernetes, record.Owner}
+			if record.Restoring != "" && placement.Value().Restore == "" {
+				return Claim{}, pipeline.Stall("RestoreUnfinished", "a restore into schema %s of DataStore %s did not finish, so the schema may hold only part of the archive: "+
+					"run `tenon restore` again or, to discard the data, set spec.deletionPolicy to Delete and delete this tenant", record.Schema, store.Value().DataStore.Name)
+			}
+			claim := Claim{record.Schema, record.Username, record.Kubernetes, record.Replacing, record.Owner}
 			return claim, claim.annexOverrides(ctx, pass, store.Value(), record)
 		},
 	}
@@ -68,7 +77,7 @@ type claiming struct {
 	who   claimant
 }
 
-func (c claiming) run(ctx context.Context) (*datastore.Record, error) {
+func (c claiming) run(ctx context.Context, directory stores.Directory) (*datastore.Record, error) {
 	record, err := c.who.own(ctx, c.store.Store)
 	if err != nil {
 		return nil, err
@@ -81,10 +90,10 @@ func (c claiming) run(ctx context.Context) (*datastore.Record, error) {
 		if err := c.pass.GoLive(); err != nil {
 			return nil, err
 		}
-		return c.take(ctx)
+		return c.take(ctx, directory)
 	}
 	if record.Copy != "" {
-		return nil, pipeline.Stall("DataOutdated", "DataStore %s has only a copy of this tenant's data from a migration (%s): set spec.dataStore to the one that it last ran on", c.store.DataStore.Name, record.Copy)
+		return nil, pipeline.Stall("DataOutdated", "DataStore %s has only a copy of this tenant's data (%s): set spec.dataStore to the one that it last ran on", c.store.DataStore.Name, record.Copy)
 	}
 	if err := c.matchesSpec(record); err != nil {
 		return nil, err
@@ -116,7 +125,8 @@ func (c claiming) matchesSpec(record *datastore.Record) error {
 
 // notEmptied keeps a tenant that has run from starting on no data, which would make its kubelets stop every pod.
 func (c claiming) notEmptied(ctx context.Context, record *datastore.Record) error {
-	if !record.Started {
+	// A replacement empties the schema on its way, and is finished before any pod starts.
+	if !record.Started || record.Replacing != "" {
 		return nil
 	}
 	if has, err := c.store.Store.HasData(ctx, record.Schema); has || err != nil {
@@ -127,7 +137,7 @@ func (c claiming) notEmptied(ctx context.Context, record *datastore.Record) erro
 }
 
 // take claims a schema that the tenant doesn't own yet.
-func (c claiming) take(ctx context.Context) (*datastore.Record, error) {
+func (c claiming) take(ctx context.Context, directory stores.Directory) (*datastore.Record, error) {
 	schema := cmp.Or(c.who.spec.DataStoreSchema, c.who.schemas()[0])
 	record, err := c.store.Store.Record(ctx, schema)
 	if err != nil {
@@ -142,7 +152,7 @@ func (c claiming) take(ctx context.Context) (*datastore.Record, error) {
 			return nil, err
 		}
 	}
-	if hasData && c.pass.Owner.Annotations[v1alpha1.AnnotationRestore] != "" {
+	if unfinished := record != nil && record.Restoring != ""; hasData && !unfinished && c.pass.Owner.Annotations[v1alpha1.AnnotationRestore] != "" {
 		return nil, pipeline.Stall("RestoreRefused", "schema %s of DataStore %s has data, which a restore never overwrites: use another spec.dataStoreSchema", schema, c.store.DataStore.Name)
 	}
 	username := c.who.username()
@@ -155,9 +165,14 @@ func (c claiming) take(ctx context.Context) (*datastore.Record, error) {
 	} else if err := c.evict(ctx, record); err != nil {
 		return nil, err
 	}
+	previous := record.Owner
 	record.Username, record.Owner, record.Overrides = username, c.who.Owner, c.who.overrides()
 	record.Owner.Nonce = utilities.RandomHex(16)
-	return record, c.save(ctx, record)
+	if err := c.save(ctx, record); err != nil || previous.Nonce == "" {
+		return record, err
+	}
+	// The new owner has the keys now, and its own deletionPolicy says whether they are retained.
+	return record, removeRetainedKeys(ctx, c.pass, directory, previous)
 }
 
 func (c claiming) isFree(ctx context.Context, schema string, record *datastore.Record, hasData bool) error {
@@ -165,6 +180,8 @@ func (c claiming) isFree(ctx context.Context, schema string, record *datastore.R
 	adopt := fmt.Sprintf("choose another spec.dataStoreSchema or, to take it over, add {schema: %s, namespace: %s, name: %s} to spec.adopt of the DataStore",
 		schema, c.who.Namespace, c.who.Name)
 	switch {
+	case record != nil && (hasData || !c.abandoned(record)) && c.who.isNamedAs(record.Owner):
+		return pipeline.Stall("SchemaTaken", "schema %s of DataStore %s holds the retained data of an earlier tenant of this name: %s; `tenon datastore erase %s` erases it", schema, name, adopt, schema)
 	case record != nil && (hasData || !c.abandoned(record)):
 		return pipeline.Stall("SchemaTaken", "schema %s of DataStore %s is recorded as another tenant's, or another installation's: %s", schema, name, adopt)
 	case hasData:
@@ -204,7 +221,10 @@ func (c claiming) isOpen(ctx context.Context, schema, username string) error {
 	if exists || username == datastore.RootUser {
 		return c.usernameTaken(username)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return c.hasNoHistory(ctx, schema)
 }
 
 // evict shuts the last owner out before the record changes hands.
@@ -213,7 +233,7 @@ func (c claiming) evict(ctx context.Context, record *datastore.Record) error {
 		return err
 	}
 	if record.Copy != "" {
-		return pipeline.Stall("DataOutdated", "schema %s of DataStore %s is only a copy from a migration (%s): adopt the one that the tenant last ran on", record.Schema, c.store.DataStore.Name, record.Copy)
+		return pipeline.Stall("DataOutdated", "schema %s of DataStore %s is only a copy (%s): adopt the one that the tenant last ran on", record.Schema, c.store.DataStore.Name, record.Copy)
 	}
 	if err := c.hasRoots(ctx, record); err != nil {
 		return err
@@ -237,7 +257,12 @@ func (c claiming) hasRoots(ctx context.Context, record *datastore.Record) error 
 }
 
 func (c claiming) save(ctx context.Context, record *datastore.Record) error {
-	err := c.pass.Change(func() error { return c.store.Store.SaveRecord(ctx, record) })
+	namespace, err := readNamespace(ctx, c.pass, c.pass.Owner.Namespace)
+	if err != nil {
+		return err
+	}
+	record.NamespaceUID = string(namespace.UID)
+	err = c.pass.Change(func() error { return c.store.Store.SaveRecord(ctx, record) })
 	if errors.Is(err, datastore.ErrUsernameTaken) {
 		return c.usernameTaken(record.Username)
 	}

@@ -26,8 +26,7 @@ type claimant struct {
 }
 
 func identify(ctx context.Context, pass *pass) (claimant, error) {
-	// This UID is new in every cluster, even one restored from a backup of another, and survives a reinstall of Tenon.
-	system, err := readNamespace(ctx, pass, metav1.NamespaceSystem)
+	installation, err := installationOf(ctx, pass)
 	if err != nil {
 		return claimant{}, err
 	}
@@ -41,7 +40,7 @@ func identify(ctx context.Context, pass *pass) (claimant, error) {
 	}
 	return claimant{
 		Owner: datastore.Owner{
-			Installation: string(system.UID),
+			Installation: installation,
 			Namespace:    pass.Owner.Namespace,
 			Name:         pass.Owner.Name,
 			UID:          string(pass.Owner.UID),
@@ -50,6 +49,21 @@ func identify(ctx context.Context, pass *pass) (claimant, error) {
 		spec:   pass.Owner.Spec,
 		stored: secret.Data,
 	}, pipeline.CheckFormat(secret)
+}
+
+// installationOf names the management cluster by a UID that is new in every cluster, even one that is restored from
+// a backup of another. It survives a reinstall of Tenon.
+func installationOf[O pipeline.Owner](ctx context.Context, pass *pipeline.Pass[O]) (string, error) {
+	system, err := readNamespace(ctx, pass, metav1.NamespaceSystem)
+	if err != nil {
+		return "", err
+	}
+	return string(system.UID), nil
+}
+
+// isNamedAs reports whether an owner is a tenant of this namespace and name in this cluster, now or earlier.
+func (c claimant) isNamedAs(owner datastore.Owner) bool {
+	return owner.Installation == c.Installation && owner.Namespace == c.Namespace && owner.Name == c.Name
 }
 
 // schemas lists where the tenant's data may be. The recorded schema comes first, so that it is never recomputed.

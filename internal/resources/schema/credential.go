@@ -106,13 +106,7 @@ func Certificate(store *pipeline.Handle[Stores], claim *pipeline.Handle[Claim], 
 				Inputs: utilities.Checksum(signer.Checksum(kubeadm.Client(validity, username)), string(s.bundle()), string(config.Value().Data[keyGeneration]), strings.Join(keys, ",")),
 				Generate: func(context.Context) (pipeline.Data, error) {
 					_, login, err := s.issue(username, validity, signer.Algorithm, pass.Now)
-					// A nil value removes what an earlier driver had.
-					data := pipeline.Data{KeyCA: s.bundle(), pki.TLSFiles.Certificate: login.Certificate, pki.TLSFiles.Key: login.Key, keyUsername: nil, keyPassword: nil, KeyKineEndpoint: nil}
-					if s.Settings.Driver.SQL() {
-						data[keyUsername], data[keyPassword] = []byte(login.Username), []byte(login.Password)
-						data[KeyKineEndpoint] = []byte(s.Settings.As(login).KineEndpoint(claim.Value().Schema))
-					}
-					return data, err
+					return s.loginData(claim.Value().Schema, login), err
 				},
 				Superseded: func(data pipeline.Data) bool {
 					_, password := data[keyPassword]
@@ -123,6 +117,16 @@ func Certificate(store *pipeline.Handle[Stores], claim *pipeline.Handle[Claim], 
 			}, nil
 		},
 	}
+}
+
+// loginData is a login as a Secret holds it. A nil value removes what an earlier driver had.
+func (s Stores) loginData(schema string, login datastore.Credential) pipeline.Data {
+	data := pipeline.Data{KeyCA: s.bundle(), pki.TLSFiles.Certificate: login.Certificate, pki.TLSFiles.Key: login.Key, keyUsername: nil, keyPassword: nil, KeyKineEndpoint: nil}
+	if s.Settings.Driver.SQL() {
+		data[keyUsername], data[keyPassword] = []byte(login.Username), []byte(login.Password)
+		data[KeyKineEndpoint] = []byte(s.Settings.As(login).KineEndpoint(schema))
+	}
+	return data
 }
 
 func (s Stores) signs() bool { return s.Signer.Certificate != nil }
@@ -147,7 +151,7 @@ func (s Stores) issue(username string, validity time.Duration, algorithm kubeadm
 	signer := s.Signer
 	if len(s.Overrides) > 0 {
 		var signers []kubeadm.CA
-		for _, store := range s.all() {
+		for _, store := range s.All() {
 			signers = append(signers, store.Signer)
 		}
 		if signer, err = kubeadm.Joint(now, signers...); err != nil {
@@ -165,7 +169,7 @@ func (s Stores) inspect(data pipeline.Data, username string, now time.Time) (lif
 	if s.signs() {
 		signer := s.Signer
 		if chain, _ := kubeadm.ParseCertificates(login.Certificate); len(s.Overrides) > 0 && len(chain) > 1 {
-			if slices.ContainsFunc(s.all(), func(store stores.Access) bool { return !slices.ContainsFunc(chain, store.Signer.Signed) }) {
+			if slices.ContainsFunc(s.All(), func(store stores.Access) bool { return !slices.ContainsFunc(chain, store.Signer.Signed) }) {
 				return lifetime, pipeline.ErrSignerChanged
 			}
 			signer.Certificate = chain[1]

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/datastore"
 	"tenon.dev/tenon/internal/pipeline"
 	"tenon.dev/tenon/internal/resources/stores"
 )
@@ -25,7 +26,7 @@ func erase(ctx context.Context, pass *pass, directory stores.Directory) error {
 	if err != nil {
 		return err
 	}
-	names := slices.Concat(pass.Owner.DataStores(), placement.Kept, []string{placement.DataStore, placement.Source, placement.Target})
+	names := slices.Concat(pass.Owner.DataStores(), placement.EarlierData(), []string{placement.DataStore, placement.Source, placement.Target})
 	names = slices.DeleteFunc(names, func(name string) bool { return name == "" })
 	home := cmp.Or(placement.DataStore, string(who.stored[keyDataStore]), pass.Owner.Spec.DataStore)
 	// Keys go only with the data that they open.
@@ -59,14 +60,28 @@ func (c claimant) eraseIn(ctx context.Context, pass *pass, directory stores.Dire
 	if err != nil {
 		return err
 	}
+	// Once the record is gone, nothing says which retained keys were this tenant's.
+	if record != nil && home {
+		if err := removeRetainedKeys(ctx, pass, directory, record.Owner); err != nil {
+			return err
+		}
+	}
 	if record != nil {
-		return pass.Change(func() error { return access.Store.Erase(ctx, record) })
+		return eraseSchema(ctx, pass, access, record)
 	}
 	anothers, err := access.Store.Record(ctx, c.schemas()[0])
 	if home && anothers != nil && anothers.Started {
 		pass.KeepSecrets()
 	}
 	return err
+}
+
+// eraseSchema erases a schema, and before it the staged and the replaced data that belong to it.
+func eraseSchema[O pipeline.Owner](ctx context.Context, pass *pipeline.Pass[O], store stores.Access, record *datastore.Record) error {
+	if err := eraseSideSchemas(ctx, pass, store, record.Schema, func(*datastore.Record) bool { return true }); err != nil {
+		return err
+	}
+	return pass.Change(func() error { return store.Store.Erase(ctx, record) })
 }
 
 // holdForData waits for a datastore that is out of reach, unless the tenant can be seen never to have used it.

@@ -39,7 +39,7 @@ func (l Login) Keyspace() (datastore.Keyspace, error) {
 // Grant makes the datastore accept the tenant's login. As the last handler before the pods,
 // it is the first to clean up after them: that is where a deleted tenant's data is erased.
 func Grant(directory stores.Directory, placement *pipeline.Handle[Placement], store *pipeline.Handle[Stores], claim *pipeline.Handle[Claim],
-	certificate *pipeline.Handle[pipeline.Secret],
+	certificate *pipeline.Handle[pipeline.Secret], retainedKeys *pipeline.Handle[pipeline.None],
 ) pipeline.Resource[tenant, Login] {
 	describe := func() Login {
 		main := store.Value()
@@ -59,8 +59,13 @@ func Grant(directory stores.Directory, placement *pipeline.Handle[Placement], st
 	return &pipeline.Task[tenant, Login]{
 		Base: pipeline.Named("datastore-login", placement, store, claim, certificate),
 		Inputs: func(*pass) (string, error) {
+			// No pod may write with a key that would be lost with the namespace.
+			if _, _, err := retainedKeys.IfWanted(); err != nil {
+				return "", err
+			}
 			name, login := loginIn(certificate.Value().Data)
-			return utilities.Checksum(store.Value().Checksum(), name, string(login.Certificate), login.Password, string(placement.Value().Step)), nil
+			steps := string(placement.Value().Step) + string(placement.Value().Replacement.Step)
+			return utilities.Checksum(store.Value().Checksum(), name, string(login.Certificate), login.Password, steps), nil
 		},
 		Predict: func(context.Context, *pass) (Login, error) { return describe(), nil },
 		Run: func(ctx context.Context, pass *pass) (Login, error) {
@@ -68,7 +73,7 @@ func Grant(directory stores.Directory, placement *pipeline.Handle[Placement], st
 			if placement.Value().sealed() {
 				return login, nil
 			}
-			for _, access := range store.Value().all() {
+			for _, access := range store.Value().All() {
 				if err := login.grant(ctx, pass, access); err != nil {
 					return login, err
 				}
@@ -83,6 +88,9 @@ func (l Login) grant(ctx context.Context, pass *pass, store stores.Access) error
 	record, err := l.claim.Record(ctx, store)
 	if err != nil {
 		return err
+	}
+	if record.Replacing != "" {
+		return pipeline.Wait(ReasonReplacing, "the API is stopped until an interrupted replacement of the data has ended")
 	}
 	_, credential := loginIn(l.Secret.Data)
 	try := func() error { return store.Store.TryLogin(ctx, record.Schema, credential) }
@@ -126,7 +134,7 @@ func RecordUse[U Use](store *pipeline.Handle[Stores], login *pipeline.Handle[Log
 			return none, nil
 		},
 		Run: func(ctx context.Context, pass *pass) (none pipeline.None, _ error) {
-			for _, access := range store.Value().all() {
+			for _, access := range store.Value().All() {
 				if err := login.Value().recordUse(ctx, pass, access, pods.Value()); err != nil {
 					return none, err
 				}

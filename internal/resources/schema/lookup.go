@@ -39,7 +39,8 @@ type Override struct {
 	Resources []string
 }
 
-func (s Stores) all() []stores.Access {
+// All lists them, the main one first.
+func (s Stores) All() []stores.Access {
 	all := []stores.Access{s.Access}
 	for _, override := range s.Overrides {
 		all = append(all, override.Access)
@@ -114,7 +115,7 @@ func Health(store *pipeline.Handle[Stores]) pipeline.Resource[tenant, pipeline.N
 	return &pipeline.Task[tenant, pipeline.None]{
 		Base: pipeline.Named("datastore-health", store),
 		Run: func(context.Context, *pass) (none pipeline.None, _ error) {
-			for _, access := range store.Value().all() {
+			for _, access := range store.Value().All() {
 				if reason, message := Ailment(access.DataStore); reason != "" {
 					return none, pipeline.Await(reason, "%s", message)
 				}
@@ -152,7 +153,7 @@ func admit(ctx context.Context, pass *pass, store *v1alpha1.DataStore) error {
 	return nil
 }
 
-func readNamespace(ctx context.Context, pass *pass, name string) (*corev1.Namespace, error) {
+func readNamespace[O pipeline.Owner](ctx context.Context, pass *pipeline.Pass[O], name string) (*corev1.Namespace, error) {
 	namespace := &corev1.Namespace{}
 	if found, err := pass.Find(ctx, client.ObjectKey{Name: name}, namespace); found || err != nil {
 		return namespace, err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -41,6 +42,12 @@ type Placement struct {
 	// Pause is that of the last migration.
 	Pause     *metav1.Duration `json:"pause,omitempty"`
 	Migration `json:"migration,omitzero"`
+	// Replacement is one that has gone beyond staging.
+	Replacement Replacement `json:"replacement,omitzero"`
+	// Replaced are the DataStores that keep data which a replacement has overwritten.
+	Replaced []string `json:"replaced,omitempty"`
+	// LastReplacement is the ID of the last replacement that succeeded.
+	LastReplacement string `json:"lastReplacement,omitempty"`
 	// Restore is the tenant's AnnotationRestore.
 	Restore string `json:"-"`
 
@@ -67,20 +74,35 @@ type Migration struct {
 }
 
 // Stopped reports whether the tenant must have no pod.
-func (p Placement) Stopped() bool { return p.Step == StepStop || p.Diverted() }
+func (p Placement) Stopped() bool {
+	return p.Step == StepStop || p.Diverted() || p.Replacement.Step == ReplaceStop || p.Replacement.copying()
+}
 
-// Diverted reports whether its pods have gone, too.
-func (p Placement) Diverted() bool { return p.sealed() || p.Step == StepSwitch || p.Restore != "" }
+// Diverted reports whether its pods have gone, and its Service leads to the pod that tells clients to list again.
+func (p Placement) Diverted() bool { return p.copying() || p.Step == StepSwitch || p.Restore != "" }
+
+func (m Migration) copying() bool { return m.Step == StepCopy || m.Step == StepVerify }
 
 // sealed reports whether its login must not work.
-func (p Placement) sealed() bool { return p.Step == StepCopy || p.Step == StepVerify }
+func (p Placement) sealed() bool { return p.copying() || p.Replacement.copying() }
+
+// EarlierData lists the DataStores that hold data which the tenant no longer runs on, and has not released.
+func (p Placement) EarlierData() []string {
+	names := slices.Clone(p.Kept)
+	for _, name := range p.Replaced {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
 
 // Status is the report of it, with whatever this pass has saved.
 func (p Placement) Status() v1alpha1.DataStatus {
 	if saved := (Placement{}); json.Unmarshal([]byte(p.stored.Data[ResourcePlacement]), &saved) == nil {
 		p = saved
 	}
-	return v1alpha1.DataStatus{DataStore: p.DataStore, Target: p.Target, Step: string(p.Step), Kept: p.Kept, Pause: p.Pause}
+	return v1alpha1.DataStatus{DataStore: p.DataStore, Target: p.Target, Step: string(p.Step), Kept: p.EarlierData(), Pause: p.Pause, LastReplacement: p.LastReplacement}
 }
 
 // Save stores it, provided that nobody else has since it was read.

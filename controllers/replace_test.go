@@ -1,0 +1,241 @@
+package controllers_test
+
+import (
+	"context"
+	"encoding/json"
+	"sync/atomic"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/datastore"
+	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/resources"
+	"tenon.dev/tenon/internal/resources/schema"
+	"tenon.dev/tenon/internal/testenv"
+	"tenon.dev/tenon/internal/utilities"
+)
+
+// staging does what `tenon restore --replace` does before it writes.
+func (o *owner) staging(ctx context.Context) datastore.Keyspace {
+	GinkgoHelper()
+	annotate(ctx, o.object, v1alpha1.AnnotationReplace, utilities.RandomHex(8))
+	secret := o.settles(ctx).secret(ctx, v1alpha1.ResourceReplacement)
+	staged := must(schema.OpenReplacement(secret.Data, new(testenv.Network).Dial))
+	DeferCleanup(staged.Close)
+	return staged
+}
+
+// stages does all that the command does.
+func (o *owner) stages(ctx context.Context, entries datastore.Entries) *owner {
+	GinkgoHelper()
+	Expect(o.staging(ctx).Replace(ctx, entries)).To(Succeed())
+	annotate(ctx, o.object, v1alpha1.AnnotationReplace, o.object.GetAnnotations()[v1alpha1.AnnotationReplace]+v1alpha1.ReplaceLoadedSuffix)
+	return o
+}
+
+func (o *owner) withdrawsReplacement(ctx context.Context) *owner {
+	GinkgoHelper()
+	o.editTenant(ctx, func(t tenant) { delete(t.Annotations, v1alpha1.AnnotationReplace) })
+	return o.settles(ctx)
+}
+
+func (o *owner) placement() *corev1.ConfigMap {
+	return &corev1.ConfigMap{ObjectMeta: o.named(o.object.GetName() + "-" + schema.ResourcePlacement)}
+}
+
+func (o *owner) replaceStep(ctx context.Context) schema.ReplaceStep {
+	GinkgoHelper()
+	var placement schema.Placement
+	if exists(ctx, o.placement()) {
+		Expect(json.Unmarshal([]byte(read(ctx, o.placement()).Data[schema.ResourcePlacement]), &placement)).To(Succeed())
+	}
+	return placement.Replacement.Step
+}
+
+func (o *owner) comesToReplaceStep(ctx context.Context, step schema.ReplaceStep) {
+	GinkgoHelper()
+	Eventually(ctx, func() schema.ReplaceStep {
+		o.pass(ctx)
+		return o.replaceStep(ctx)
+	}).Should(Equal(step))
+}
+
+// sideSchemas are the tenant's in a DataStore, by what they hold.
+func (o *owner) sideSchemas(ctx context.Context, store *owner) map[string][]string {
+	GinkgoHelper()
+	sides := map[string][]string{}
+	for _, record := range must(store.database().Records(ctx)) {
+		if record.Parent == o.schema() {
+			sides[record.Copy] = append(sides[record.Copy], record.Schema)
+		}
+	}
+	return sides
+}
+
+func hasOnlyReplaced(count int) OmegaMatcher {
+	return And(HaveLen(1), HaveKeyWithValue(datastore.CopyReplaced, HaveLen(count)))
+}
+
+// The tenant sleeps, so that a step takes no time. The end-to-end tests replace the data of one that serves.
+var _ = Describe("A replacement", func() {
+	for _, driver := range []v1alpha1.Driver{v1alpha1.DriverEtcd, postgreSQL, mySQL} {
+		It("on "+string(driver)+" changes no key, and keeps the old data until that is released", func(ctx context.Context) {
+			w := newWorld(ctx)
+			store := w.storeOn(ctx, driver)
+			o := w.tenant(ctx, "demo", on(store)).settles(ctx).writes(ctx, store, "a", "b")
+			keys := o.keys(ctx)
+			for _, key := range []string{"c", "d"} {
+				o.stages(ctx, keysNamed("a", key)).settles(ctx).has(ctx, "a", key)
+			}
+			Expect(o.object.GetAnnotations()).NotTo(HaveKey(v1alpha1.AnnotationReplace))
+			Expect(o.keys(ctx)).To(Equal(keys))
+			Expect(o.sideSchemas(ctx, store)).To(hasOnlyReplaced(2))
+			Expect(o.condition(ctx, v1alpha1.ConditionSourceKept).Message).To(ContainSubstring(store.object.GetName()))
+			staysStill(ctx, o)
+
+			annotate(ctx, o.object, v1alpha1.AnnotationReleaseSource, store.object.GetName())
+			o.settles(ctx).has(ctx, "a", "d")
+			Expect(o.sideSchemas(ctx, store)).To(BeEmpty())
+			Expect(o.condition(ctx, v1alpha1.ConditionSourceKept)).To(BeZero())
+		})
+	}
+
+	It("covers the resources in an override's DataStore", func(ctx context.Context) {
+		w := newWorld(ctx)
+		second := w.storeOn(ctx, v1alpha1.DriverEtcd)
+		o := w.tenant(ctx, "demo", eventsIn(second)).settles(ctx).writes(ctx, w.store, "a", "events/old")
+		o.stages(ctx, keysNamed("b", "events/new")).settles(ctx).has(ctx, "b", "events/new")
+		Expect(o.sideSchemas(ctx, second)).To(hasOnlyReplaced(1))
+		o.delete(ctx)
+		Expect(o.sideSchemas(ctx, second)).To(BeEmpty())
+		Expect(o.sideSchemas(ctx, w.store)).To(BeEmpty())
+	})
+
+	Context("that is disturbed", func() {
+		var o *owner
+		BeforeEach(func(ctx context.Context) {
+			w := newWorld(ctx)
+			o = w.tenant(ctx, "demo", retained).settles(ctx).writes(ctx, w.store, "a", "b")
+		})
+		keptData := func(ctx context.Context) (keys []string) {
+			GinkgoHelper()
+			sides := o.sideSchemas(ctx, o.store)
+			Expect(sides).To(hasOnlyReplaced(1))
+			kept := must(datastore.OpenKeyspace(etcd.Settings, sides[datastore.CopyReplaced][0], new(testenv.Network).Dial))
+			defer kept.Close()
+			for entry, err := range kept.Scan(ctx, "") {
+				keys = append(keys, must(entry, err).Key)
+			}
+			return keys
+		}
+
+		It("leaves the old data if the command dies while it loads, and shuts that run out", func(ctx context.Context) {
+			first := o.staging(ctx)
+			Expect(first.Replace(ctx, keysNamed("part"))).To(Succeed())
+			o.settles(ctx).has(ctx, "a", "b")
+
+			o.staging(ctx)
+			Expect(first.Replace(ctx, keysNamed("late"))).To(testenv.BeLockedOut())
+			Expect(o.sideSchemas(ctx, o.store)).To(HaveKeyWithValue(datastore.CopyStaged, HaveLen(1)))
+
+			o.advance(schema.StagingPeriod)
+			o.settles(ctx).has(ctx, "a", "b")
+			Expect(o.object.GetAnnotations()).NotTo(HaveKey(v1alpha1.AnnotationReplace))
+			Expect(o.sideSchemas(ctx, o.store)).To(BeEmpty())
+		})
+
+		It("stops nothing for a request with no staged data, or one that was typed by hand", func(ctx context.Context) {
+			annotate(ctx, o.object, v1alpha1.AnnotationReplace, "0123456789abcdef"+v1alpha1.ReplaceLoadedSuffix)
+			Expect(o.stalls(ctx, "ReplaceFailed")).To(ContainSubstring("staged data is missing"))
+			annotate(ctx, o.object, v1alpha1.AnnotationReplace, "true")
+			o.stalls(ctx, "ReplaceRefused")
+			Expect(exists(ctx, o.placement())).To(BeFalse())
+			o.withdrawsReplacement(ctx).has(ctx, "a", "b")
+		})
+
+		It("copies nothing while a pod is left, keeps that pod's last write, and holds a migration back", func(ctx context.Context) {
+			o.stages(ctx, keysNamed("c"))
+			login, pod := o.data(ctx), o.lingeringPod(ctx)
+			target := o.storeOn(ctx, postgreSQL)
+			o.editTenant(ctx, on(target))
+			o.reaches(ctx, schema.ReasonReplacing)
+			Expect(o.replaceStep(ctx)).To(Equal(schema.ReplaceStop))
+			Expect(o.where(ctx)).To(atStep(""))
+			Expect(login.Replace(ctx, keysNamed("last"))).To(Succeed())
+			remove(ctx, pod)
+			o.comesToReplaceStep(ctx, schema.ReplaceLoad)
+			Expect(login.Replace(ctx, keysNamed("too late"))).To(testenv.BeLockedOut())
+			o.movesTo(ctx, target).has(ctx, "c")
+			Expect(keptData(ctx)).To(ConsistOf("last"))
+
+			annotate(ctx, o.object, v1alpha1.AnnotationReleaseSource, o.store.object.GetName())
+			Expect(o.settles(ctx).sideSchemas(ctx, o.store)).To(BeEmpty())
+		})
+
+		It("is refused if the encryption key has changed since the Secrets were staged", func(ctx context.Context) {
+			key := o.secret(ctx, v1alpha1.ResourceEncryptionKey)
+			secretUnder := func(mark []byte) datastore.Entries {
+				return func(yield func(datastore.Entry, error) bool) {
+					yield(datastore.Entry{Key: "secrets/default/a", Value: mark}, nil)
+				}
+			}
+			o.stages(ctx, secretUnder([]byte("k8s:enc:secretbox:v1:retired:")))
+			Expect(o.stalls(ctx, "ReplaceFailed")).To(ContainSubstring("encryption key was rotated"))
+			o.has(ctx, "a", "b")
+			Expect(o.sideSchemas(ctx, o.store)).To(BeEmpty())
+
+			o.stages(ctx, secretUnder(resources.EncryptionMark(pipeline.Secret{Data: key.Data}))).settles(ctx)
+			Expect(keptData(ctx)).To(ConsistOf("a", "b"))
+		})
+
+		It("puts the old data back if the staged data can't be loaded", func(ctx context.Context) {
+			o.stages(ctx, keysNamed("c")).comesToReplaceStep(ctx, schema.ReplaceLoad)
+			must(etcd.Put(ctx, o.dataKey(), "part of the staged data"))
+			Expect(etcd.Store.Erase(ctx, must(etcd.Store.Record(ctx, o.sideSchemas(ctx, o.store)[datastore.CopyStaged][0])))).To(Succeed())
+			o.stalls(ctx, "ReplaceFailed")
+			o.has(ctx, "a", "b")
+			Expect(o.withdrawsReplacement(ctx).sideSchemas(ctx, o.store)).To(BeEmpty())
+			Expect(o.where(ctx).LastReplacement).To(BeEmpty())
+		})
+
+		It("ends whole though the operator dies before and after each write", func(ctx context.Context) {
+			o.stages(ctx, keysNamed("c"))
+			Eventually(ctx, func() map[string]string {
+				o.limps(ctx)
+				return read(ctx, o.object).GetAnnotations()
+			}).ShouldNot(HaveKey(v1alpha1.AnnotationReplace))
+			o.settles(ctx).has(ctx, "c")
+			Expect(keptData(ctx)).To(ConsistOf("a", "b"))
+		})
+
+		It("starts no pod on a mixture, though the operator dies mid-copy and the tenant is made again without its placement", func(ctx context.Context) {
+			o.stages(ctx, keysNamed("c")).comesToReplaceStep(ctx, schema.ReplaceLoad)
+			life, kill := context.WithCancel(ctx)
+			var emptied atomic.Bool
+			o.network.BeforeSend(func() error {
+				if hasData, err := etcd.Store.HasData(ctx, o.schema()); err == nil && !hasData {
+					emptied.Store(true)
+					kill()
+				}
+				return life.Err()
+			})
+			_, _ = o.operator.reconcile(life, o.object) // It fails, as it dies.
+			kill()
+			o.network.BeforeSend(nil)
+			Expect(emptied.Load()).To(BeTrue())
+			o.restart()
+			o.delete(ctx)
+			remove(ctx, o.placement())
+
+			o = o.again(ctx, replicas(1))
+			o.comesToReplaceStep(ctx, schema.ReplaceLoad)
+			Expect(o.states(ctx)).To(HaveKeyWithValue(resources.ResourceDeployment, v1alpha1.StateBlocked))
+			o.reaches(ctx, "PodsStarting")
+			o.has(ctx, "c")
+			Expect(keptData(ctx)).To(ConsistOf("a", "b"))
+		})
+	})
+})

@@ -1,0 +1,272 @@
+package controllers_test
+
+import (
+	"context"
+	"slices"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/resources/schema"
+	"tenon.dev/tenon/internal/utilities"
+)
+
+// forgetsRecordsIn keeps a later spec's DataStore, which leads to the same database, from finding this world's tenants as retained data.
+func (w *world) forgetsRecordsIn(store *owner) {
+	spec := store.object.(dataStore).Spec
+	database := store.database()
+	DeferCleanup(func(ctx context.Context) {
+		if spec.Driver.SQL() {
+			sqlServers[spec.Driver].Start(ctx)
+		}
+		for _, record := range must(database.Records(ctx)) {
+			if record.Owner.Namespace == w.namespace || slices.Contains(w.teams, record.Owner.Namespace) {
+				record.Owner.Installation = "of an earlier spec"
+				Expect(database.SaveRecord(ctx, record)).To(Succeed())
+			}
+		}
+	})
+}
+
+// team is the same world as seen from another namespace than the operator's. It can't restart the operator.
+func (w *world) team(ctx context.Context) *world {
+	GinkgoHelper()
+	team := *w
+	team.namespace = create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "team-" + utilities.RandomHex(5)}}).Name
+	w.teams = append(w.teams, team.namespace)
+	return &team
+}
+
+// losesItsNamespace does what the namespace controller does, and makes a namespace of that name anew.
+func (o *owner) losesItsNamespace(ctx context.Context) {
+	GinkgoHelper()
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: o.namespace}}
+	remove(ctx, namespace)
+	for _, child := range o.children(ctx) {
+		remove(ctx, child)
+	}
+	if exists(ctx, o.object) {
+		o.delete(ctx)
+	}
+	read(ctx, namespace).Spec.Finalizers = nil
+	Expect(cluster.SubResource("finalize").Update(ctx, namespace)).To(Succeed())
+	create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: o.namespace}})
+}
+
+// retainedData is what `tenon datastore list` shows, once the DataStores have looked.
+func (w *world) retainedData(ctx context.Context, stores ...*owner) []schema.Retained {
+	GinkgoHelper()
+	for _, store := range stores {
+		store.force(ctx)
+		store.settles(ctx)
+	}
+	return must(schema.ListRetained(ctx, cluster, w.namespace))
+}
+
+func (w *world) retainedKeys(ctx context.Context) []client.Object {
+	GinkgoHelper()
+	return listAll(ctx, cluster, []client.ObjectList{&corev1.SecretList{}}, client.InNamespace(w.namespace), client.MatchingLabels{v1alpha1.LabelResource: v1alpha1.ResourceRetainedKeys})
+}
+
+func isRetained(o *owner, content v1alpha1.RetainedContent, hasKeys bool) OmegaMatcher {
+	return And(HaveField("Namespace", o.namespace), HaveField("Name", o.object.GetName()), HaveField("Schema", o.schema()), HaveField("Content", content), HaveField("Keys.HasKeys()", hasKeys))
+}
+
+var _ = Describe("Retained data", func() {
+	var w, team *world
+	BeforeEach(func(ctx context.Context) {
+		w = newWorld(ctx)
+		team = w.team(ctx)
+	})
+	erase := func(ctx context.Context, store *owner, id string) {
+		GinkgoHelper()
+		annotate(ctx, store.object, v1alpha1.AnnotationErase, id)
+		store.settles(ctx)
+		Expect(store.object.GetAnnotations()).NotTo(HaveKey(v1alpha1.AnnotationErase))
+	}
+
+	It("outlives its namespace with its latest keys, which a tenant gets only once the DataStore lists it", func(ctx context.Context) {
+		o := team.tenant(ctx, "demo", retained).hasRun(ctx)
+		annotate(ctx, o.secret(ctx, v1alpha1.ResourceServiceAccountKey), v1alpha1.AnnotationRotate, v1alpha1.RotateNow)
+		o.reaches(ctx, reconciled)
+		roots := o.keys(ctx, v1alpha1.SecretRoot)
+		Expect(w.retainedData(ctx, w.store)).To(BeEmpty())
+		o.losesItsNamespace(ctx)
+		Expect(w.retainedData(ctx, w.store)).To(ConsistOf(isRetained(o, v1alpha1.RetainedWhole, true)))
+
+		By("deleting a tenant of that name that was not listed")
+		stranger := o.again(ctx, set("deletionPolicy", "Delete"))
+		Expect(stranger.stalls(ctx, "SchemaTaken")).To(And(ContainSubstring("retained data"), ContainSubstring("spec.adopt")))
+		Expect(stranger.secrets(ctx)).To(BeEmpty())
+		Expect(w.retainedData(ctx, w.store)).To(HaveLen(1))
+		stranger.delete(ctx)
+
+		next := o.again(ctx)
+		next.mayAdopt(ctx)
+		next.readsItsData(ctx)
+		Expect(next.keys(ctx, v1alpha1.SecretRoot)).To(Equal(roots))
+		Expect(w.retainedData(ctx)).To(BeEmpty())
+
+		By("deleting it for good")
+		next.editTenant(ctx, set("deletionPolicy", "Delete"))
+		next.delete(ctx)
+		Expect(next.traces(ctx)).To(BeEmpty())
+		Expect(w.retainedKeys(ctx)).To(BeEmpty())
+	})
+
+	It("comes back with what a migration left, on SQL, and not with another encryption key", func(ctx context.Context) {
+		target := w.storeOn(ctx, postgreSQL)
+		o := team.tenant(ctx, "demo", retained).settles(ctx).writes(ctx, w.store, "a").movesTo(ctx, target)
+		o.losesItsNamespace(ctx)
+		Expect(w.retainedData(ctx, w.store, target)).To(ConsistOf(isRetained(o, v1alpha1.RetainedWhole, true), isRetained(o, v1alpha1.RetainedOldCopy, true)))
+
+		wrong := restored(team.tenant(ctx, "other").settles(ctx).secret(ctx, v1alpha1.ResourceEncryptionKey))
+		wrong.Name, wrong.Labels = "demo-encryption-key", nil
+		create(ctx, wrong)
+		next := o.again(ctx)
+		edit(ctx, target.object.(dataStore), func(store dataStore) {
+			store.Spec.Adopt = []v1alpha1.Adoption{{Schema: o.schema(), Namespace: o.namespace, Name: "demo"}}
+		})
+		Expect(next.stalls(ctx, "RootMismatch")).To(ContainSubstring(wrong.Name))
+		remove(ctx, wrong)
+		next.settles(ctx).has(ctx, "a")
+		Expect(next.where(ctx).Kept).To(ConsistOf(w.store.object.GetName()))
+	})
+
+	It("goes to a tenant of another name with its keys, but never from a tenant that exists", func(ctx context.Context) {
+		o := team.tenant(ctx, "demo", retained).hasRun(ctx)
+		roots := o.keys(ctx, v1alpha1.SecretRoot)
+		heir := w.team(ctx).tenant(ctx, "heir", inSchema(o.schema()))
+		heir.mayAdopt(ctx)
+		heir.stalls(ctx, "RootMissing")
+		Expect(heir.secrets(ctx)).To(BeEmpty())
+
+		o.losesItsNamespace(ctx)
+		heir.readsItsData(ctx)
+		Expect(heir.keys(ctx, v1alpha1.SecretRoot)).To(Equal(roots))
+		Expect(w.retainedKeys(ctx)).To(BeEmpty())
+	})
+
+	It("keeps the keys of a tenant that got the policy just before its deletion, and drops those of one that lost it", func(ctx context.Context) {
+		o := team.tenant(ctx, "demo", retained).hasRun(ctx)
+		Expect(w.retainedKeys(ctx)).To(HaveLen(1))
+		o.editTenant(ctx, set("deletionPolicy", "Delete"))
+		o.settles(ctx)
+		Expect(w.retainedKeys(ctx)).To(BeEmpty())
+		o.editTenant(ctx, retained)
+		o.delete(ctx)
+		o.losesItsNamespace(ctx)
+		Expect(w.retainedData(ctx, w.store)).To(ConsistOf(isRetained(o, v1alpha1.RetainedWhole, true)))
+	})
+
+	It("is found with its keys when the tenant went without the operator, as under the first release", func(ctx context.Context) {
+		o := team.tenant(ctx, "demo").hasRun(ctx)
+		vanish(ctx, o.object)
+		Expect(w.retainedData(ctx, w.store)).To(ConsistOf(isRetained(o, v1alpha1.RetainedWhole, true)))
+		o.losesItsNamespace(ctx)
+		o.mayAdopt(ctx)
+		o.again(ctx).readsItsData(ctx)
+	})
+
+	It("can be erased when its keys were lost", func(ctx context.Context) {
+		o := team.tenant(ctx, "demo").hasRun(ctx)
+		vanish(ctx, o.object)
+		o.losesItsNamespace(ctx)
+		listed := w.retainedData(ctx, w.store)
+		Expect(listed).To(ConsistOf(isRetained(o, v1alpha1.RetainedWhole, false)))
+		erase(ctx, w.store, listed[0].ID)
+		Expect(o.traces(ctx)).To(BeEmpty())
+		Expect(w.retainedKeys(ctx)).To(BeEmpty())
+	})
+
+	for _, driver := range []v1alpha1.Driver{v1alpha1.DriverEtcd, postgreSQL, mySQL} {
+		It("is erased on "+string(driver)+" with its Secrets, but not once a tenant has picked it up", func(ctx context.Context) {
+			store := w.storeOn(ctx, driver)
+			o := team.tenant(ctx, "demo", retained, on(store)).settles(ctx).writes(ctx, store, "a")
+			o.delete(ctx)
+			id := w.retainedData(ctx, store)[0].ID
+
+			o = o.again(ctx)
+			erase(ctx, store, id)
+			o.settles(ctx).has(ctx, "a")
+
+			o.delete(ctx)
+			erase(ctx, store, id)
+			Expect(store.database().Record(ctx, o.schema())).To(BeNil())
+			Expect(store.database().HasData(ctx, o.schema())).To(BeFalse())
+			Expect(o.children(ctx)).To(BeEmpty())
+			Expect(w.retainedData(ctx)).To(BeEmpty())
+			o.again(ctx).settles(ctx).has(ctx)
+		})
+	}
+})
+
+var _ = Describe("An erased schema", func() {
+	var (
+		w        *world
+		o        *owner
+		revision clientv3.OpOption
+	)
+	BeforeEach(func(ctx context.Context) {
+		w = newWorld(ctx)
+		o = w.team(ctx).tenant(ctx, "demo").hasRun(ctx)
+		revision = clientv3.WithRev(must(etcd.Get(ctx, o.dataKey())).Header.Revision)
+	})
+
+	It("is closed to another namespace until etcd has compacted its history", func(ctx context.Context) {
+		o.delete(ctx)
+		reader := w.team(ctx).tenant(ctx, "reader", inSchema(o.schema()))
+		Expect(reader.reaches(ctx, "SchemaRecentlyErased")).To(ContainSubstring(o.schema()))
+		Expect(reader.secrets(ctx)).To(BeEmpty())
+
+		must(etcd.Compact(ctx, must(etcd.Get(ctx, "any")).Header.Revision))
+		Expect(reader.settles(ctx).login(ctx).Get(ctx, o.dataKey(), revision)).Error().To(MatchError(rpctypes.ErrCompacted))
+		w.store.settles(ctx)
+		Expect(etcd.Get(ctx, "tenon.dev/erased/"+o.schema())).To(HaveField("Kvs", BeEmpty()))
+	})
+
+	It("is open at once to a namespace that was made anew, with no history", func(ctx context.Context) {
+		o.losesItsNamespace(ctx)
+		Expect(o.again(ctx).settles(ctx).login(ctx).Get(ctx, o.dataKey(), revision)).Error().To(MatchError(rpctypes.ErrCompacted))
+	})
+
+	It("is open at once to its own namespace, which costs the other tenants no compaction", func(ctx context.Context) {
+		o.delete(ctx)
+		o.again(ctx).settles(ctx)
+		Expect(etcd.Get(ctx, o.dataKey(), revision)).To(HaveField("Kvs", HaveLen(1)))
+	})
+})
+
+var _ = Describe("An interrupted restore", func() {
+	var o *owner
+	BeforeEach(func(ctx context.Context) {
+		w := newWorld(ctx)
+		o = w.tenant(ctx, "demo", retained, on(w.storeOn(ctx, postgreSQL)), restoring)
+		o.reaches(ctx, "Restoring")
+		Expect(o.data(ctx).Replace(ctx, keysNamed("part"))).To(Succeed())
+		o.delete(ctx)
+		o = o.again(ctx, replicas(1))
+		Expect(o.stalls(ctx, "RestoreUnfinished")).To(ContainSubstring("tenon restore"))
+		Expect(o.children(ctx)).NotTo(ContainElement(WithTransform(kindOf, Equal("Deployment"))))
+	})
+
+	It("stalls a tenant that is applied again until the restore is finished", func(ctx context.Context) {
+		o.editTenant(ctx, func(t tenant) { restoring(t); replicas(0)(t) })
+		o.reaches(ctx, "Restoring")
+		Expect(o.data(ctx).Replace(ctx, keysNamed("part", "rest"))).To(Succeed())
+		annotate(ctx, o.object, v1alpha1.AnnotationRestore, v1alpha1.RestoreLoaded)
+		o.settles(ctx).has(ctx, "part", "rest")
+	})
+
+	It("is discarded by deleting that tenant", func(ctx context.Context) {
+		o.editTenant(ctx, set("deletionPolicy", "Delete"))
+		o.delete(ctx)
+		o.again(ctx, replicas(0)).settles(ctx).has(ctx)
+	})
+})

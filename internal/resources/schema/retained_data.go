@@ -1,0 +1,229 @@
+package schema
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/datastore"
+	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/resources"
+	"tenon.dev/tenon/internal/resources/stores"
+	"tenon.dev/tenon/internal/utilities"
+)
+
+// maxListed keeps a DataStore's status far below the size that an object may have.
+const maxListed = 2000
+
+// RetainedData finds the schemas of a DataStore whose tenants are gone, and erases the one that the user names.
+// It gives each its RetainedKeys, which the data lacks if its tenant went without the operator's part in that.
+func RetainedData(directory stores.Directory, connection *pipeline.Handle[stores.Access]) pipeline.Resource[dataStore, []v1alpha1.RetainedData] {
+	tenants := sets.New[string]()
+	return &pipeline.Task[dataStore, []v1alpha1.RetainedData]{
+		Base:    pipeline.Named("retained-data", connection),
+		Every:   time.Minute,
+		Timeout: time.Minute,
+		Gather: func(ctx context.Context, pass *pipeline.Pass[dataStore]) error {
+			users, err := stores.Tenants(ctx, pass)
+			for _, user := range users {
+				tenants.Insert(string(user.UID))
+			}
+			return err
+		},
+		Inputs: func(pass *pipeline.Pass[dataStore]) (string, error) {
+			return utilities.Checksum(connection.Value().Checksum(), pass.Owner.Annotations[v1alpha1.AnnotationErase], utilities.Checksum(sets.List(tenants)...)), nil
+		},
+		Checksum: func([]v1alpha1.RetainedData) string { return "" },
+		Run: func(ctx context.Context, pass *pipeline.Pass[dataStore]) ([]v1alpha1.RetainedData, error) {
+			return survey{pass, directory, connection.Value(), tenants}.run(ctx)
+		},
+	}
+}
+
+// survey is one look at the ownership records of a DataStore.
+type survey struct {
+	pass      *pipeline.Pass[dataStore]
+	directory stores.Directory
+	store     stores.Access
+	// tenants has the UIDs of those that existed before the records were read.
+	tenants sets.Set[string]
+}
+
+func (s survey) run(ctx context.Context) (retained []v1alpha1.RetainedData, _ error) {
+	orphans, err := s.orphans(ctx)
+	if err != nil {
+		return nil, err
+	}
+	doomed := s.pass.Owner.Annotations[v1alpha1.AnnotationErase]
+	for _, record := range orphans {
+		if id := retainedID(record.Owner); id == doomed {
+			err = s.erase(ctx, record)
+		} else {
+			retained = append(retained, v1alpha1.RetainedData{ID: id, Schema: record.Schema, Namespace: record.Owner.Namespace, Name: record.Owner.Name, Content: contentOf(record)})
+			err = s.keepKeys(ctx, record)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if err := s.removeEmptyKeys(ctx, retained); err != nil {
+		return nil, err
+	}
+	if etcd, isEtcd := s.store.Store.(*datastore.Etcd); isEtcd {
+		// This decides nothing by the cache, and so needs no live pass.
+		if err := etcd.DropCompactedErasures(ctx); err != nil {
+			return nil, err
+		}
+	}
+	// A request that stayed would erase the data of a tenant that adopts it, as soon as that is deleted.
+	err = s.pass.Edit(ctx, s.pass.Owner, func() { delete(s.pass.Owner.Annotations, v1alpha1.AnnotationErase) })
+	return retained[:min(len(retained), maxListed)], err
+}
+
+// orphans are this installation's records that no tenant owns. Staged and replaced data counts as part of its parent.
+func (s survey) orphans(ctx context.Context) (orphans []*datastore.Record, _ error) {
+	installation, err := installationOf(ctx, s.pass)
+	if err != nil {
+		return nil, err
+	}
+	records, err := s.store.Store.Records(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, record := range records {
+		if s.tenants.Has(record.Owner.UID) || record.Owner.Installation != installation || record.Parent != "" {
+			continue
+		}
+		if living, err := hasLivingOwner(ctx, s.pass, record); err != nil {
+			return nil, err
+		} else if !living {
+			orphans = append(orphans, record)
+		}
+	}
+	return orphans, nil
+}
+
+// hasLivingOwner reports whether a tenant exists that can prove its claim on a record of this installation.
+func hasLivingOwner[O pipeline.Owner](ctx context.Context, pass *pipeline.Pass[O], record *datastore.Record) (bool, error) {
+	owner := &v1alpha1.TenantControlPlane{}
+	if found, err := pass.Find(ctx, client.ObjectKey{Namespace: record.Owner.Namespace, Name: record.Owner.Name}, owner); !found {
+		return false, err
+	}
+	if string(owner.UID) == record.Owner.UID {
+		return true, nil
+	}
+	return hasOwnSecrets(ctx, pass, record.Owner)
+}
+
+func contentOf(record *datastore.Record) v1alpha1.RetainedContent {
+	switch {
+	case record.Override:
+		return v1alpha1.RetainedOverride
+	case record.Copy != "":
+		return v1alpha1.RetainedOldCopy
+	case record.Restoring != "":
+		return v1alpha1.RetainedUnfinishedRestore
+	}
+	return v1alpha1.RetainedWhole
+}
+
+// isMain reports whether a record is that of the schema which the tenant's keys belong to.
+func isMain(record *datastore.Record) bool { return !record.Override && record.Copy == "" }
+
+// keepKeys copies the keys out of the deleted tenant's namespace, while they are still there.
+func (s survey) keepKeys(ctx context.Context, record *datastore.Record) error {
+	kept, err := findRetainedKeys(ctx, s.pass, s.directory, record.Owner)
+	if err != nil || kept.HasKeys() {
+		return err
+	}
+	fresh, err := copyOfKeys(ctx, s.pass, record.Owner)
+	if err != nil {
+		return err
+	}
+	addMissing(fresh, pipeline.Data{keyDataStore: []byte(s.store.DataStore.Name), keySchema: []byte(record.Schema)})
+	return storeRetainedKeys(ctx, s.pass, kept, fresh, addMissing)
+}
+
+// removeEmptyKeys deletes the RetainedKeys that hold no key, and stand for data that is no longer retained here.
+func (s survey) removeEmptyKeys(ctx context.Context, retained []v1alpha1.RetainedData) error {
+	var secrets corev1.SecretList
+	if err := s.pass.List(ctx, &secrets, client.InNamespace(s.directory.Namespace), client.MatchingLabels{v1alpha1.LabelResource: v1alpha1.ResourceRetainedKeys}); err != nil {
+		return fmt.Errorf("listing the retained keys: %w", err)
+	}
+	for _, secret := range secrets.Items {
+		kept := RetainedKeys{&secret}
+		isFor := func(data v1alpha1.RetainedData) bool { return data.ID == kept.ID() }
+		if kept.isEmpty() && kept.DataStore() == s.store.DataStore.Name && !slices.ContainsFunc(retained, isFor) {
+			if err := s.pass.Delete(ctx, &secret); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// erase takes the keys before the data. Once the record is gone, nothing says which keys were the tenant's.
+func (s survey) erase(ctx context.Context, record *datastore.Record) error {
+	if err := s.pass.GoLive(); err != nil {
+		return err
+	}
+	if isMain(record) {
+		if err := s.removeLeftovers(ctx, record.Owner); err != nil {
+			return err
+		}
+		if err := removeRetainedKeys(ctx, s.pass, s.directory, record.Owner); err != nil {
+			return err
+		}
+	}
+	return eraseSchema(ctx, s.pass, s.store, record)
+}
+
+// removeLeftovers deletes what the tenant left in its namespace, so that the next tenant of its name starts afresh.
+func (s survey) removeLeftovers(ctx context.Context, owner datastore.Owner) error {
+	if own, err := hasOwnSecrets(ctx, s.pass, owner); !own {
+		return err
+	}
+	placement := &corev1.ConfigMap{}
+	found, err := findOfTenant(ctx, s.pass, owner, ResourcePlacement, placement)
+	if found {
+		err = s.pass.Delete(ctx, placement)
+	}
+	if err != nil {
+		return err
+	}
+	var secrets corev1.SecretList
+	if err := s.pass.List(ctx, &secrets, client.InNamespace(owner.Namespace), client.MatchingLabels(utilities.OwnerLabels(resources.Kind, owner.Name)), client.HasLabels{v1alpha1.LabelSecret}); err != nil {
+		return fmt.Errorf("listing the Secrets of tenant %s/%s: %w", owner.Namespace, owner.Name, err)
+	}
+	// The Secret that says whose these are goes last.
+	others := slices.DeleteFunc(slices.Clone(secrets.Items), isConfig)
+	config := slices.DeleteFunc(secrets.Items, func(secret corev1.Secret) bool { return !isConfig(secret) })
+	for _, secret := range append(others, config...) {
+		if err := s.removeSecret(ctx, &secret); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func isConfig(secret corev1.Secret) bool {
+	return secret.Labels[v1alpha1.LabelResource] == v1alpha1.ResourceDataStoreConfig
+}
+
+// removeSecret gives back a root that the user supplied, as the deletion of a tenant does.
+func (s survey) removeSecret(ctx context.Context, secret *corev1.Secret) error {
+	if !metav1.HasAnnotation(secret.ObjectMeta, v1alpha1.AnnotationAdopted) {
+		return s.pass.Delete(ctx, secret)
+	}
+	ours := []string{v1alpha1.LabelManagedBy, v1alpha1.LabelKind, v1alpha1.LabelName, v1alpha1.LabelResource, v1alpha1.LabelSecret}
+	maps.DeleteFunc(secret.Labels, func(label, _ string) bool { return slices.Contains(ours, label) })
+	return s.pass.Save(ctx, secret)
+}
