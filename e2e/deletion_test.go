@@ -16,7 +16,7 @@ import (
 )
 
 func deletionSpecs() {
-	It("keeps the data and keys with Retain, even in the foreground, and erases them with the namespace", func(ctx context.Context) {
+	It("keeps the data and keys with Retain, even without the namespace, and erases them with Delete", func(ctx context.Context) {
 		namespace, etcd := cluster.NewNamespace(ctx), defaultStore.Admin(ctx)
 		tenant := cluster.NewTenant(ctx, namespace, "kept", rig.Replicas(1), rig.Policy(v1alpha1.DeletionPolicyRetain))
 		tenant.AwaitReady(ctx)
@@ -27,8 +27,8 @@ func deletionSpecs() {
 		Eventually(ctx, tenant.Children).Should(And(HaveLen(len(oneRotation)+len(roots)), HaveEach(HaveField("Kind", "Secret"))))
 		Expect(login.Traces(ctx, etcd)).To(ContainElement(marker.Key))
 
-		By("applying it again, with the policy Delete")
-		tenant = cluster.NewTenant(ctx, namespace, tenant.Name, rig.Replicas(1))
+		By("applying it again")
+		tenant = cluster.NewTenant(ctx, namespace, tenant.Name, rig.Replicas(1), rig.Policy(v1alpha1.DeletionPolicyRetain))
 		tenant.AwaitReady(ctx)
 		tenant.AwaitMarkers(ctx, marker)
 		for _, root := range roots {
@@ -36,8 +36,28 @@ func deletionSpecs() {
 		}
 
 		By("deleting its namespace, which takes the Secrets without waiting for the finalizer")
+		home := func() *corev1.Namespace { return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}} }
+		ca, schema := tenant.Secret(ctx, v1alpha1.ResourceCA).Data, string(tenant.Secret(ctx, v1alpha1.ResourceDataStoreConfig).Data["schema"])
+		retained := func(ctx context.Context) (string, error) { return rig.Run(ctx, "", "tenon", "datastore", "list") }
+		cluster.Remove(ctx, home())
+		cluster.AwaitGone(ctx, home())
+		Eventually(ctx, retained).Should(MatchRegexp(`%s +kept +default +%s +Whole +Kept`, namespace, schema))
+
+		By("adopting the data in a new namespace of that name, with the policy Delete")
+		Expect(cluster.Create(ctx, home())).To(Succeed())
+		cluster.Edit(ctx, defaultStore.DataStore, func() {
+			defaultStore.Spec.Adopt = []v1alpha1.Adoption{{Schema: schema, Namespace: namespace, Name: tenant.Name}}
+		})
+		tenant = cluster.NewTenant(ctx, namespace, tenant.Name, rig.Replicas(1))
+		tenant.AwaitReady(ctx)
+		tenant.AwaitMarkers(ctx, marker)
+		Expect(tenant.Secret(ctx, v1alpha1.ResourceCA).Data).To(Equal(ca))
+		Expect(retained(ctx)).NotTo(ContainSubstring(schema))
+		cluster.Edit(ctx, defaultStore.DataStore, func() { defaultStore.Spec.Adopt = nil })
+
+		By("deleting its namespace again")
 		neighbour := shared.Mark(ctx)
-		cluster.Remove(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}})
+		cluster.Remove(ctx, home())
 		cluster.AwaitGone(ctx, tenant.TenantControlPlane)
 		Eventually(ctx, tenant.Children).Should(BeEmpty())
 		Expect(login.Traces(ctx, etcd)).To(BeEmpty())

@@ -49,6 +49,7 @@ func newRootCommand() *cobra.Command {
 		newRolloutCommand(),
 		newBackupCommand(),
 		newRestoreCommand(),
+		newDataStoreCommand(),
 		newImagesCommand(),
 		newClusterCommand(),
 		newManagerCommand(),

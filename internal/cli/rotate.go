@@ -1,10 +1,8 @@
 package cli
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -127,19 +125,5 @@ func confirmNow(cmd *cobra.Command, r *rotation) error {
 			fmt.Fprintln(cmd.ErrOrStderr(), disruption)
 		}
 	}
-	fmt.Fprintf(cmd.ErrOrStderr(), "This can't be undone. Type the tenant's name, %s, to go on: ", r.tenant)
-	answer := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n') // No input is no consent.
-		answer <- strings.TrimSpace(line)
-	}()
-	select {
-	case <-cmd.Context().Done():
-		return cmd.Context().Err()
-	case typed := <-answer:
-		if typed != r.tenant {
-			return errors.New("nothing was rotated; in a script, pass --yes")
-		}
-		return nil
-	}
+	return confirmName(cmd, r.tenant, "nothing was rotated")
 }
