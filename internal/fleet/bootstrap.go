@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"tenon.dev/tenon/internal/utilities"
+	"tenon.dev/tenon/internal/utilities/yamlsize"
 )
 
 // requiredKeys are those that a bootstrap Secret needs; ca.crt is optional. They may also stand in one YAML document, under "values".
@@ -44,6 +45,9 @@ func ParseBootstrap(data map[string][]byte, secret string) (Bootstrap, error) {
 	}
 	values := map[string]string{}
 	if document, nested := data["values"]; nested {
+		if err := yamlsize.Check(document); err != nil {
+			return invalid(fmt.Errorf("has a key values that can't be read (%w)", err))
+		}
 		if yaml.Unmarshal(document, &values) != nil {
 			return invalid(errors.New("has a key values that is no YAML map of strings"))
 		}

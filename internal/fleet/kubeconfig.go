@@ -21,6 +21,7 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"tenon.dev/tenon/internal/utilities"
+	"tenon.dev/tenon/internal/utilities/yamlsize"
 )
 
 // Login is all of a kubeconfig that is safe to use: it can name no file, program or proxy.
@@ -64,6 +65,9 @@ func ParseKubeconfig(text []byte, origin string) (Login, error) {
 		return Login{}, Found(KubeconfigInvalid, "%s %s", origin, fmt.Sprintf(format, args...))
 	}
 	text = withoutBOM(text)
+	if err := yamlsize.Check(text); err != nil {
+		return invalid("can't be read: %v", err)
+	}
 	parsed, err := clientcmd.Load(text)
 	if err != nil {
 		return invalid("%s", whyUnreadable(text, err))

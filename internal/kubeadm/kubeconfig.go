@@ -5,6 +5,8 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd"
 	kubeconfigutil "k8s.io/kubernetes/cmd/kubeadm/app/util/kubeconfig"
+
+	"tenon.dev/tenon/internal/utilities/yamlsize"
 )
 
 // Kubeconfig writes a kubeconfig that holds all that it needs.
@@ -14,6 +16,9 @@ func Kubeconfig(server, cluster, user string, ca CA, client PEM) ([]byte, error)
 
 // KubeconfigClient returns the client certificate in a kubeconfig. It only parses: no file is opened, and no program run.
 func KubeconfigClient(kubeconfig []byte) (PEM, error) {
+	if err := yamlsize.Check(kubeconfig); err != nil {
+		return PEM{}, err
+	}
 	parsed, err := clientcmd.Load(kubeconfig)
 	if err != nil {
 		return PEM{}, err

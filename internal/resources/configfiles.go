@@ -19,6 +19,7 @@ import (
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/kubeadm"
 	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/utilities/yamlsize"
 )
 
 // File is a ConfigMap of ours with one key, for pods to read.
@@ -72,6 +73,9 @@ func copied(field string, source func(tenant) *v1alpha1.ConfigFile, check func([
 			return err
 		}
 		if content, err = pick(data, found, asked.Key); err == nil {
+			err = yamlsize.Check(content)
+		}
+		if err == nil {
 			err = check(content)
 		}
 		if err != nil {

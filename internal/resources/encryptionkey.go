@@ -15,6 +15,7 @@ import (
 	"tenon.dev/tenon/internal/kubeadm"
 	"tenon.dev/tenon/internal/pipeline"
 	"tenon.dev/tenon/internal/utilities"
+	"tenon.dev/tenon/internal/utilities/yamlsize"
 )
 
 // KeyEncryption is where the encryption key's Secret holds the API server's EncryptionConfiguration.
@@ -70,6 +71,9 @@ func EncryptionMark(root pipeline.Secret) []byte {
 
 // parseEncryption also returns the provider that encrypts. It never quotes what it can't read, which may be a key.
 func parseEncryption(data pipeline.Data) (configuration apiserverv1.EncryptionConfiguration, box *apiserverv1.SecretboxConfiguration, _ error) {
+	if err := yamlsize.Check(data[KeyEncryption]); err != nil {
+		return configuration, nil, fmt.Errorf("%s can't be read: %w", KeyEncryption, err)
+	}
 	if yaml.UnmarshalStrict(kubeadm.WithoutBOM(data[KeyEncryption]), &configuration) != nil || configuration.TypeMeta != encryptionKind {
 		return configuration, nil, fmt.Errorf("%s is not an EncryptionConfiguration of %s", KeyEncryption, encryptionKind.APIVersion)
 	}
