@@ -34,7 +34,8 @@ func workPipeline(p *pipeline.Pipeline[work]) pipeline.Summary[work] {
 
 	return func(_ context.Context, pass *pipeline.Pass[work]) error {
 		status := &pass.Owner.Status
-		status.Matched, status.Applied, status.Failures = tally.Matched, tally.Applied, tally.Failures
+		status.Matched, status.Applied = tally.Matched, tally.Applied
+		status.Failures, status.LeftBehind = tally.Failures, tally.LeftBehind
 		return nil
 	}
 }

@@ -45,6 +45,11 @@ const (
 	AnnotationExpiresAt = "tenon.dev/expires-at"
 	// AnnotationWork marks an object on a member that a Work created, and so may delete.
 	AnnotationWork = "tenon.dev/work"
+	// AnnotationWorkUID is the UID of the object that a Work created. On a copy it differs from the copy's own UID.
+	AnnotationWorkUID = "tenon.dev/work-uid"
+	// AnnotationPrune, on a Work's manifest, says whether the Work may delete the object.
+	// The value "true" allows that even for a kind that holds data. Any other value forbids it for every kind.
+	AnnotationPrune = "tenon.dev/prune"
 )
 
 // AgentsNamespace holds the hub's ServiceAccounts for agents and JoinTokens, so that one FlowSchema matches them all.

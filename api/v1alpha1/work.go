@@ -49,7 +49,16 @@ type WorkSpec struct {
 	// +listType=atomic
 	// +optional
 	SecretRefs []LocalSecret `json:"secretRefs,omitempty"`
-	// DeletionPolicy says what becomes of the objects when the Work is deleted, or a member no longer matches.
+	// RemoveFrom names the members from which the Work's objects are deleted, once the selector no longer chooses them.
+	// A member that stops matching, and is not named here, keeps the objects.
+	// +kubebuilder:validation:MaxItems=1000
+	// +kubebuilder:validation:items:MaxLength=63
+	// +listType=set
+	// +optional
+	RemoveFrom []string `json:"removeFrom,omitempty"`
+	// DeletionPolicy says what becomes of the objects when the Work is deleted, or is removed from a member.
+	// Even with Delete, an object that holds data, such as a Namespace, a CustomResourceDefinition or a
+	// PersistentVolumeClaim, stays unless its manifest had the annotation `tenon.dev/prune: "true"`.
 	// +kubebuilder:default=Delete
 	// +optional
 	DeletionPolicy RemovalPolicy `json:"deletionPolicy,omitempty"`
@@ -69,6 +78,22 @@ type WorkStatus struct {
 	// +listType=atomic
 	// +optional
 	Failures []WorkFailure `json:"failures,omitempty"`
+	// LeftBehind lists the first 50 objects that the Work no longer delivers, and has not deleted.
+	// +listType=atomic
+	// +optional
+	LeftBehind []WorkLeftBehind `json:"leftBehind,omitempty"`
+}
+
+// WorkLeftBehind is an object that a Work has left on a member.
+type WorkLeftBehind struct {
+	// Cluster is the MemberCluster's name.
+	Cluster string `json:"cluster"`
+	// Object names the object. It is "all objects" for a member that the selector no longer chooses.
+	Object string `json:"object"`
+	// Reason is one of Protected, HoldsObjects, ManifestFailed, UnknownToHub and NotSelected.
+	Reason string `json:"reason"`
+	// Message says why the object stays, and how to delete it.
+	Message string `json:"message"`
 }
 
 // WorkFailure is one manifest that one member could not apply or remove.

@@ -85,8 +85,10 @@ spec:
                 x-kubernetes-map-type: atomic
               deletionPolicy:
                 default: Delete
-                description: DeletionPolicy says what becomes of the objects when
-                  the Work is deleted, or a member no longer matches.
+                description: |-
+                  DeletionPolicy says what becomes of the objects when the Work is deleted, or is removed from a member.
+                  Even with Delete, an object that holds data, such as a Namespace, a CustomResourceDefinition or a
+                  PersistentVolumeClaim, stays unless its manifest had the annotation `tenon.dev/prune: "true"`.
                 enum:
                 - Delete
                 - Orphan
@@ -99,6 +101,16 @@ spec:
                 maxItems: 500
                 type: array
                 x-kubernetes-list-type: atomic
+              removeFrom:
+                description: |-
+                  RemoveFrom names the members from which the Work's objects are deleted, once the selector no longer chooses them.
+                  A member that stops matching, and is not named here, keeps the objects.
+                items:
+                  maxLength: 63
+                  type: string
+                maxItems: 1000
+                type: array
+                x-kubernetes-list-type: set
               secretRefs:
                 description: SecretRefs name Secrets in which every key holds further
                   manifests, in YAML or JSON.
@@ -191,6 +203,36 @@ spec:
                   - cluster
                   - message
                   - object
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              leftBehind:
+                description: LeftBehind lists the first 50 objects that the Work no
+                  longer delivers, and has not deleted.
+                items:
+                  description: WorkLeftBehind is an object that a Work has left on
+                    a member.
+                  properties:
+                    cluster:
+                      description: Cluster is the MemberCluster's name.
+                      type: string
+                    message:
+                      description: Message says why the object stays, and how to delete
+                        it.
+                      type: string
+                    object:
+                      description: Object names the object. It is "all objects" for
+                        a member that the selector no longer chooses.
+                      type: string
+                    reason:
+                      description: Reason is one of Protected, HoldsObjects, ManifestFailed,
+                        UnknownToHub and NotSelected.
+                      type: string
+                  required:
+                  - cluster
+                  - message
+                  - object
+                  - reason
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic

@@ -85,11 +85,11 @@ func workSpecs() {
 		expectEverywhere(map[string]string{"first": "1", "second": "1"}, clusters...)
 		Eventually(ctx, func() int32 { return ready(ctx, w).Status.Applied }).Should(BeEquivalentTo(3))
 
-		By("editing it, with one bad manifest")
+		By("editing it, with one bad manifest, which keeps it from pruning")
 		hub.Edit(ctx, w, func() {
 			w.Spec.Manifests = []runtime.RawExtension{space, configMap(namespace, "Bad_Name", "2"), configMap(namespace, "first", "2")}
 		})
-		expectEverywhere(map[string]string{"first": "2"}, clusters...)
+		expectEverywhere(map[string]string{"first": "2", "second": "1"}, clusters...)
 		Eventually(ctx, func() []v1alpha1.WorkFailure {
 			fails(ctx, w, v1alpha1.ConditionReady, "ManifestFailed")
 			return w.Status.Failures
@@ -100,9 +100,16 @@ func workSpecs() {
 		hub.Edit(ctx, w, func() {
 			w.Spec.Manifests = []runtime.RawExtension{space, manifest("{kind: ConfigMap}"), configMap(namespace, "third", "3")}
 		})
-		expectEverywhere(map[string]string{"first": "2", "third": "3"}, clusters...)
+		expectEverywhere(map[string]string{"first": "2", "second": "1", "third": "3"}, clusters...)
 		hub.Edit(ctx, w, func() { w.Spec.Manifests = []runtime.RawExtension{space, configMap(namespace, "third", "3")} })
 		ready(ctx, w)
+		for _, m := range []member{pulled, direct, hosted} {
+			Eventually(ctx, func() []corev1.Event {
+				var events corev1.EventList
+				Expect(hub.List(ctx, &events, client.InNamespace(namespace), client.MatchingFields{"involvedObject.kind": "Work", "reason": "Deleted"})).To(Succeed())
+				return events.Items
+			}).Should(ContainElements(HaveField("Message", HaveSuffix("/first on "+m.Name)), HaveField("Message", HaveSuffix("/second on "+m.Name))))
+		}
 
 		By("repairing drift")
 		for _, r := range []remote{edge, capped} {
@@ -111,10 +118,14 @@ func workSpecs() {
 		hub.Edit(ctx, direct, func() { direct.Annotations[v1alpha1.AnnotationReconcile] = "now" })
 		expectEverywhere(map[string]string{"third": "3"}, clusters...)
 
-		By("removing it from the members that no longer match, and orphaning the rest")
+		By("removing it from the members that no longer match when they are named, and orphaning the rest")
 		hub.Edit(ctx, w, func() { w.Spec.ClusterSelector.MatchLabels = hosted.Labels })
+		fails(ctx, w, v1alpha1.ConditionReady, "NotSelected")
+		expectEverywhere(map[string]string{"third": "3"}, clusters...)
+		hub.Edit(ctx, w, func() { w.Spec.RemoveFrom = []string{direct.Name, pulled.Name} })
 		expectEverywhere(map[string]string{}, clusters[1:]...)
 		Expect(ready(ctx, w).Status.Matched).To(BeEquivalentTo(1))
+		Expect(w.Status.LeftBehind).To(And(HaveLen(2), HaveEach(HaveField("Object", "Namespace "+namespace))))
 		hub.Edit(ctx, w, func() { w.Spec.DeletionPolicy = v1alpha1.RemovalOrphan })
 		hub.Remove(ctx, w)
 		hub.AwaitGone(ctx, w)

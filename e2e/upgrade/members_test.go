@@ -71,18 +71,44 @@ func startAgent(ctx context.Context, program string, tenant *rig.Tenant) (stop f
 	return rig.Start(program, "agent", "--kubeconfig", tenant.KubeconfigFile(ctx))
 }
 
-// deliver puts one ConfigMap into the member's Work, and waits until the member has that one and no earlier one.
-func (m member) deliver(ctx context.Context, name string) {
+// shop is a Namespace that a Work delivers, and then drops.
+const shop = "shop"
+
+var shopManifest = runtime.RawExtension{Raw: fmt.Appendf(nil, `{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": %q}}`, shop)}
+
+// deliver puts one ConfigMap, and any other manifests, into the member's Work.
+// It waits until the member has that ConfigMap and no earlier one.
+func (m member) deliver(ctx context.Context, name string, others ...runtime.RawExtension) {
 	GinkgoHelper()
 	cluster.AwaitReady(ctx, m.MemberCluster)
 	manifest := fmt.Appendf(nil, `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": %q, "labels": {"delivered": "yes"}}}`, name)
 	rig.Must(controllerutil.CreateOrPatch(ctx, cluster, m.work, func() error {
 		m.work.Spec.ClusterSelector.MatchLabels = map[string]string{memberLabel: m.Name}
-		m.work.Spec.Manifests = []runtime.RawExtension{{Raw: manifest}}
+		m.work.Spec.Manifests = append([]runtime.RawExtension{{Raw: manifest}}, others...)
 		return nil
 	}))
 	Eventually(ctx, m.tenant.Client(ctx).CoreV1().ConfigMaps(metav1.NamespaceDefault).List).WithArguments(metav1.ListOptions{LabelSelector: "delivered"}).
 		Should(HaveField("Items", ConsistOf(HaveField("Name", name))))
 	cluster.AwaitReady(ctx, m.work)
 	Expect(m.work.Status.Applied).To(BeEquivalentTo(1))
+}
+
+// withholdsDroppingShop takes the Namespace out of the Work of a member whose agent would delete it.
+func (m member) withholdsDroppingShop(ctx context.Context) {
+	GinkgoHelper()
+	cluster.Edit(ctx, m.work, func() { m.work.Spec.Manifests = m.work.Spec.Manifests[:1] })
+	cluster.AwaitCondition(ctx, m.work, v1alpha1.ConditionStalled, "AgentOutdated")
+	m.expectShop(ctx)
+}
+
+// expectShopLeftBehind is for a member whose Work has dropped the Namespace.
+func (m member) expectShopLeftBehind(ctx context.Context) {
+	GinkgoHelper()
+	Expect(m.work.Status.LeftBehind).To(ConsistOf(HaveField("Object", "Namespace "+shop)))
+	m.expectShop(ctx)
+}
+
+func (m member) expectShop(ctx context.Context) {
+	GinkgoHelper()
+	Expect(m.tenant.Client(ctx).CoreV1().Namespaces().Get(ctx, shop, metav1.GetOptions{})).To(HaveField("Status.Phase", corev1.NamespaceActive))
 }

@@ -50,8 +50,8 @@ var _ = Describe("An upgrade from the first release", Ordered, func() {
 
 		By("registering one directly and the other by an agent, with a Work for each")
 		direct, pulled = memberOf(onEtcd), joinByAgent(ctx, onSQL)
-		direct.deliver(ctx, "before")
-		pulled.deliver(ctx, "before")
+		direct.deliver(ctx, "before", shopManifest)
+		pulled.deliver(ctx, "before", shopManifest)
 
 		By("making an archive")
 		folder := GinkgoT().TempDir()
@@ -87,9 +87,11 @@ var _ = Describe("An upgrade from the first release", Ordered, func() {
 		}
 	})
 
-	It("goes on delivering Work, and prunes what the release delivered", func(ctx context.Context) {
+	It("goes on delivering Work, and prunes what the release delivered, except a Namespace", func(ctx context.Context) {
 		direct.deliver(ctx, "after")
-		pulled.deliver(ctx, "by-the-old-agent")
+		direct.expectShopLeftBehind(ctx)
+		pulled.deliver(ctx, "by-the-old-agent", shopManifest)
+		pulled.withholdsDroppingShop(ctx)
 	})
 
 	It("lets a new agent go on from the old one's state", func(ctx context.Context) {
@@ -100,6 +102,7 @@ var _ = Describe("An upgrade from the first release", Ordered, func() {
 		pulled.stopAgent()
 		startAgent(ctx, current, onSQL)
 		pulled.deliver(ctx, "by-the-new-agent")
+		pulled.expectShopLeftBehind(ctx)
 		Expect(state()).To(Equal(before))
 	})
 

@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,24 +13,23 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	rschema "k8s.io/apimachinery/pkg/runtime/schema"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"tenon.dev/tenon/api/v1alpha1"
 )
 
 const (
 	workManagerPrefix = "tenon-work-"
-	// created is the value of AnnotationWork. Every Work that has such an object applies it too, and so shows among its managers.
-	created = "created"
+	// wholeWork stands in a Failure that is no single object's.
+	wholeWork = "the Work"
 )
 
 // Applier carries out Orders on one cluster, for the hub and for the agent alike.
 type Applier struct {
 	Cluster client.Client
+	// ClusterID is the one that the cluster has now.
+	ClusterID string
 	// Home holds the inventories.
 	Home string
 	// Confined makes Home the namespace of a manifest that names none, in place of "default".
@@ -40,148 +38,163 @@ type Applier struct {
 
 // Carry does all of an order that it can.
 func (a Applier) Carry(ctx context.Context, order Order) Result {
-	j := &job{Applier: a, Order: order, confidential: sets.New[entry]()}
+	j := &job{Applier: a, order: order, applied: sets.New[types.UID](), result: Result{Revision: order.Revision()}}
 	if err := j.run(ctx); err != nil {
-		j.fail("the Work", err)
+		j.fail(wholeWork, err)
 	}
-	return Result{order.Revision(), j.failures}.bounded()
+	return j.result.bounded()
 }
 
+// Answer is Carry for an agent, which meets the same order many times. Unless it is to repair drift, it passes over
+// an order that it has answered. The result keeps the earlier deletions that the hub has yet to announce.
+func (a Applier) Answer(ctx context.Context, order Order, earlier Result, repair bool) Result {
+	earlier.Deleted = earlier.DeletedAfter(order.Announced)
+	// A second removal would find no inventory, and so would no longer report what the first one left behind.
+	removed := order.Action != ActionApply && earlier.Fulfils(order)
+	if removed || !repair && earlier.Revision == order.Revision() {
+		return earlier
+	}
+	result := a.Carry(ctx, order)
+	result.Deleted = slices.Concat(earlier.Deleted, result.Deleted)
+	return result.bounded()
+}
+
+// job is one order, while it is carried out.
 type job struct {
 	Applier
-	Order
-	failures []Failure
-	// confidential came from a Secret.
-	confidential sets.Set[entry]
+	order     Order
+	inventory *inventory
+	// applied has the objects that this job has applied.
+	applied sets.Set[types.UID]
+	result  Result
 }
 
 func (j *job) fail(object string, cause error) {
-	j.failures = append(j.failures, Failure{object, cause.Error()})
+	j.result.Failures = append(j.result.Failures, Failure{object, cause.Error()})
 }
 
-func (j *job) manager() string { return workManagerPrefix + j.ID }
+func (j *job) manager() string { return workManagerPrefix + j.order.ID }
 
-func (j *job) run(ctx context.Context) error {
-	held, err := readInventory(ctx, j.Cluster, client.ObjectKey{Namespace: j.Home, Name: j.manager()})
-	if err != nil {
+func (j *job) run(ctx context.Context) (err error) {
+	if j.order.ClusterID != "" && j.order.ClusterID != j.ClusterID {
+		return fmt.Errorf("it is meant for the cluster with the ID %s, and this cluster's ID is %q", j.order.ClusterID, j.ClusterID)
+	}
+	if j.inventory, err = readInventory(ctx, j.Cluster, client.ObjectKey{Namespace: j.Home, Name: j.manager()}); err != nil {
 		return err
 	}
-	switch j.Action {
+	if last := j.inventory.revision; last != "" && len(j.order.Known) > 0 && !slices.Contains(j.order.Known, last) {
+		for i := range j.inventory.records {
+			j.inventory.records[i].UnknownToHub = true
+		}
+	}
+	switch j.order.Action {
 	case ActionApply:
-		return j.converge(ctx, held)
-	case string(v1alpha1.RemovalDelete):
-		return held.store(ctx, j.prune(ctx, held.entries, nil))
-	case string(v1alpha1.RemovalOrphan):
-		return held.store(ctx, nil)
+		return j.converge(ctx)
+	case ActionDelete:
+		if remaining := j.prune(ctx, j.inventory.records, nil); len(j.result.Failures) > 0 {
+			return j.inventory.store(ctx, remaining)
+		}
+		return j.inventory.store(ctx, nil)
+	case ActionOrphan:
+		return j.inventory.store(ctx, nil)
 	}
-	return fmt.Errorf("the action %.16q is unknown: upgrade the agent", j.Action)
+	return fmt.Errorf("the action %.16q is unknown: upgrade the agent", j.order.Action)
 }
 
-func (j *job) converge(ctx context.Context, held *inventory) error {
-	manifests, err := unpack(j.Bundle)
+func (j *job) converge(ctx context.Context) error {
+	manifests, err := unpack(j.order.Bundle)
 	if err != nil {
 		return err
 	}
-	objects := j.identify(manifests)
-	// A manifest that can't be identified may be the very one that an entry stands for.
-	mayPrune := len(j.failures) == 0
-
-	var wanted []entry
-	for _, object := range objects {
-		wanted = append(wanted, entryOf(object))
+	namespace := metav1.NamespaceDefault
+	if j.Confined {
+		namespace = j.Home
 	}
+	objects, failures := identify(manifests, namespace)
+	j.result.Failures = failures
+
+	var wanted []record
+	listed := sets.New[entry]()
+	for _, object := range objects {
+		wanted = append(wanted, object.record)
+		listed.Insert(object.entry)
+	}
+	dropped := slices.DeleteFunc(slices.Clone(j.inventory.records), func(r record) bool { return listed.Has(r.entry) })
+	if len(objects) == 0 && len(failures) == 0 && len(dropped) > 0 {
+		j.fail(wholeWork, errNoManifests)
+	}
+
 	// An object is listed before it is made, so that none is ever forgotten.
-	if err := held.store(ctx, slices.Concat(held.entries, wanted)); err != nil {
+	j.inventory.revision = j.order.Revision()
+	if err := j.inventory.store(ctx, slices.Concat(wanted, dropped)); err != nil {
 		return err
 	}
 	var definedUntil time.Time
 	for _, object := range objects {
 		if err := j.apply(ctx, object, definedUntil); err != nil {
-			// So may one whose kind is misspelt.
-			mayPrune = mayPrune && !meta.IsNoMatchError(err)
-			if j.confidential.Has(entryOf(object)) {
+			if object.confidential {
 				err = withoutValues(err)
 			}
-			j.fail(entryOf(object).String(), err)
-		} else if object.GetKind() == "CustomResourceDefinition" {
+			j.fail(object.String(), err)
+		} else if object.Kind == "CustomResourceDefinition" {
 			definedUntil = time.Now().Add(5 * time.Second)
 		}
 	}
-	if !mayPrune {
-		return nil
-	}
-	return held.store(ctx, append(j.prune(ctx, held.entries, wanted), wanted...))
+	return j.inventory.store(ctx, slices.Concat(wanted, j.prune(ctx, dropped, wanted)))
 }
 
-// identify returns the objects in the order in which they are applied, and fails the manifests that are none.
-func (j *job) identify(manifests []Manifest) (objects []*unstructured.Unstructured) {
-	seen := sets.New[entry]()
-	add := func(manifest Manifest, object *unstructured.Unstructured) {
-		origin := manifest.Origin
-		if object.GetNamespace() == "" && j.Confined {
-			object.SetNamespace(j.Home)
-		}
-		object.SetNamespace(cmp.Or(object.GetNamespace(), metav1.NamespaceDefault))
-		switch id := entryOf(object); {
-		case id.Name == "" || id.Kind == "" || object.GroupVersionKind().Version == "":
-			j.fail(origin, errors.New("it needs an apiVersion, a kind and a metadata.name"))
-		case seen.Has(id):
-			j.fail(origin, fmt.Errorf("%s is in this Work twice", id))
-		default:
-			if seen.Insert(id); manifest.Confidential {
-				j.confidential.Insert(id)
-			}
-			objects = append(objects, object)
-		}
-	}
-	for _, manifest := range manifests {
-		object := &unstructured.Unstructured{}
-		switch {
-		case manifest.Flaw != "":
-			j.fail(manifest.Origin, errors.New(manifest.Flaw))
-		case utiljson.Unmarshal(manifest.Object, &object.Object) != nil:
-			j.fail(manifest.Origin, errors.New("it is not an object"))
-		case object.IsList() && object.GetName() == "":
-			err := object.EachListItem(func(item runtime.Object) error {
-				add(manifest, item.(*unstructured.Unstructured))
-				return nil
-			})
-			if err != nil {
-				j.fail(manifest.Origin, err)
-			}
-		default:
-			add(manifest, object)
-		}
-	}
-	slices.SortStableFunc(objects, func(a, b *unstructured.Unstructured) int { return cmp.Compare(entryOf(a).rank(), entryOf(b).rank()) })
-	return objects
-}
+var errNoManifests = errors.New("it has no manifests, so it deletes nothing: put them back or, to delete their objects, delete the Work")
 
 // apply marks only an object that it creates: one that was there before is changed, but never deleted.
 // Until definedUntil, an unknown kind may be one whose CRD was just applied.
-func (j *job) apply(ctx context.Context, desired *unstructured.Unstructured, definedUntil time.Time) error {
-	current, err := j.find(ctx, desired.GroupVersionKind(), client.ObjectKeyFromObject(desired))
+func (j *job) apply(ctx context.Context, object workObject, definedUntil time.Time) error {
+	kind, key := object.content.GroupVersionKind(), client.ObjectKey{Namespace: object.Namespace, Name: object.Name}
+	current, err := j.find(ctx, kind, key)
 	for meta.IsNoMatchError(err) && time.Now().Before(definedUntil) {
 		time.Sleep(100 * time.Millisecond)
-		current, err = j.find(ctx, desired.GroupVersionKind(), client.ObjectKeyFromObject(desired))
+		current, err = j.find(ctx, kind, key)
 	}
 	if err != nil {
 		return err
 	}
-	desired = desired.DeepCopy()
-	// An export from another cluster has these.
-	for _, field := range []string{"resourceVersion", "uid", "creationTimestamp", "managedFields"} {
-		unstructured.RemoveNestedField(desired.Object, "metadata", field)
+	desired := withoutExportedFields(object.content)
+	desired.SetNamespace(object.Namespace)
+
+	if current == nil {
+		return j.create(ctx, desired)
 	}
-	if current == nil || current.Annotations[v1alpha1.AnnotationWork] == created {
-		if annotations, _, _ := unstructured.NestedFieldNoCopy(desired.Object, "metadata", "annotations"); annotations == nil {
-			desired.SetAnnotations(map[string]string{})
-		}
-		if err := unstructured.SetNestedField(desired.Object, created, "metadata", "annotations", v1alpha1.AnnotationWork); err != nil {
+	if j.createdByWork(current) {
+		if err := markCreated(desired, current.UID); err != nil {
 			return err
 		}
 	}
-	return j.Cluster.Apply(ctx, client.ApplyConfigurationFromUnstructured(desired), client.FieldOwner(j.manager()), client.ForceOwnership)
+	return j.send(ctx, desired)
+}
+
+// create takes two writes, because the second half of the mark is the UID that the first write gives the object.
+func (j *job) create(ctx context.Context, desired *unstructured.Unstructured) error {
+	created := desired.DeepCopy()
+	// No object has version 1, so this fails if someone else has created the object since it was found absent.
+	created.SetResourceVersion("1")
+	if err := markCreated(created, ""); err != nil {
+		return err
+	}
+	if err := j.send(ctx, created); err != nil {
+		return err
+	}
+	if err := markCreated(desired, created.GetUID()); err != nil {
+		return err
+	}
+	return j.send(ctx, desired)
+}
+
+// send applies an object, and replaces it with the server's answer.
+func (j *job) send(ctx context.Context, object *unstructured.Unstructured) error {
+	if err := j.Cluster.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), client.FieldOwner(j.manager()), client.ForceOwnership); err != nil {
+		return err
+	}
+	j.applied.Insert(object.GetUID())
+	return nil
 }
 
 var fieldPath = regexp.MustCompile(`(?:^|\s)(\.[-.\w]+): `)
@@ -213,60 +226,4 @@ func (j *job) find(ctx context.Context, kind rschema.GroupVersionKind, key clien
 	}
 	found.SetGroupVersionKind(kind)
 	return found, nil
-}
-
-// prune deletes what is held and not wanted, and returns what it could not.
-func (j *job) prune(ctx context.Context, held, wanted []entry) (left []entry) {
-	kept := sets.New[entry]()
-	for _, e := range wanted {
-		kept.Insert(j.scoped(e))
-	}
-	for _, e := range slices.Backward(held) {
-		if kept.Has(j.scoped(e)) {
-			continue
-		}
-		if err := j.remove(ctx, e); err != nil && !meta.IsNoMatchError(err) {
-			j.fail(e.String(), err)
-			left = append(left, e)
-		}
-	}
-	return left
-}
-
-// scoped drops the namespace where the kind has none, so that an edit of that field prunes nothing.
-func (j *job) scoped(e entry) entry {
-	if mapping, err := j.mapping(e); err == nil && mapping.Scope.Name() == meta.RESTScopeNameRoot {
-		e.Namespace = ""
-	}
-	return e
-}
-
-func (j *job) mapping(e entry) (*meta.RESTMapping, error) {
-	return j.Cluster.RESTMapper().RESTMapping(rschema.GroupKind{Group: e.Group, Kind: e.Kind})
-}
-
-// remove spares an object that no Work created, or that another also has.
-func (j *job) remove(ctx context.Context, e entry) error {
-	mapping, err := j.mapping(e)
-	if err != nil {
-		return err
-	}
-	current, err := j.find(ctx, mapping.GroupVersionKind, client.ObjectKey{Namespace: e.Namespace, Name: e.Name})
-	if current == nil || current.Annotations[v1alpha1.AnnotationWork] != created {
-		return err
-	}
-	if slices.ContainsFunc(current.ManagedFields, func(f metav1.ManagedFieldsEntry) bool {
-		return strings.HasPrefix(f.Manager, workManagerPrefix) && f.Manager != j.manager()
-	}) {
-		// With our fields given up, the last Work that has it deletes it. If they can't be, it stays for good.
-		empty := &unstructured.Unstructured{}
-		empty.SetGroupVersionKind(mapping.GroupVersionKind)
-		empty.SetNamespace(current.Namespace)
-		empty.SetName(current.Name)
-		if err := j.Cluster.Apply(ctx, client.ApplyConfigurationFromUnstructured(empty), client.FieldOwner(j.manager())); !apierrors.IsInvalid(err) {
-			return err
-		}
-		return nil
-	}
-	return client.IgnoreNotFound(j.Cluster.Delete(ctx, current, client.Preconditions{UID: &current.UID}, client.PropagationPolicy(metav1.DeletePropagationBackground)))
 }

@@ -9,11 +9,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
 
-	"tenon.dev/tenon/internal/utilities"
+	"tenon.dev/tenon/internal/utilities/yamlsize"
 )
 
 // The limits of a Work's manifests. Compressed, they must fit a Secret.
@@ -35,7 +36,44 @@ type Manifest struct {
 }
 
 // ParseManifests splits a stream of YAML or JSON. A document that can't be read stays, as a flaw that quotes none of it.
-func ParseManifests(stream []byte, origin string) (manifests []Manifest) {
+// A stream that expands past the limit on YAML is one flaw.
+func ParseManifests(stream []byte, origin string) []Manifest {
+	manifests, err := parseManifests(stream, origin, &yamlsize.Budget{})
+	if err != nil {
+		return []Manifest{{Origin: origin, Flaw: err.Error()}}
+	}
+	return manifests
+}
+
+// ParseSource is ParseManifests for one key of a Work's Secret. All sources of a Work share the budget.
+// An empty source is a flaw, which keeps the Work from deleting what the source used to hold.
+// The only error is yamlsize.ErrTooLarge.
+func ParseSource(stream []byte, origin string, budget *yamlsize.Budget) ([]Manifest, error) {
+	manifests, err := parseManifests(stream, origin, budget)
+	if err != nil {
+		return nil, err
+	}
+	if !slices.ContainsFunc(manifests, Manifest.hasContent) {
+		return []Manifest{EmptySource(origin)}, nil
+	}
+	for i := range manifests {
+		manifests[i].Confidential = true
+	}
+	return manifests, nil
+}
+
+// EmptySource is the flaw that stands for a source with no manifest in it.
+func EmptySource(origin string) Manifest {
+	return Manifest{Origin: origin, Flaw: "it holds no manifest, so the Work deletes nothing: put the manifests back or, to delete their objects, remove this source"}
+}
+
+// hasContent is false for a List with no items.
+func (m Manifest) hasContent() bool {
+	objects, err := m.objects()
+	return err != nil || len(objects) > 0
+}
+
+func parseManifests(stream []byte, origin string, budget *yamlsize.Budget) (manifests []Manifest, _ error) {
 	stream = withoutBOM(stream)
 	add := func(object []byte, err error) {
 		at := fmt.Sprintf("%s, document %d", origin, len(manifests)+1)
@@ -49,7 +87,7 @@ func ParseManifests(stream []byte, origin string) (manifests []Manifest) {
 		for _, object := range objects {
 			add(object, nil)
 		}
-		return manifests
+		return manifests, nil
 	}
 	for documents := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(stream))); ; {
 		document, err := documents.Read()
@@ -57,9 +95,16 @@ func ParseManifests(stream []byte, origin string) (manifests []Manifest) {
 			if !errors.Is(err, io.EOF) {
 				add(nil, err)
 			}
-			return manifests
+			return manifests, nil
 		}
-		add(yaml.YAMLToJSONStrict(document))
+		switch err := budget.Check(document); {
+		case errors.Is(err, yamlsize.ErrTooLarge):
+			return nil, err
+		case err != nil:
+			add(nil, err)
+		default:
+			add(yaml.YAMLToJSONStrict(document))
+		}
 	}
 }
 
@@ -116,55 +161,4 @@ func unpack(packed []byte) ([]Manifest, error) {
 		return nil, errors.New("the manifests are garbled, or in a later format")
 	}
 	return b.Manifests, nil
-}
-
-// The actions of an Order, beside the values of a RemovalPolicy.
-const (
-	ActionApply = "Apply"
-	// OrderPrefix and a Work's name are those of the Secret that holds its Order for an agent.
-	OrderPrefix = "work-"
-)
-
-// Order tells an Applier what to do about one Work. Nothing is ever removed for the lack of one.
-type Order struct {
-	// ID tells the Work from any other on the member, of any hub.
-	ID     string
-	Action string
-	Bundle []byte
-}
-
-// Revision is what a Result answers.
-func (o Order) Revision() string { return utilities.Checksum([]byte(o.Action), o.Bundle) }
-
-// Data is the content of its Secret.
-func (o Order) Data() map[string][]byte {
-	return map[string][]byte{"id": []byte(o.ID), "action": []byte(o.Action), "bundle": append([]byte{}, o.Bundle...)}
-}
-
-// OrderIn is the reverse.
-func OrderIn(data map[string][]byte) Order {
-	return Order{string(data["id"]), string(data["action"]), data["bundle"]}
-}
-
-// Result acknowledges an Order.
-type Result struct {
-	Revision string    `json:"revision,omitempty"`
-	Failures []Failure `json:"failures,omitempty"`
-}
-
-// Failure is one object's.
-type Failure struct {
-	Object  string `json:"object"`
-	Message string `json:"message"`
-}
-
-// Fulfils reports whether all of an order was done.
-func (r Result) Fulfils(o Order) bool { return r.Revision == o.Revision() && len(r.Failures) == 0 }
-
-func (r Result) bounded() Result {
-	bounded := Result{Revision: clip(r.Revision, 64)}
-	for _, failure := range r.Failures[:min(len(r.Failures), 5)] {
-		bounded.Failures = append(bounded.Failures, Failure{printable(failure.Object, 200), printable(failure.Message, 500)})
-	}
-	return bounded
 }

@@ -5,13 +5,13 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenon.dev/tenon/api/v1alpha1"
@@ -23,10 +23,6 @@ type entry struct {
 	Kind      string `json:"kind"`
 	Namespace string `json:"namespace,omitempty"`
 	Name      string `json:"name"`
-}
-
-func entryOf(object *unstructured.Unstructured) entry {
-	return entry{object.GroupVersionKind().Group, object.GetKind(), object.GetNamespace(), object.GetName()}
 }
 
 func (e entry) String() string {
@@ -44,45 +40,68 @@ func (e entry) rank() int {
 	return 1
 }
 
-// inventory is the ConfigMap on a member that lists what one Work has there. So the hub may lose everything, and still prune.
+// record is what an inventory says about one object.
+type record struct {
+	entry
+	// Prune is the value of AnnotationPrune in the object's last manifest.
+	Prune string `json:"prune,omitempty"`
+	// UnknownToHub marks an object that came with an order of which the hub has no record. It is never deleted.
+	UnknownToHub bool `json:"unknownToHub,omitempty"`
+}
+
+// inventory is the ConfigMap on a member that lists what one Work has there, including what it has left behind.
 type inventory struct {
 	cluster client.Client
 	stored  *corev1.ConfigMap
-	entries []entry
+	records []record
+	// revision is that of the last order that was applied. Format 1 has none.
+	revision string
 }
 
-const keyInventory = "objects"
+const (
+	keyInventory = "objects"
+	keyRevision  = "revision"
+	// inventoryFormat 2 lists objects that must stay. A release that would prune them refuses to read it.
+	inventoryFormat = "2"
+)
 
 func readInventory(ctx context.Context, cluster client.Client, key client.ObjectKey) (*inventory, error) {
 	held := &inventory{cluster: cluster, stored: &corev1.ConfigMap{}}
-	switch err := cluster.Get(ctx, key, held.stored); {
-	case apierrors.IsNotFound(err):
+	if err := cluster.Get(ctx, key, held.stored); apierrors.IsNotFound(err) {
 		held.stored.ObjectMeta = Stored(key)
 		return held, nil
-	case err != nil:
+	} else if err != nil {
 		return nil, err
-	case !Readable(held.stored) || json.Unmarshal([]byte(held.stored.Data[keyInventory]), &held.entries) != nil:
+	}
+	readable := Readable(held.stored) || held.stored.Annotations[v1alpha1.AnnotationFormat] == inventoryFormat
+	if !readable || json.Unmarshal([]byte(held.stored.Data[keyInventory]), &held.records) != nil {
 		return nil, fmt.Errorf("ConfigMap %s is garbled, or in a later format: delete it, and its objects are no longer pruned", key)
 	}
+	held.revision = held.stored.Data[keyRevision]
 	return held, nil
 }
 
 // store writes on a difference. An empty inventory is deleted.
-func (i *inventory) store(ctx context.Context, entries []entry) error {
-	entries = slices.Compact(slices.SortedFunc(slices.Values(entries), func(a, b entry) int {
-		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.Group, b.Group), cmp.Compare(a.String(), b.String()))
-	}))
-	if slices.Equal(entries, i.entries) {
-		return nil
+func (i *inventory) store(ctx context.Context, records []record) error {
+	if len(records) == 0 {
+		if i.stored.UID == "" {
+			return nil
+		}
+		return client.IgnoreNotFound(i.cluster.Delete(ctx, i.stored))
 	}
-	encoded, err := json.Marshal(entries)
+	i.records = slices.SortedFunc(slices.Values(records), func(a, b record) int {
+		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.Group, b.Group), cmp.Compare(a.String(), b.String()))
+	})
+	encoded, err := json.Marshal(i.records)
 	if err != nil {
 		return err
 	}
-	i.entries, i.stored.Data = entries, map[string]string{keyInventory: string(encoded)}
-	if len(entries) == 0 {
-		return client.IgnoreNotFound(i.cluster.Delete(ctx, i.stored))
+	data := map[string]string{keyInventory: string(encoded), keyRevision: i.revision}
+	if maps.Equal(data, i.stored.Data) {
+		return nil
 	}
+	i.stored.Data = data
+	metav1.SetMetaDataAnnotation(&i.stored.ObjectMeta, v1alpha1.AnnotationFormat, inventoryFormat)
 	return Save(ctx, i.cluster, i.stored)
 }
 

@@ -63,7 +63,7 @@ func TestReportIsBounded(t *testing.T) {
 	encoded, err := Report{
 		Facts:    Facts{long, long, -1},
 		Findings: append([]Finding{{"Invented", "x"}}, slices.Repeat([]Finding{{Timeout, long}}, 8)...),
-		Work:     map[string]Result{"app": {long, slices.Repeat([]Failure{{long, long}}, 8)}},
+		Work:     map[string]Result{"app": {Revision: long, Failures: slices.Repeat([]Failure{{long, long}}, 8)}},
 	}.Encode()
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(ParseReport(encoded)).To(HaveField("Findings", And(HaveLen(len(Checks)), HaveEach(HaveField("Reason", Timeout)))))

@@ -3,6 +3,7 @@ package fleet
 import (
 	"encoding/json"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -36,11 +37,27 @@ type Report struct {
 	Findings     []Finding `json:"findings,omitempty"`
 	// Work has the result of each Order, by the Work's name.
 	Work map[string]Result `json:"work,omitempty"`
+	// WorkVersion says which rules the agent follows when it prunes. An agent of the first release leaves it out.
+	WorkVersion int `json:"workVersion,omitempty"`
 }
+
+// workVersion 2 is the first with the rules in prune.go.
+const workVersion = 2
+
+// FromOldAgent reports whether the agent deletes whatever an Order no longer lists. See OldAgent.
+func (r Report) FromOldAgent() bool { return r.WorkVersion < workVersion }
 
 // Encode is for the agent.
 func (r Report) Encode() (string, error) {
-	r.Version = protocolVersion
+	r.Version, r.WorkVersion = protocolVersion, workVersion
+	// The report must fit a ConfigMap, however many Works have just deleted objects.
+	r.Work = maps.Clone(r.Work)
+	room := maxDeletions
+	for _, name := range slices.Sorted(maps.Keys(r.Work)) {
+		result := r.Work[name]
+		result.Deleted = firstOf(result.Deleted, room)
+		r.Work[name], room = result, room-len(result.Deleted)
+	}
 	encoded, err := json.Marshal(r)
 	return string(encoded), err
 }

@@ -131,10 +131,8 @@ func (s *session) sync(ctx context.Context, thorough bool) (renewed bool, _ erro
 			}
 		}
 		if work, isOrder := strings.CutPrefix(secret.Name, fleet.OrderPrefix); isOrder {
-			order := fleet.OrderIn(secret.Data)
-			if results[work] = s.report.Work[work]; thorough || results[work].Revision != order.Revision() {
-				results[work] = fleet.Applier{Cluster: s.Member, Home: s.Namespace, Confined: s.Confined}.Carry(ctx, order)
-			}
+			applier := fleet.Applier{Cluster: s.Member, ClusterID: s.report.Facts.ClusterID, Home: s.Namespace, Confined: s.Confined}
+			results[work] = applier.Answer(ctx, fleet.OrderIn(secret.Data), s.report.Work[work], thorough)
 		}
 	}
 	if denied == nil {

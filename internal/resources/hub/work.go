@@ -4,13 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -19,6 +17,7 @@ import (
 	"tenon.dev/tenon/internal/fleet"
 	"tenon.dev/tenon/internal/pipeline"
 	"tenon.dev/tenon/internal/utilities"
+	"tenon.dev/tenon/internal/utilities/yamlsize"
 )
 
 // KindWork is a Work's, as labels give it.
@@ -69,16 +68,22 @@ func gather(ctx context.Context, pass *workPass) (manifests []fleet.Manifest, _ 
 	for i, manifest := range pass.Owner.Spec.Manifests {
 		manifests = append(manifests, fleet.Manifest{Origin: fmt.Sprintf("spec.manifests[%d]", i), Object: manifest.Raw})
 	}
+	var budget yamlsize.Budget
 	for _, key := range SecretsOf(pass.Owner) {
 		data, found, err := pass.Referenced(ctx, key)
 		if err != nil || !found {
 			return nil, cmp.Or(err, pipeline.Stall(fleet.SecretMissing, "spec.secretRefs names Secret %s, which does not exist", key.Name))
 		}
+		if len(data) == 0 {
+			manifests = append(manifests, fleet.EmptySource("Secret "+key.Name))
+		}
 		for _, file := range slices.Sorted(maps.Keys(data)) {
-			for _, manifest := range fleet.ParseManifests(data[file], "Secret "+key.Name+", key "+file) {
-				manifest.Confidential = true
-				manifests = append(manifests, manifest)
+			origin := "Secret " + key.Name + ", key " + file
+			parsed, err := fleet.ParseSource(data[file], origin, &budget)
+			if err != nil {
+				return nil, pipeline.Stall("TooLarge", "%s: %v", origin, err)
 			}
+			manifests = append(manifests, parsed...)
 		}
 	}
 	return manifests, nil
@@ -92,117 +97,74 @@ func SecretsOf(w work) (keys []client.ObjectKey) {
 	return keys
 }
 
-// OrderFor returns what a member is to do about a Work, which its ledger may list. There is no order while that is unknown.
-func OrderFor(ctx context.Context, reader client.Reader, w work, m member, listed bool) (*fleet.Order, error) {
-	order := &fleet.Order{ID: utilities.Checksum(m.Annotations[v1alpha1.AnnotationHubID], w.Name)[:16], Action: string(w.Spec.DeletionPolicy)}
+// Placement says how a Work stands to one member.
+type Placement int
+
+const (
+	// Undecided means that the member keeps its last order, because the Work is paused or its selector is invalid.
+	Undecided Placement = iota
+	// Selected means that the member is to have the Work's manifests.
+	Selected
+	// Unselected means that the member keeps the objects that it has, and gets no order.
+	// The selector or one of the member's labels may have a typing mistake, so this alone deletes nothing.
+	Unselected
+	// Removed means that the member is to follow the Work's deletionPolicy.
+	Removed
+)
+
+// PlacementOf decides that. Abandoned is the result of the function of that name.
+func PlacementOf(w work, m member, abandoned bool) Placement {
 	selector, err := metav1.LabelSelectorAsSelector(&w.Spec.ClusterSelector)
 	switch {
-	case w.DeletionTimestamp == nil && err != nil, w.Annotations[v1alpha1.AnnotationPaused] == "true":
-		return nil, nil
-	case w.DeletionTimestamp == nil && selector.Matches(labels.Set(m.Labels)):
+	case abandoned:
+		return Unselected
+	case w.Annotations[v1alpha1.AnnotationPaused] == "true":
+		return Undecided
+	case w.DeletionTimestamp != nil:
+		return Removed
+	case err != nil:
+		return Undecided
+	case selector.Matches(labels.Set(m.Labels)):
+		return Selected
+	case w.Spec.DeletionPolicy == v1alpha1.RemovalOrphan, slices.Contains(w.Spec.RemoveFrom, m.Name):
+		return Removed
+	}
+	return Unselected
+}
+
+// Abandoned reports whether a Work is being deleted along with its namespace or its CRD.
+// Whoever deletes those is changing the hub, and has not asked for anything to be deleted on a member.
+func Abandoned[O pipeline.Owner](ctx context.Context, pass *pipeline.Pass[O], w work) (bool, error) {
+	if w.DeletionTimestamp == nil {
+		return false, nil
+	}
+	namespace := &corev1.Namespace{}
+	found, err := pass.Find(ctx, client.ObjectKey{Name: w.Namespace}, namespace)
+	if err != nil {
+		return false, err
+	}
+	if !found || namespace.DeletionTimestamp != nil {
+		return true, nil
+	}
+	return pass.DeletedWithCRD(ctx, w)
+}
+
+// OrderFor returns what a member is to do about a Work. It returns nil if the placement calls for no order,
+// or if the Work's manifests are not packed yet.
+func OrderFor(ctx context.Context, reader client.Reader, w work, m member, placement Placement) (*fleet.Order, error) {
+	order := &fleet.Order{ID: utilities.Checksum(m.Annotations[v1alpha1.AnnotationHubID], w.Name)[:16]}
+	switch placement {
+	case Selected:
 		packed, err := Secret(ctx, reader, KindWork, client.ObjectKeyFromObject(w), ResourceManifests)
 		// The manifests of an earlier spec may be meant for other members.
 		if !bytes.Equal(packed.Data[keySpec], specOf(w)) {
 			return nil, err
 		}
 		order.Action, order.Bundle = fleet.ActionApply, packed.Data[keyBundle]
-	case !listed:
+	case Removed:
+		order.Action = string(w.Spec.DeletionPolicy)
+	default:
 		return nil, nil
 	}
 	return order, nil
-}
-
-// Ledger lists each Work that a member has been sent and has not let go of, with the last result.
-type Ledger map[string]fleet.Result
-
-// LedgerIn reads a member's ConfigMap. An entry that is garbled still lists its Work.
-func LedgerIn(stored *corev1.ConfigMap) Ledger {
-	ledger := Ledger{}
-	for name, encoded := range stored.Data {
-		var result fleet.Result
-		_ = json.Unmarshal([]byte(encoded), &result)
-		ledger[name] = result
-	}
-	return ledger
-}
-
-// Tally is how a Work stands on its members.
-type Tally struct {
-	Matched, Applied int32
-	Failures         []v1alpha1.WorkFailure
-	// behind have yet to answer.
-	behind []string
-}
-
-// Delivery counts what the members' own pipelines have done, and holds a deletion until they have let go.
-func Delivery(manifests *pipeline.Handle[fleet.Order], tally *Tally) pipeline.Resource[work, pipeline.None] {
-	return &pipeline.Task[work, pipeline.None]{
-		Base: pipeline.Named("delivery", manifests),
-		Run: func(ctx context.Context, pass *workPass) (none pipeline.None, _ error) {
-			selector, err := metav1.LabelSelectorAsSelector(&pass.Owner.Spec.ClusterSelector)
-			if err != nil {
-				return none, pipeline.Stall("Invalid", "spec.clusterSelector can't be used: %v", err)
-			}
-			if err := tally.count(ctx, pass, selector, manifests.Value().Revision()); err != nil {
-				return none, err
-			}
-			return none, tally.problem("waiting for %s")
-		},
-		Remove: func(ctx context.Context, pass *workPass) error {
-			if err := tally.count(ctx, pass, labels.Nothing(), ""); err != nil {
-				return err
-			}
-			return tally.problem("waiting for %s to remove the objects: to leave them, set spec.deletionPolicy to Orphan")
-		},
-	}
-}
-
-func (t *Tally) count(ctx context.Context, pass *workPass, selector labels.Selector, applied string) error {
-	members, err := Members(ctx, pass, pass.Owner.Namespace, client.UnsafeDisableDeepCopy)
-	if err != nil {
-		return err
-	}
-	var stored corev1.ConfigMapList
-	if err := pass.List(ctx, &stored, client.InNamespace(pass.Owner.Namespace), client.MatchingLabels{v1alpha1.LabelKind: KindMember, v1alpha1.LabelResource: ResourceLedger}); err != nil {
-		return fmt.Errorf("listing the members' ledgers: %w", err)
-	}
-	ledgers := map[string]Ledger{}
-	for _, ledger := range stored.Items {
-		ledgers[ledger.Labels[v1alpha1.LabelName]] = LedgerIn(&ledger)
-	}
-
-	policy := pass.Owner.Spec.DeletionPolicy
-	for _, m := range members {
-		result, listed := ledgers[m.Name][pass.Owner.Name]
-		revision := fleet.Order{Action: string(policy)}.Revision()
-		matched := m.IsAccepted() && selector.Matches(labels.Set(m.Labels))
-		switch {
-		case matched:
-			t.Matched, revision = t.Matched+1, applied
-		case !listed, !m.IsAccepted() && !pass.Deleting(), policy == v1alpha1.RemovalOrphan && !meta.IsStatusConditionTrue(m.Status.Conditions, v1alpha1.ConditionReady):
-			continue
-		}
-		switch {
-		case result.Revision == revision && len(result.Failures) > 0:
-			for _, failure := range result.Failures[:min(len(result.Failures), 20-len(t.Failures))] {
-				t.Failures = append(t.Failures, v1alpha1.WorkFailure{Cluster: m.Name, Object: failure.Object, Message: failure.Message})
-			}
-		case result.Revision == revision && matched:
-			t.Applied++
-		default:
-			t.behind = append(t.behind, m.Name)
-		}
-	}
-	return nil
-}
-
-func (t *Tally) problem(waiting string) error {
-	if len(t.Failures) > 0 {
-		first := t.Failures[0]
-		return pipeline.Stall("ManifestFailed", "on %s, %s: %s", first.Cluster, first.Object, first.Message)
-	}
-	if len(t.behind) > 0 {
-		return pipeline.Wait("Delivering", waiting, utilities.Some(t.behind))
-	}
-	return nil
 }

@@ -3,15 +3,13 @@ package members
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
+	"strconv"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenon.dev/tenon/api/v1alpha1"
@@ -30,38 +28,24 @@ func (f Fleet) Work(identity *pipeline.Handle[string], approval *pipeline.Handle
 		Wanted:   func(pass *pass) bool { return !dryRun(pass.Owner) },
 		Timeout:  5 * time.Minute,
 		Checksum: func(pipeline.None) string { return "" },
-		Inputs:   func(*pass) (string, error) { return d.checksum(), nil },
+		Inputs:   func(pass *pass) (string, error) { return d.checksum(pass.Owner), nil },
 		Remove: func(ctx context.Context, pass *pass) error {
 			return pass.Remove(ctx, pass.Key(hub.ResourceLedger), &corev1.ConfigMap{})
 		},
 	}
 	var reached Access
 	task.Run = func(ctx context.Context, pass *pass) (none pipeline.None, err error) {
-		// A Work is listed before it is sent, so that none is ever forgotten.
-		for name := range d.orders {
-			if _, listed := d.ledger[name]; !listed {
-				d.ledger[name] = fleet.Result{}
-			}
-		}
-		if err := d.store(ctx, pass); err != nil {
-			return none, err
-		}
 		if pass.Owner.HasAgent() {
-			err = d.post(ctx, pass)
-		} else if len(d.orders) > 0 {
-			err = f.on(reached.Login, func(cluster *fleet.Cluster) error { return d.carry(ctx, pass, cluster) })
+			err = d.exchange(ctx, pass)
+		} else {
+			err = f.deliver(ctx, pass, d, reached.Login)
 		}
-		if err != nil {
-			return none, err
-		}
-		for name, order := range d.orders {
-			if result := d.ledger[name]; len(result.Failures) > 0 {
+		for name := range d.orders {
+			if entry := d.ledger[name]; entry != nil && len(entry.Failures) > 0 {
 				task.Every = 10 * time.Second
-			} else if order.Action != fleet.ActionApply && result.Fulfils(order) {
-				delete(d.ledger, name)
 			}
 		}
-		return none, d.store(ctx, pass)
+		return none, err
 	}
 
 	task.Gather = func(ctx context.Context, pass *pass) (err error) {
@@ -79,13 +63,19 @@ func (f Fleet) Work(identity *pipeline.Handle[string], approval *pipeline.Handle
 	return task
 }
 
+// delivery is one member's share of the Works in its namespace. Its maps are keyed by the Work's name.
 type delivery struct {
 	stored *corev1.ConfigMap
 	ledger hub.Ledger
+	works  map[string]placedWork
+	// orders are those that the member is to carry out.
 	orders map[string]fleet.Order
-	// works are all that exist. One with no order keeps the last that it had.
-	works sets.Set[string]
-	box   Mailbox
+	box    Mailbox
+}
+
+type placedWork struct {
+	*v1alpha1.Work
+	placement hub.Placement
 }
 
 func (d *delivery) gather(ctx context.Context, pass *pass) error {
@@ -103,77 +93,152 @@ func (d *delivery) gather(ctx context.Context, pass *pass) error {
 	if err := pass.List(ctx, &works, client.InNamespace(pass.Owner.Namespace), client.UnsafeDisableDeepCopy); err != nil {
 		return fmt.Errorf("listing the Works: %w", err)
 	}
-	d.ledger, d.orders, d.works = hub.LedgerIn(d.stored), map[string]fleet.Order{}, sets.New[string]()
+	d.ledger, d.orders, d.works = hub.LedgerIn(d.stored), map[string]fleet.Order{}, map[string]placedWork{}
 	for _, work := range works.Items {
-		d.works.Insert(work.Name)
-		_, listed := d.ledger[work.Name]
-		order, err := hub.OrderFor(ctx, pass, &work, pass.Owner, listed)
+		abandoned, err := hub.Abandoned(ctx, pass, &work)
 		if err != nil {
 			return err
 		}
-		if order != nil {
+		placement := hub.PlacementOf(&work, pass.Owner, abandoned)
+		d.works[work.Name] = placedWork{&work, placement}
+		order, err := hub.OrderFor(ctx, pass, &work, pass.Owner, placement)
+		if err != nil {
+			return err
+		}
+		if order != nil && (placement == hub.Selected || d.ledger[work.Name] != nil) {
 			d.orders[work.Name] = *order
 		}
 	}
-	// A Work that is simply missing is no instruction: its objects stay.
-	maps.DeleteFunc(d.ledger, func(name string, _ fleet.Result) bool { return !d.works.Has(name) })
+	d.dropFinished()
 	return nil
 }
 
-func (d *delivery) checksum() string {
-	inputs := slices.Sorted(maps.Keys(d.ledger))
-	for _, name := range slices.Sorted(maps.Keys(d.orders)) {
-		inputs = append(inputs, name, d.orders[name].ID, d.orders[name].Revision(), fmt.Sprint(d.box.Report.Work[name]))
+// dropFinished forgets the orders and the ledger entries of the Works that the member has let go of.
+func (d *delivery) dropFinished() {
+	for name, entry := range d.ledger {
+		work, exists := d.works[name]
+		order, ordered := d.orders[name]
+		switch {
+		case !exists:
+			// A Work that is simply missing is no instruction: its objects stay.
+			delete(d.ledger, name)
+		case work.placement == hub.Unselected && entry.Emptied():
+			delete(d.ledger, name)
+		case ordered && order.Action != fleet.ActionApply && entry.Fulfils(order):
+			delete(d.orders, name)
+			// While spec.removeFrom names the member, status lists what has stayed there.
+			if len(entry.LeftBehind) == 0 || work.DeletionTimestamp != nil {
+				delete(d.ledger, name)
+			}
+		}
 	}
-	return utilities.Checksum(append(inputs, string(d.stored.UID), d.box.Report.Credential)...)
+}
+
+func (d *delivery) checksum(m member) string {
+	inputs := []string{string(d.stored.UID), m.Spec.ClusterID, d.box.Report.Credential, strconv.Itoa(d.box.Report.WorkVersion)}
+	for _, name := range slices.Sorted(maps.Keys(d.works)) {
+		if order, ordered := d.orders[name]; ordered || d.ledger[name] != nil {
+			inputs = append(inputs, name, fmt.Sprint(d.works[name].placement), order.ID, order.Revision(), fmt.Sprint(d.box.Report.Work[name]))
+		}
+	}
+	return utilities.Checksum(inputs...)
+}
+
+// entry lists a Work in the ledger, if it is not there yet.
+func (d *delivery) entry(name string) *hub.LedgerEntry {
+	if d.ledger[name] == nil {
+		d.ledger[name] = &hub.LedgerEntry{}
+	}
+	return d.ledger[name]
+}
+
+// prepare records an order in the ledger, and adds what the member needs to check it.
+// The ledger must be stored before the order is sent, so that no Work is ever forgotten.
+func (d *delivery) prepare(m member, name string, order fleet.Order) fleet.Order {
+	entry := d.entry(name)
+	entry.Sending(order)
+	entry.Tracked, entry.Withheld = false, nil
+	order.ClusterID, order.Known, order.Announced = m.Spec.ClusterID, entry.Known, entry.Announced
+	return order
 }
 
 func (d *delivery) store(ctx context.Context, pass *pass) error {
-	data := map[string]string{}
-	for name, result := range d.ledger {
-		encoded, err := json.Marshal(result)
-		if err != nil {
-			return err
-		}
-		data[name] = string(encoded)
-	}
-	if maps.Equal(data, d.stored.Data) {
-		return nil
+	data, err := d.ledger.Data()
+	if err != nil || maps.Equal(data, d.stored.Data) {
+		return err
 	}
 	d.stored.Data = data
 	return pass.Save(ctx, d.stored)
 }
 
-func (d *delivery) carry(ctx context.Context, pass *pass, cluster client.Client) error {
-	applier := fleet.Applier{Cluster: cluster, Home: accountsOf(pass.Owner).Namespace(), Confined: scope(pass.Owner) != ""}
-	return pass.Change(func() error {
-		for _, name := range slices.Sorted(maps.Keys(d.orders)) {
-			d.ledger[name] = applier.Carry(ctx, d.orders[name])
-		}
-		return nil
+// deliver carries out the orders of a member that the hub calls.
+func (f Fleet) deliver(ctx context.Context, pass *pass, d *delivery, login fleet.Login) error {
+	for name, order := range d.orders {
+		d.orders[name] = d.prepare(pass.Owner, name, order)
+	}
+	if err := d.store(ctx, pass); err != nil || len(d.orders) == 0 {
+		return err
+	}
+	err := pass.Change(func() error {
+		return f.on(login, func(cluster *fleet.Cluster) error { return d.carry(ctx, pass, cluster) })
 	})
+	if err != nil {
+		return hub.Problem(err)
+	}
+	d.dropFinished()
+	return d.store(ctx, pass)
 }
 
-// post leaves the orders for the agent, takes back those that are over, and copies its answers.
-func (d *delivery) post(ctx context.Context, pass *pass) error {
-	for name, order := range d.orders {
-		if err := pass.Keep(ctx, &corev1.Secret{ObjectMeta: d.box.Named(fleet.OrderPrefix + name), Data: order.Data()}); err != nil {
+func (d *delivery) carry(ctx context.Context, pass *pass, cluster *fleet.Cluster) error {
+	// The last health check may be a minute old, and the address may lead to another cluster by now.
+	id, err := cluster.ID(ctx)
+	if err := cmp.Or(err, sameCluster(pass.Owner, id)); err != nil {
+		return err
+	}
+	applier := fleet.Applier{Cluster: cluster, ClusterID: id, Home: accountsOf(pass.Owner).Namespace(), Confined: scope(pass.Owner) != ""}
+	for _, name := range slices.Sorted(maps.Keys(d.orders)) {
+		if err := d.record(ctx, pass, name, d.orders[name], applier.Carry(ctx, d.orders[name])); err != nil {
 			return err
-		}
-		if result := d.box.Report.Work[name]; result.Revision == order.Revision() {
-			d.ledger[name] = result
-		}
-	}
-	var posted corev1.SecretList
-	if err := pass.List(ctx, &posted, client.InNamespace(d.box.Namespace()), client.MatchingLabels(pass.Labels())); err != nil {
-		return fmt.Errorf("listing the agent's orders: %w", err)
-	}
-	for _, secret := range posted.Items {
-		if _, listed := d.ledger[strings.TrimPrefix(secret.Name, fleet.OrderPrefix)]; !listed {
-			if err := pass.Delete(ctx, &secret); err != nil {
-				return err
-			}
 		}
 	}
 	return nil
+}
+
+// record puts the member's answer to an order in the ledger. Each deletion, and each object that is newly
+// left behind, becomes an Event on the Work. Those outlive the status of a Work that is being deleted.
+func (d *delivery) record(ctx context.Context, pass *pass, name string, order fleet.Order, result fleet.Result) error {
+	entry := d.entry(name)
+	for _, deletion := range result.DeletedAfter(entry.Announced) {
+		message := fmt.Sprintf("deleted %s on %s", deletion.Object, pass.Owner.Name)
+		if err := d.announce(ctx, pass, name, deletion.Object, corev1.EventTypeNormal, fleet.ReasonDeleted, message); err != nil {
+			return err
+		}
+		entry.Announced = deletion.UID
+	}
+	if result.Revision != order.Revision() {
+		return nil
+	}
+	for _, left := range result.LeftBehind {
+		if left.Reason == fleet.KeepManifestFailed || slices.Contains(entry.LeftBehind, left) {
+			continue
+		}
+		message := fmt.Sprintf("left %s on %s: %s", left.Object, pass.Owner.Name, left.Reason.Explanation())
+		if err := d.announce(ctx, pass, name, left.Object, corev1.EventTypeWarning, "LeftBehind", message); err != nil {
+			return err
+		}
+	}
+	entry.Answered(order, result)
+	return nil
+}
+
+// announce makes an Event on a Work about one object on the member. A pass on the cache might repeat an earlier Event, so it makes none.
+func (d *delivery) announce(ctx context.Context, pass *pass, work, object, eventType, reason, message string) error {
+	m := pass.Owner
+	subject := corev1.ObjectReference{
+		APIVersion: v1alpha1.GroupVersion.String(), Kind: hub.KindMember, Namespace: m.Namespace, Name: m.Name, UID: m.UID, FieldPath: object,
+	}
+	return pass.Change(func() error {
+		pass.AnnounceOn(ctx, d.works[work].Work, subject, eventType, reason, message)
+		return nil
+	})
 }

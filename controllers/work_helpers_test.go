@@ -1,0 +1,194 @@
+package controllers_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/types"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/fleet"
+)
+
+// shipment is one Work and the one member that it selects. The management cluster also plays that member.
+type shipment struct {
+	*world
+	member, work *owner
+	// agent, if set, plays the member's agent between the hub's passes.
+	agent func(context.Context)
+}
+
+const workName = "app"
+
+func newShipment(ctx context.Context, m *owner) *shipment {
+	GinkgoHelper()
+	edit(ctx, m.object.(member), func(m member) { m.Labels = map[string]string{"region": "north"} })
+	return &shipment{world: m.world, member: m.settles(ctx)}
+}
+
+// ship makes the Work have exactly these objects.
+func (s *shipment) ship(ctx context.Context, objects ...*unstructured.Unstructured) *shipment {
+	GinkgoHelper()
+	var manifests []runtime.RawExtension
+	for _, object := range objects {
+		manifests = append(manifests, runtime.RawExtension{Raw: must(object.MarshalJSON())})
+	}
+	if s.work == nil {
+		selector := metav1.LabelSelector{MatchLabels: map[string]string{"region": "north"}}
+		s.work = s.add(ctx, &v1alpha1.Work{ObjectMeta: s.named(workName), Spec: v1alpha1.WorkSpec{ClusterSelector: selector}})
+	}
+	return s.change(ctx, func(spec *v1alpha1.WorkSpec) { spec.Manifests = manifests })
+}
+
+func (s *shipment) change(ctx context.Context, change func(*v1alpha1.WorkSpec)) *shipment {
+	GinkgoHelper()
+	edit(ctx, s.work.object.(*v1alpha1.Work), func(w *v1alpha1.Work) { change(&w.Spec) })
+	return s
+}
+
+// run gives every party enough turns for the longest exchange, which is an old agent's.
+func (s *shipment) run(ctx context.Context) {
+	GinkgoHelper()
+	s.work.pass(ctx)
+	s.member.pass(ctx)
+	for i := 0; s.agent != nil && i < 2; i++ {
+		s.agent(ctx)
+		s.member.pass(ctx)
+	}
+	s.work.pass(ctx)
+}
+
+// is runs the parties, and returns the Work's status, whose Ready condition must have this reason.
+func (s *shipment) is(ctx context.Context, reason string) v1alpha1.WorkStatus {
+	GinkgoHelper()
+	s.run(ctx)
+	ready := s.work.condition(ctx, v1alpha1.ConditionReady)
+	Expect(ready.Reason).To(Equal(reason), ready.Message)
+	return s.work.object.(*v1alpha1.Work).Status
+}
+
+func (s *shipment) deleteWork(ctx context.Context) {
+	GinkgoHelper()
+	remove(ctx, s.work.object)
+	s.run(ctx)
+	Expect(exists(ctx, s.work.object)).To(BeFalse())
+}
+
+// announced returns the messages of the Events with this reason.
+func (s *shipment) announced(reason string) (messages []string) {
+	for _, e := range s.operator.events {
+		if e.Reason == reason {
+			messages = append(messages, e.Message)
+		}
+	}
+	return messages
+}
+
+func (s *shipment) ledger(ctx context.Context) *corev1.ConfigMap {
+	GinkgoHelper()
+	return read(ctx, &corev1.ConfigMap{ObjectMeta: s.named("demo-work")})
+}
+
+// order is the one that the hub has left for the agent. Its Action is empty if there is none.
+func (s *shipment) order(ctx context.Context) fleet.Order {
+	GinkgoHelper()
+	secret := &corev1.Secret{ObjectMeta: s.member.space(ctx).Named(fleet.OrderPrefix + workName)}
+	Expect(client.IgnoreNotFound(cluster.Get(ctx, client.ObjectKeyFromObject(secret), secret))).To(Succeed())
+	return fleet.OrderIn(secret.Data)
+}
+
+// playAgent answers orders as the agent's session does. An old agent's report has no workVersion.
+func (s *shipment) playAgent(ctx context.Context, old bool) {
+	GinkgoHelper()
+	applier := fleet.Applier{Cluster: cluster, ClusterID: read(ctx, s.member.object.(member)).Spec.ClusterID, Home: s.namespace}
+	report := fleet.Report{Version: 1, Credential: "first", Facts: fleet.Facts{ClusterID: applier.ClusterID}}
+	s.agent = func(ctx context.Context) {
+		earlier := report.Work[workName]
+		report.Work = nil
+		if order := s.order(ctx); order.Action != "" {
+			result := applier.Answer(ctx, order, earlier, true)
+			if old {
+				result = fleet.Result{Revision: result.Revision, Failures: result.Failures}
+			}
+			report.Work = map[string]fleet.Result{workName: result}
+		}
+		encoded := must(report.Encode())
+		if old {
+			encoded = string(must(json.Marshal(report)))
+		}
+		s.setReport(ctx, map[string]string{fleet.ReportName: encoded})
+	}
+	s.agent(ctx)
+}
+
+func (s *shipment) setReport(ctx context.Context, data map[string]string) {
+	GinkgoHelper()
+	edit(ctx, &corev1.ConfigMap{ObjectMeta: s.member.space(ctx).Named(fleet.ReportName)}, func(stored *corev1.ConfigMap) { stored.Data = data })
+}
+
+func manifestOf(format string, args ...any) *unstructured.Unstructured {
+	GinkgoHelper()
+	object := &unstructured.Unstructured{}
+	Expect(yaml.Unmarshal(fmt.Appendf(nil, format, args...), object)).To(Succeed())
+	return object
+}
+
+func (s *shipment) configMap(name string) *unstructured.Unstructured {
+	return manifestOf("{apiVersion: v1, kind: ConfigMap, metadata: {namespace: %s, name: %s}}", s.namespace, name)
+}
+
+func (s *shipment) shop() *unstructured.Unstructured {
+	return manifestOf("{apiVersion: v1, kind: Namespace, metadata: {name: %s-shop}}", s.namespace)
+}
+
+func (s *shipment) claim() *unstructured.Unstructured {
+	return manifestOf(`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {namespace: %s, name: data},
+		spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`, s.namespace)
+}
+
+// dataHolders has one object of each of Kubernetes' kinds that hold data.
+func (s *shipment) dataHolders() []*unstructured.Unstructured {
+	crd := manifestOf(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.%[1]s.example.com},
+		spec: {group: %[1]s.example.com, names: {kind: Widget, plural: widgets}, scope: Cluster,
+		versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}`, s.namespace)
+	volume := manifestOf(`{apiVersion: v1, kind: PersistentVolume, metadata: {name: %s},
+		spec: {accessModes: [ReadWriteOnce], capacity: {storage: 1Gi}, hostPath: {path: /data}}}`, s.namespace)
+	return []*unstructured.Unstructured{s.shop(), crd, s.claim(), volume}
+}
+
+func withPrune(object *unstructured.Unstructured, value string) *unstructured.Unstructured {
+	object.SetAnnotations(map[string]string{v1alpha1.AnnotationPrune: value})
+	return object
+}
+
+func withKind(object *unstructured.Unstructured, kind string) *unstructured.Unstructured {
+	object.SetKind(kind)
+	return object
+}
+
+// standing returns the names of the objects that exist, and are not being deleted.
+func standing(ctx context.Context, objects ...*unstructured.Unstructured) (names []string) {
+	GinkgoHelper()
+	for _, object := range objects {
+		found := object.DeepCopy()
+		err := cluster.Get(ctx, client.ObjectKeyFromObject(object), found)
+		Expect(client.IgnoreNotFound(err)).To(Succeed())
+		if err == nil && found.GetDeletionTimestamp() == nil {
+			names = append(names, found.GetName())
+		}
+	}
+	return names
+}
+
+func leftBehind(name string, reason fleet.KeepReason) types.GomegaMatcher {
+	return And(HaveField("Cluster", "demo"), HaveField("Object", HaveSuffix(name)), HaveField("Reason", string(reason)), HaveField("Message", Not(BeEmpty())))
+}

@@ -1,0 +1,97 @@
+package controllers_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"fmt"
+	"io"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/fleet"
+)
+
+// These specs check what the hub sends. The upgrade test runs a real agent of the first release.
+var _ = Describe("An agent of the first release", func() {
+	var (
+		s     *shipment
+		first fleet.Order
+	)
+	BeforeEach(func(ctx context.Context) {
+		s = agentShipment(ctx)
+		s.playAgent(ctx, true)
+		s.ship(ctx, s.shop(), s.configMap("plain")).is(ctx, reconciled)
+		first = s.order(ctx)
+		Expect(first.Data()).To(HaveLen(3), "an upgrade of the hub should leave the order's Secret as it is")
+	})
+
+	It("is not sent a change that would delete a Namespace, or delete anything for a mistake", func(ctx context.Context) {
+		withheld := func(object string) {
+			GinkgoHelper()
+			Expect(s.is(ctx, "AgentOutdated").Failures).To(ConsistOf(And(HaveField("Object", HavePrefix(object)), HaveField("Message", HaveSuffix("upgrade the agent")))))
+			Expect(s.order(ctx)).To(Equal(first))
+		}
+		s.ship(ctx, s.configMap("plain"))
+		withheld("Namespace")
+		s.ship(ctx, withKind(s.shop(), "namespace"), s.configMap("plain"))
+		withheld("Namespace")
+		s.ship(ctx, s.shop(), withKind(s.configMap("plain"), "configmap"))
+		withheld("ConfigMap")
+		create(ctx, &corev1.Secret{ObjectMeta: s.named("empty")})
+		s.ship(ctx, s.shop()).change(ctx, func(spec *v1alpha1.WorkSpec) { spec.SecretRefs = []v1alpha1.LocalSecret{{Name: "empty"}} })
+		withheld("Secret empty")
+
+		By("no longer selecting the member, and then removing the Work from it")
+		s.change(ctx, func(spec *v1alpha1.WorkSpec) { spec.ClusterSelector.MatchLabels["region"] = "nroth" }).is(ctx, "NotSelected")
+		Expect(s.order(ctx)).To(Equal(first))
+		s.change(ctx, func(spec *v1alpha1.WorkSpec) { spec.RemoveFrom = []string{"demo"} })
+		withheld("Namespace")
+
+		By("deleting the Work, which goes when the agent is upgraded")
+		remove(ctx, s.work.object)
+		withheld("Namespace")
+		s.playAgent(ctx, false)
+		s.run(ctx)
+		Expect(exists(ctx, s.work.object)).To(BeFalse())
+		Expect(standing(ctx, s.shop(), s.configMap("plain"))).To(ConsistOf(s.shop().GetName()))
+	})
+
+	It("prunes only after it has applied every new manifest", func(ctx context.Context) {
+		status := s.ship(ctx, s.shop(), s.configMap("Bad_Name")).is(ctx, "AgentOutdated")
+		Expect(status.Failures).To(ConsistOf(HaveField("Object", HaveSuffix("Bad_Name"))))
+		// The played agent would keep the object anyway, so this looks at what the order lists.
+		listed := must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(s.order(ctx).Bundle)))))
+		Expect(string(listed)).To(And(ContainSubstring(`"Bad_Name"`), ContainSubstring(`"plain"`)))
+
+		s.ship(ctx, withPrune(s.shop(), "true"), s.configMap("second")).is(ctx, reconciled)
+		Expect(standing(ctx, s.configMap("plain"), s.configMap("second"))).To(ConsistOf("second"))
+		Expect(s.announced("Deleted")).To(ContainElement(ContainSubstring("/plain")))
+		s.deleteWork(ctx)
+		Expect(standing(ctx, s.shop(), s.configMap("second"))).To(BeEmpty())
+	})
+
+	It("gets no change while the hub can't tell what it holds, but can always be told to orphan", func(ctx context.Context) {
+		By("failing when the hub was upgraded")
+		s.agent = nil
+		s.setReport(ctx, map[string]string{fleet.ReportName: fmt.Sprintf(`{"version": 1, "credential": "first", "facts": {"clusterID": %q}}`, s.member.object.(member).Spec.ClusterID)})
+		edit(ctx, s.ledger(ctx), func(ledger *corev1.ConfigMap) {
+			ledger.Data[workName] = fmt.Sprintf(`{"revision": %q, "failures": [{"object": "Widget a", "message": "no such kind"}]}`, first.Revision())
+		})
+		s.ship(ctx, s.shop(), s.configMap("plain"), s.configMap("second")).is(ctx, "AgentOutdated")
+		Expect(s.order(ctx)).To(Equal(first))
+
+		By("having no order after the hub was restored")
+		remove(ctx, &corev1.Secret{ObjectMeta: s.member.space(ctx).Named(fleet.OrderPrefix + workName)})
+		s.ship(ctx, s.shop(), s.configMap("plain")).is(ctx, "AgentOutdated")
+		Expect(s.order(ctx).Action).To(BeEmpty())
+
+		s.playAgent(ctx, true)
+		s.change(ctx, func(spec *v1alpha1.WorkSpec) { spec.DeletionPolicy = v1alpha1.RemovalOrphan }).deleteWork(ctx)
+		s.member.pass(ctx)
+		Expect(standing(ctx, s.shop(), s.configMap("plain"))).To(HaveLen(2))
+	})
+})
