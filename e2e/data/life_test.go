@@ -98,7 +98,7 @@ var _ = Describe("A tenant with a node and a writer", Ordered, func() {
 	It("is deleted from every driver, and restored onto another, for the same node and kubeconfig", func(ctx context.Context) {
 		ledger, archive := writer.Ledger(ctx), filepath.Join(GinkgoT().TempDir(), "moving.tenon")
 		tenant.Tenon(ctx, "backup", "--to", archive, "--key-file", keyFile)
-		restore := []string{"restore", "--from", archive, "--key-file", keyFile, "--datastore", postgres.Name}
+		restore := []string{"restore", "--namespace", tenant.Namespace, "--from", archive, "--key-file", keyFile, "--datastore", postgres.Name}
 		Expect(tenon(ctx, restore...)).Error().To(MatchError(ContainSubstring("is never overwritten")))
 		later, oldAdmin := tenant.Mark(ctx), tenant.Client(ctx)
 

@@ -38,7 +38,7 @@ var _ = Describe("The loss of the management cluster", func() {
 		var facts facts
 		Expect(json.Unmarshal(rig.Must(os.ReadFile(carried("facts"))), &facts)).To(Succeed())
 		Expect(cluster.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: facts.Namespace}})).To(Succeed())
-		rig.Must(tenon(ctx, "restore", "--from", carried("lost.tenon"), "--key-file", carried("key"), "--datastore", v1alpha1.DefaultDataStore))
+		rig.Must(tenon(ctx, "restore", "--namespace", facts.Namespace, "--from", carried("lost.tenon"), "--key-file", carried("key"), "--datastore", v1alpha1.DefaultDataStore))
 
 		tenant := cluster.Existing(facts.Namespace, "lost")
 		facts.Ledger.ExpectIn(ctx, tenant)

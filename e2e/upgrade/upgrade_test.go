@@ -18,6 +18,7 @@ import (
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/e2e/rig"
 	"tenon.dev/tenon/internal/fleet"
+	"tenon.dev/tenon/internal/resources"
 	"tenon.dev/tenon/internal/utilities"
 )
 
@@ -108,8 +109,12 @@ var _ = Describe("An upgrade from the first release", Ordered, func() {
 
 	It("restores the release's archive", func(ctx context.Context) {
 		// A restore to etcd would wait a minute for clients to list again.
-		run(ctx, "", current, "restore", "--from", archive, "--key-file", keyFile, "--name", "restored", "--datastore", postgres.Name, "--patch", "{registration: null}")
-		cluster.Existing(namespace, "restored").AwaitMarkers(ctx, markers[onEtcd])
+		run(ctx, "", current, "restore", "--namespace", namespace, "--from", archive, "--key-file", keyFile, "--name", "restored", "--datastore", postgres.Name)
+		restored := cluster.Existing(namespace, "restored")
+		restored.AwaitMarkers(ctx, markers[onEtcd])
+		for _, root := range resources.Roots {
+			Expect(restored.Secret(ctx, root).Data).NotTo(Equal(onEtcd.Secret(ctx, root).Data), "a copy should have its own %s", root)
+		}
 	})
 
 	It("knows whose data the release stored, and erases it with the tenant", func(ctx context.Context) {

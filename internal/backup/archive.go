@@ -1,6 +1,7 @@
-// Package backup reads and writes a tenant's archive, and keeps it in a folder or a bucket.
+// Package backup writes a tenant's archive, keeps it in a folder or a bucket, and restores it.
 //
 // An archive is lines of JSON, compressed with gzip and encrypted with age: a Header, an entry for each key, and a trailer.
+// Anyone who has the public key can write an archive, so nothing in one is trusted.
 package backup
 
 import (
@@ -12,13 +13,17 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"regexp"
 	"time"
 	"unicode/utf8"
 
 	"filippo.io/age"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/datastore"
+	"tenon.dev/tenon/internal/resources"
 	"tenon.dev/tenon/internal/utilities"
 )
 
@@ -29,6 +34,9 @@ const (
 	maxLine = 24 << 20
 )
 
+// validID keeps an archive from choosing what the annotation of a restore says.
+var validID = regexp.MustCompile(`^[0-9a-f]{16}$`)
+
 // Header is all of a tenant but its data.
 type Header struct {
 	Format  string `json:"format"`
@@ -37,9 +45,15 @@ type Header struct {
 	ID     string                       `json:"id"`
 	Time   time.Time                    `json:"time"`
 	Tenant *v1alpha1.TenantControlPlane `json:"tenant"`
-	// Roots are by handler.
-	Roots map[string]Root `json:"roots"`
+	Roots  Roots                        `json:"roots"`
+	// UID is the tenant's. Older archives have none.
+	UID types.UID `json:"uid,omitempty"`
+	// StoragePrefix is what each key started with in the datastore. Older archives have none.
+	StoragePrefix string `json:"storagePrefix,omitempty"`
 }
+
+// Roots are a tenant's root Secrets, by the name of their handler.
+type Roots map[string]Root
 
 // Root is a Secret. Its annotations hold the step of any rotation.
 type Root struct {
@@ -107,6 +121,26 @@ func Open(file io.ReaderAt, identities ...age.Identity) (*Archive, error) {
 	return a, nil
 }
 
+// TenantKey is the namespace and name of the tenant that was backed up.
+func (a *Archive) TenantKey() types.NamespacedName {
+	return types.NamespacedName{Namespace: a.Tenant.Namespace, Name: a.Tenant.Name}
+}
+
+// CheckRestorable refuses a header that no tenant could have given. Messages may quote the tenant's name only after this check.
+func (a *Archive) CheckRestorable() error {
+	for _, name := range []string{a.Tenant.Namespace, a.Tenant.Name} {
+		if len(validation.IsDNS1123Label(name)) > 0 {
+			return fmt.Errorf("the archive gives its tenant the invalid name or namespace %.80q", name)
+		}
+	}
+	for _, handler := range resources.Roots {
+		if len(a.Roots[handler].Data) == 0 {
+			return fmt.Errorf("the archive lacks the root %s", handler)
+		}
+	}
+	return nil
+}
+
 func damaged(cause error) error {
 	return fmt.Errorf("the archive is cut short or altered: %w", cmp.Or(cause, io.ErrUnexpectedEOF))
 }
@@ -131,7 +165,7 @@ func (a *Archive) start() (header Header, _ *bufio.Scanner, _ error) {
 	switch err := json.Unmarshal(lines.Bytes(), &header); {
 	case header.Format == formatName && header.Version != formatVersion:
 		return header, nil, fmt.Errorf("the archive has format version %d, and this tenon reads version %d: upgrade it", header.Version, formatVersion)
-	case err != nil || header.Format != formatName || header.Tenant == nil || header.ID == "" || header.ID == v1alpha1.RestoreLoaded:
+	case err != nil || header.Format != formatName || header.Tenant == nil || !validID.MatchString(header.ID):
 		return header, nil, errors.New("the file is encrypted with age, but is not a tenant's archive")
 	}
 	return header, lines, nil

@@ -10,12 +10,14 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"filippo.io/age"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/util/uuid"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenon.dev/tenon/api/v1alpha1"
@@ -26,7 +28,7 @@ import (
 )
 
 var (
-	demo    = client.ObjectKey{Namespace: "team", Name: "demo"}
+	demo    = backup.Owner{ObjectKey: client.ObjectKey{Namespace: "team", Name: "demo"}, UID: uuid.NewUUID()}
 	header  = backup.Header{Tenant: &v1alpha1.TenantControlPlane{}, Roots: map[string]backup.Root{"ca": {Data: map[string][]byte{"ca.key": []byte("private")}}}}
 	entries = []datastore.Entry{{Key: "secrets/a/b", Value: []byte("precious\x00\n")}, {Key: "events/a/b", Value: []byte("x"), TTL: 60}}
 )
@@ -111,6 +113,7 @@ var _ = Describe("An archive", func() {
 
 	It("says what else is wrong", func() {
 		Expect(open(sealed(strings.Replace(firstVersion, `"version":1`, `"version":2`, 1)))).Error().To(MatchError(ContainSubstring("format version 2")))
+		Expect(open(sealed(strings.Replace(firstVersion, "0123456789abcdef", v1alpha1.RestoreLoaded, 1)))).Error().To(MatchError(ContainSubstring("not a tenant's archive")))
 		Expect(open(sealed("a letter\n"))).Error().To(MatchError(ContainSubstring("not a tenant's archive")))
 		file := written()
 		key = must(age.GenerateX25519Identity())
@@ -119,6 +122,20 @@ var _ = Describe("An archive", func() {
 })
 
 var _ = Describe("A key file", func() {
+	It("gives one key to backups that all find it missing", func() {
+		path, recipients := filepath.Join(GinkgoT().TempDir(), "key"), make([]string, 8)
+		var backups sync.WaitGroup
+		for i := range recipients {
+			backups.Go(func() {
+				defer GinkgoRecover()
+				recipient, _, err := backup.RecipientIn(path)
+				recipients[i] = must(recipient, err).String()
+			})
+		}
+		backups.Wait()
+		Expect(recipients).To(HaveEach(must(backup.ReadKeys(path))[0].(*age.X25519Identity).Recipient().String()))
+	})
+
 	It("is made once, for its owner alone, and read as an editor may save it", func() {
 		path := filepath.Join(GinkgoT().TempDir(), "key")
 		first, made, err := backup.RecipientIn(path)
@@ -149,26 +166,63 @@ var _ = Describe("A folder", func() {
 		path = GinkgoT().TempDir()
 		place = must(backup.Locate(ctx, path))
 	})
-	store := func(ctx context.Context, tenant client.ObjectKey, day int) (string, error) {
-		return place.Store(ctx, tenant, time.Date(2026, 1, day, 0, 0, 0, 0, time.UTC), func(out io.Writer) error {
+	on := func(day int) time.Time { return time.Date(2026, 1, day, 0, 0, 0, 0, time.UTC) }
+	store := func(ctx context.Context, owner backup.Owner, day int) (string, error) {
+		return place.Store(ctx, owner, on(day), func(out io.Writer) error {
 			_, err := fmt.Fprint(out, day)
 			return err
 		})
 	}
+	put := func(name, content string) string {
+		Expect(os.WriteFile(filepath.Join(path, name), []byte(content), 0o600)).To(Succeed())
+		return filepath.Join(path, name)
+	}
+	files := func() []string { return must(filepath.Glob(filepath.Join(path, "*"))) }
+	newest := func(ctx context.Context) (string, error) {
+		var content strings.Builder
+		_, err := place.Fetch(ctx, &content)
+		return content.String(), err
+	}
+	namesake := backup.Owner{ObjectKey: demo.ObjectKey, UID: uuid.NewUUID()}
 
-	It("gives its newest archive, and prunes only that tenant's oldest", func(ctx context.Context) {
-		for _, day := range []int{9, 11, 10} {
-			must(store(ctx, demo, day))
+	It("prunes only this very tenant's archives, and none whose owner it can't tell", func(ctx context.Context) {
+		staying := []string{
+			must(store(ctx, namesake, 1)), must(store(ctx, namesake, 2)), must(store(ctx, namesake, 3)),
+			must(store(ctx, backup.Owner{ObjectKey: client.ObjectKey{Namespace: "team", Name: "demo-2"}, UID: demo.UID}, 1)),
+			put("team_demo_20250101T000000.000Z.tenon", "from the first release"), put("team_demo_by-hand.tenon", ""),
+			must(store(ctx, demo, 10)), must(store(ctx, demo, 11)),
 		}
-		var newest strings.Builder
-		must(place.Fetch(ctx, &newest))
-		Expect(newest.String()).To(Equal("11"))
+		must(store(ctx, demo, 9))
+		Expect(place.Prune(ctx, demo, on(11), 2)).To(Equal(1))
+		Expect(place.Prune(ctx, backup.Owner{ObjectKey: demo.ObjectKey}, on(11), 1)).Error().To(MatchError(ContainSubstring("no UID")))
+		Expect(files()).To(ConsistOf(staying))
+	})
 
-		must(store(ctx, client.ObjectKey{Namespace: "team", Name: "demo-2"}, 1))
-		Expect(os.WriteFile(filepath.Join(path, "team_demo_by-hand.tenon"), nil, 0o600)).To(Succeed())
-		Expect(place.Fetch(ctx, io.Discard)).Error().To(MatchError(ContainSubstring("several tenants")))
-		Expect(place.Prune(ctx, demo, 2)).To(Equal(1))
-		Expect(os.ReadDir(path)).To(And(HaveLen(4), Not(ContainElement(HaveField("Name()", ContainSubstring("20260109"))))))
+	It("never prunes the archive that was just made, though a wrong clock has dated others later", func(ctx context.Context) {
+		must(store(ctx, demo, 20))
+		staying := []string{must(store(ctx, demo, 21)), must(store(ctx, demo, 5))}
+		Expect(place.Prune(ctx, demo, on(5), 2)).To(Equal(1))
+		Expect(files()).To(ConsistOf(staying))
+	})
+
+	It("gives its newest archive, but doesn't choose between tenants of one name", func(ctx context.Context) {
+		put("team_demo_20250101T000000.000Z.tenon", "from the first release")
+		Expect(newest(ctx)).To(Equal("from the first release"))
+		last := must(store(ctx, demo, 11))
+		must(store(ctx, demo, 10))
+		Expect(newest(ctx)).To(Equal("11"))
+
+		must(store(ctx, namesake, 12))
+		Expect(newest(ctx)).Error().To(MatchError(And(ContainSubstring("several tenants"), ContainSubstring(filepath.Base(last)))))
+	})
+
+	It("replaces no archive that appears while it is writing", func(ctx context.Context) {
+		file := must(backup.Locate(ctx, filepath.Join(path, "demo.tenon")))
+		Expect(file.Store(ctx, demo, on(1), func(io.Writer) error {
+			put("demo.tenon", "another backup's")
+			return nil
+		})).Error().To(MatchError(ContainSubstring("already exists")))
+		Expect(os.ReadFile(filepath.Join(path, "demo.tenon"))).To(BeEquivalentTo("another backup's"))
 	})
 
 	It("keeps nothing of a failed backup, and replaces no archive", func(ctx context.Context) {

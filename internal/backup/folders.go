@@ -26,7 +26,7 @@ func (d directory) create(_ context.Context, name string, write func(io.Writer) 
 // createFile makes one that only its owner can read. It appears whole, and is on the disk by then.
 func createFile(path string, write func(io.Writer) error) error {
 	if _, err := os.Lstat(path); err == nil {
-		return fmt.Errorf("%s already exists, and is not replaced", path)
+		return existsError(path)
 	}
 	draft, err := os.CreateTemp(filepath.Dir(path), ".partial-")
 	if err != nil {
@@ -36,8 +36,21 @@ func createFile(path string, write func(io.Writer) error) error {
 	if err := errors.Join(write(draft), draft.Sync(), draft.Close()); err != nil {
 		return err
 	}
+	// A rename would replace a file that another process has made meanwhile. A link fails instead.
+	if os.Link(draft.Name(), path) == nil {
+		return nil
+	}
+	if _, err := os.Lstat(path); err == nil {
+		return existsError(path)
+	}
+	// Some file systems have no links.
 	return os.Rename(draft.Name(), path)
 }
+
+// errExists is the error for a file or an object that is in the way.
+var errExists = errors.New("already exists, and is not replaced")
+
+func existsError(where string) error { return fmt.Errorf("%s %w", where, errExists) }
 
 func (d directory) open(_ context.Context, name string) (io.ReadCloser, error) {
 	return os.Open(d.describe(name))
@@ -64,7 +77,7 @@ func (b bucket) describe(name string) string { return b.address + name }
 
 func (b bucket) create(ctx context.Context, name string, write func(io.Writer) error) error {
 	if taken, err := b.Exists(ctx, name); taken || err != nil {
-		return cmp.Or(err, fmt.Errorf("%s already exists, and is not replaced", b.describe(name)))
+		return cmp.Or(err, existsError(b.describe(name)))
 	}
 	// Only a cancelled context keeps Close from finishing the upload.
 	ctx, abandon := context.WithCancel(ctx)

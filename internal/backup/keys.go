@@ -36,10 +36,14 @@ func RecipientIn(path string) (_ *age.X25519Recipient, made bool, _ error) {
 		if err != nil {
 			return nil, false, err
 		}
-		return key.Recipient(), true, createFile(path, func(out io.Writer) error {
+		err = createFile(path, func(out io.Writer) error {
 			_, err := fmt.Fprintf(out, "# public key: %s\n%s\n", key.Recipient(), key)
 			return err
 		})
+		// If another backup has just made the file, its key is the one to use.
+		if !errors.Is(err, errExists) {
+			return key.Recipient(), true, err
+		}
 	}
 	identities, err := ReadKeys(path)
 	if err != nil {

@@ -18,15 +18,9 @@ import (
 
 	"gocloud.dev/blob"
 	_ "gocloud.dev/blob/s3blob" // It registers s3://.
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenon.dev/tenon/internal/utilities"
 )
-
-// Extension ends the name of every archive that is named for its tenant.
-const Extension = ".tenon"
-
-const stamp = "20060102T150405.000Z"
 
 // folder is on this machine, or in a bucket.
 type folder interface {
@@ -76,12 +70,9 @@ func Locate(ctx context.Context, where string) (Place, error) {
 // IsFolder reports whether the place holds many archives.
 func (p Place) IsFolder() bool { return p.name == "" }
 
-// prefixOf ends in a character that no name has, so one tenant's is never the start of another's.
-func prefixOf(tenant client.ObjectKey) string { return tenant.Namespace + "_" + tenant.Name + "_" }
-
 // Store writes an archive, reads it back, and returns where it is.
-func (p Place) Store(ctx context.Context, tenant client.ObjectKey, now time.Time, write func(io.Writer) error) (string, error) {
-	name := cmp.Or(p.name, prefixOf(tenant)+now.UTC().Format(stamp)+Extension)
+func (p Place) Store(ctx context.Context, owner Owner, now time.Time, write func(io.Writer) error) (string, error) {
+	name := cmp.Or(p.name, owner.archiveName(now))
 	sent, found := sha256.New(), sha256.New()
 	if err := p.create(ctx, name, func(out io.Writer) error { return write(io.MultiWriter(out, sent)) }); err != nil {
 		return "", err
@@ -103,55 +94,42 @@ func (p Place) read(ctx context.Context, name string, into io.Writer) error {
 	return err
 }
 
-// archives lists those that Store has named, by their tenant's prefix, oldest first.
-func (p Place) archives(ctx context.Context) (map[string][]string, error) {
-	names, err := p.list(ctx)
-	slices.Sort(names)
-	archives := map[string][]string{}
-	for _, name := range names {
-		split := strings.LastIndex(name, "_") + 1
-		if _, err := time.Parse(stamp+Extension, name[split:]); err == nil && split > 0 {
-			archives[name[:split]] = append(archives[name[:split]], name)
-		}
+// Prune deletes an owner's older archives until only keep are left, and returns how many it deleted.
+// It always keeps the archive that was stored at now, even if a wrong clock has made others look newer.
+func (p Place) Prune(ctx context.Context, owner Owner, now time.Time, keep int) (int, error) {
+	if owner.UID == "" {
+		return 0, fmt.Errorf("tenant %s has no UID to tell its archives by", owner.ObjectKey)
 	}
-	return archives, err
-}
-
-// Prune deletes all but a tenant's newest archives, and nothing else. It returns how many went.
-func (p Place) Prune(ctx context.Context, tenant client.ObjectKey, keep int) (int, error) {
-	archives, err := p.archives(ctx)
+	names, err := p.list(ctx)
 	if err != nil {
 		return 0, err
 	}
-	own := archives[prefixOf(tenant)]
-	old := own[:max(0, len(own)-keep)]
+	others := slices.DeleteFunc(byOwner(names)[owner], func(name string) bool { return name == owner.archiveName(now) })
+	old := others[:max(0, len(others)-max(0, keep-1))]
 	for i, name := range old {
 		if err := p.remove(ctx, name); err != nil {
-			return i, err
+			return i, fmt.Errorf("deleting %s: %w", p.describe(name), err)
 		}
 	}
 	return len(old), nil
 }
 
-// Fetch copies an archive, and returns where it was. From a folder that has one tenant's, it takes the newest.
+// Fetch copies an archive, and returns where it was. From a folder that has one tenant's archives, it takes the newest.
 func (p Place) Fetch(ctx context.Context, into io.Writer) (string, error) {
 	name := p.name
 	if p.IsFolder() {
-		archives, err := p.archives(ctx)
+		names, err := p.list(ctx)
 		if err != nil {
 			return "", err
 		}
-		var newest []string
-		for _, own := range archives {
-			newest = append(newest, own[len(own)-1])
-		}
-		switch len(newest) {
+		switch newest := newestOfEachOwner(names); len(newest) {
 		case 0:
 			return "", fmt.Errorf("%s has no archive that is named for its tenant", p.describe(""))
 		case 1:
 			name = newest[0]
 		default:
-			return "", fmt.Errorf("%s has the archives of several tenants: name one, such as %s", p.describe(""), utilities.Some(newest))
+			return "", fmt.Errorf("%s has the archives of several tenants, which may have had the same name. Name one archive. The newest of each tenant is: %s",
+				p.describe(""), utilities.Some(newest))
 		}
 	}
 	return p.describe(name), p.read(ctx, name, into)

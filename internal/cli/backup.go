@@ -1,22 +1,15 @@
 package cli
 
 import (
-	"bytes"
-	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"time"
 
 	"filippo.io/age"
 	"github.com/spf13/cobra"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
-	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/backup"
 	"tenon.dev/tenon/internal/datastore"
 	"tenon.dev/tenon/internal/resources"
@@ -45,7 +38,7 @@ func newBackupCommand() *cobra.Command {
 	flags.StringVar(&o.to, "to", "", "A file, a folder, or an s3:// URL of either")
 	flags.StringVar(&o.keyFile, "key-file", "", "The age key to encrypt to, which is made if it is missing")
 	flags.StringVar(&o.recipient, "recipient", "", "An age public key to encrypt to instead")
-	flags.IntVar(&o.keep, "keep", 0, "Afterwards, delete all but this many of the tenant's archives in the folder; 0 keeps all")
+	flags.IntVar(&o.keep, "keep", 0, "Afterwards, delete all but this many of this tenant's own archives in the folder; 0 keeps all")
 	o.data.addTo(cmd)
 	utilruntime.Must(cmd.MarkFlagRequired("to"))
 	cmd.MarkFlagsOneRequired("key-file", "recipient")
@@ -72,91 +65,49 @@ func (o *backupOptions) run(cmd *cobra.Command, name string) error {
 	if err != nil {
 		return err
 	}
-	header, err := c.headerOf(ctx, tenant)
-	if err != nil {
-		return err
-	}
-	recipient, err := o.encryptTo(progress)
+	recipient, keyIsNew, err := o.encryptTo(progress)
 	if err != nil {
 		return err
 	}
 	var digest datastore.Digest
-	where, err := place.Store(ctx, c.key(name), header.Time, func(out io.Writer) error {
-		return o.data.withData(ctx, c, tenant, progress, func(data datastore.Keyspace) (err error) {
-			if digest, err = backup.Write(out, recipient, header, counted(data.Scan(ctx, ""), progress, "read")); err != nil {
-				return err
-			}
-			return c.stillFits(ctx, header, digest)
+	owner, now := backup.OwnerOf(tenant), time.Now()
+	where, err := place.Store(ctx, owner, now, func(out io.Writer) error {
+		if err := backup.CheckDataIsWhole(tenant); err != nil {
+			return err
+		}
+		return o.data.withRoute(ctx, c, tenant, progress, func(route backup.Route) (err error) {
+			digest, err = backup.Snapshot(ctx, c, tenant, route, meter(progress, "read"), out, recipient, now)
+			return err
 		})
 	})
 	if err != nil {
 		return fmt.Errorf("backing up tenant %s: %w", c.key(name), err)
 	}
 	fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s of tenant %s to %s\n", amount(digest.Keys, digest.Bytes), c.key(name), where)
-	if o.keep == 0 {
+	switch {
+	case o.keep == 0:
+		return nil
+	case keyIsNew:
+		// --key-file may be mistyped, or on a disk that is about to go. The older archives would then be the only ones that open.
+		fmt.Fprintln(cmd.OutOrStdout(), "No older archive was deleted, because this one has a new key")
 		return nil
 	}
-	pruned, err := place.Prune(ctx, c.key(name), o.keep)
+	pruned, err := place.Prune(ctx, owner, now, o.keep)
 	fmt.Fprintf(cmd.OutOrStdout(), "Older archives deleted: %d\n", pruned)
 	return err
 }
 
-func (o *backupOptions) encryptTo(progress io.Writer) (age.Recipient, error) {
+func (o *backupOptions) encryptTo(progress io.Writer) (_ age.Recipient, keyIsNew bool, _ error) {
 	if o.keyFile == "" {
 		recipient, err := age.ParseX25519Recipient(o.recipient)
 		if err != nil {
-			return nil, errors.New("--recipient is no age public key: that starts with age1")
+			return nil, false, errors.New("--recipient is no age public key: that starts with age1")
 		}
-		return recipient, nil
+		return recipient, false, nil
 	}
 	recipient, made, err := backup.RecipientIn(o.keyFile)
 	if made && err == nil {
 		fmt.Fprintf(progress, "Made the key %s. Keep it outside the cluster: nothing can be restored without it.\nIts public half, for spec.backup.recipient, is %s\n", o.keyFile, recipient)
 	}
-	return recipient, err
-}
-
-func (c *cluster) headerOf(ctx context.Context, tenant *v1alpha1.TenantControlPlane) (backup.Header, error) {
-	saved := &v1alpha1.TenantControlPlane{Spec: *tenant.Spec.DeepCopy(), ObjectMeta: metav1.ObjectMeta{
-		Namespace: tenant.Namespace, Name: tenant.Name, Labels: tenant.Labels, Annotations: lasting(tenant.Annotations),
-	}}
-	saved.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(resources.Kind))
-	// The data is that of the version which runs, and the spec may be more than one upgrade ahead.
-	saved.Spec.Kubernetes.Version = cmp.Or(tenant.Status.Version, tenant.Spec.Kubernetes.Version)
-	header := backup.Header{Time: time.Now().UTC(), Tenant: saved, Roots: map[string]backup.Root{}}
-	if metav1.HasAnnotation(tenant.ObjectMeta, v1alpha1.AnnotationRestore) {
-		return header, fmt.Errorf("tenant %s is being restored", c.key(tenant.Name))
-	}
-	for _, handler := range resources.Roots {
-		secret, err := c.secretOf(ctx, tenant.Name, handler)
-		if err != nil {
-			return header, err
-		}
-		header.Roots[handler] = backup.Root{Annotations: lasting(secret.Annotations), Data: secret.Data}
-	}
-	return header, nil
-}
-
-// lasting leaves out the annotations that ask for something, and the copy that kubectl keeps.
-func lasting(annotations map[string]string) map[string]string {
-	annotations = maps.Clone(annotations)
-	for _, key := range []string{
-		v1alpha1.AnnotationRotate, v1alpha1.AnnotationKamajiRotate, v1alpha1.AnnotationPaused, v1alpha1.AnnotationReleaseSource,
-		v1alpha1.AnnotationRestore, corev1.LastAppliedConfigAnnotation,
-	} {
-		delete(annotations, key)
-	}
-	return annotations
-}
-
-// stillFits fails an archive that could not be restored, before that can displace a good one.
-func (c *cluster) stillFits(ctx context.Context, header backup.Header, digest datastore.Digest) error {
-	if digest.Keys == 0 {
-		return errors.New("it has no data")
-	}
-	key, err := c.secretOf(ctx, header.Tenant.Name, v1alpha1.ResourceEncryptionKey)
-	if err == nil && !maps.EqualFunc(key.Data, header.Roots[v1alpha1.ResourceEncryptionKey].Data, bytes.Equal) {
-		return errors.New("its encryption key changed meanwhile: try again")
-	}
-	return err
+	return recipient, made, err
 }

@@ -3,33 +3,27 @@ package cli
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"time"
 
-	jsonpatch "github.com/evanphx/json-patch/v5"
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/types"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/cli-runtime/pkg/printers"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/yaml"
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/backup"
-	"tenon.dev/tenon/internal/datastore"
-	"tenon.dev/tenon/internal/resources"
-	"tenon.dev/tenon/internal/resources/migration"
 )
 
 type restoreOptions struct {
 	cluster                               clusterFlags
 	data                                  dataFlags
 	from, keyFile, name, dataStore, patch string
-	dryRun, wait                          bool
+	keepKeys, replace, fromOtherTenant    bool
+	yes, dryRun, wait                     bool
 	timeout                               time.Duration
 }
 
@@ -37,23 +31,31 @@ func newRestoreCommand() *cobra.Command {
 	o := &restoreOptions{cluster: newClusterFlags()}
 	cmd := &cobra.Command{
 		Use:   "restore --from PATH|URL --key-file FILE",
-		Short: "Create a tenant from an archive",
-		Long: `Create a tenant from an archive, in the namespace that it had unless -n names another.
-The whole archive is checked first, and no tenant is overwritten. If it is interrupted, run it again.`,
-		Example: `  tenon restore --from demo.tenon --key-file backup.key
+		Short: "Create a tenant from an archive, or take a living tenant back to one",
+		Long: `Create a tenant from an archive, or with --replace take a living tenant back to one.
+Under another name or namespace, the tenant is a new cluster with its own keys.
+The whole archive is checked first. If the command is interrupted, run it again.`,
+		Example: `  tenon restore -n team --from demo.tenon --key-file backup.key
 
   # A copy beside the original, on another DataStore
-  tenon restore --from backups/ --key-file backup.key --name copy --datastore postgres`,
+  tenon restore -n team --from backups/ --key-file backup.key --name copy --datastore postgres
+
+  # The living tenant goes back to the archive, and keeps its address and keys
+  tenon restore -n team --from demo.tenon --key-file backup.key --replace`,
 		Args: withUsage(cobra.NoArgs),
 		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&o.from, "from", "", "A file or an s3:// URL; of a folder with one tenant's archives, the newest")
-	flags.StringVar(&o.keyFile, "key-file", "", "The age key that it was encrypted to")
-	flags.StringVar(&o.name, "name", "", "Another name than it had")
+	flags.StringVar(&o.keyFile, "key-file", "", "The age key that the archive was encrypted to")
+	flags.StringVar(&o.name, "name", "", "Another name than the tenant had")
 	flags.StringVar(&o.dataStore, "datastore", "", "Another DataStore, which then gets all the data, that of any override too")
 	flags.StringVar(&o.patch, "patch", "", "A merge patch for the spec, in YAML or JSON, such as '{backup: null}'")
-	flags.BoolVar(&o.dryRun, "dry-run", false, "Only check the archive, and print the tenant's manifest; this needs no cluster")
+	flags.BoolVar(&o.keepKeys, "keep-keys", false, "Give a copy the original's CAs, service-account key and encryption key")
+	flags.BoolVar(&o.replace, "replace", false, "Replace the data of the living tenant, which keeps its spec, address and keys")
+	flags.BoolVar(&o.fromOtherTenant, "from-other-tenant", false, "With --replace, accept an archive that was made of another tenant")
+	flags.BoolVarP(&o.yes, "yes", "y", false, "Don't ask before replacing data, or before running what the archive's spec names")
+	flags.BoolVar(&o.dryRun, "dry-run", false, "Only check the archive, and print the tenant's manifest or what --replace would do")
 	flags.BoolVar(&o.wait, "wait", true, "Wait until the tenant is ready")
 	addTimeoutFlag(cmd, &o.timeout)
 	o.data.addTo(cmd)
@@ -63,7 +65,14 @@ The whole archive is checked first, and no tenant is overwritten. If it is inter
 }
 
 func (o *restoreOptions) run(cmd *cobra.Command) error {
-	ctx, progress := cmd.Context(), cmd.ErrOrStderr()
+	switch {
+	case o.replace && (o.patch != "" || o.dataStore != "" || o.keepKeys):
+		return errors.New("--replace keeps the tenant's spec and keys, so it takes none of --patch, --datastore and --keep-keys")
+	case o.fromOtherTenant && !o.replace:
+		return errors.New("--from-other-tenant needs --replace")
+	case o.fromOtherTenant && o.name == "":
+		return errors.New("--from-other-tenant needs --name, to say whose data to replace")
+	}
 	// The archive is read more than once. It stays encrypted here.
 	fetched, err := os.CreateTemp("", "tenon-restore-")
 	if err != nil {
@@ -71,38 +80,30 @@ func (o *restoreOptions) run(cmd *cobra.Command) error {
 	}
 	defer os.Remove(fetched.Name())
 	defer fetched.Close()
-	archive, err := o.open(ctx, fetched, progress)
+	archive, err := o.open(cmd.Context(), fetched, cmd.ErrOrStderr())
 	if err != nil {
 		return err
 	}
-	tenant, err := o.tenantOf(archive)
-	if err != nil {
-		return err
+	if o.dryRun && !o.replace {
+		restore, err := o.newRestore(cmd.Context(), archive, cmp.Or(*o.cluster.Namespace, archive.Tenant.Namespace))
+		if err != nil {
+			return err
+		}
+		return printManifest(restore.Tenant, cmd.OutOrStdout())
 	}
-	if o.dryRun {
-		return (&printers.YAMLPrinter{}).PrintObj(tenant, cmd.OutOrStdout())
-	}
-	*o.cluster.Namespace = tenant.Namespace
 	c, err := o.cluster.connect(cmd)
 	if err != nil {
 		return err
 	}
-	if err := c.createForRestore(ctx, tenant, archive); err != nil {
-		return err
+	// An archive must not choose the namespace. Nor may a forgotten flag turn a restore into a copy with other keys.
+	if archived := archive.Tenant.Namespace; *o.cluster.Namespace == "" && c.namespace != archived {
+		return fmt.Errorf("the archive is of a tenant in the namespace %s, and your current namespace is %s: pass -n %s, or -n with another namespace for a copy",
+			archived, c.namespace, archived)
 	}
-	if err := o.load(ctx, c, tenant.Name, archive, progress); err != nil {
-		return fmt.Errorf("%w\nThe tenant stays stopped: run this command again, or delete the tenant", err)
+	if o.replace {
+		return o.replaceData(cmd, c, archive)
 	}
-	if o.wait {
-		err = c.await(ctx, tenant.Name, o.timeout, progress, func(_ context.Context, t *v1alpha1.TenantControlPlane) (string, error) {
-			if holding(t, v1alpha1.ConditionReady) != nil {
-				return "", nil
-			}
-			return progressOf(t), nil
-		})
-	}
-	fmt.Fprintf(cmd.OutOrStdout(), "Restored %s into tenant %s\n", amount(archive.Digest.Keys, archive.Digest.Bytes), c.key(tenant.Name))
-	return err
+	return o.createTenant(cmd, c, archive)
 }
 
 func (o *restoreOptions) open(ctx context.Context, fetched *os.File, progress io.Writer) (*backup.Archive, error) {
@@ -120,72 +121,37 @@ func (o *restoreOptions) open(ctx context.Context, fetched *os.File, progress io
 		return nil, fmt.Errorf("reading the archive: %w", err)
 	}
 	archive, err := backup.Open(fetched, keys...)
+	if err == nil {
+		err = archive.CheckRestorable()
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", where, err)
 	}
-	for _, root := range resources.Roots {
-		if len(archive.Roots[root].Data) == 0 {
-			return nil, fmt.Errorf("%s lacks the root %s", where, root)
-		}
-	}
-	fmt.Fprintf(progress, "%s is whole: tenant %s at %s, with %s\n", where, client.ObjectKeyFromObject(archive.Tenant), archive.Time.Format(time.RFC3339), amount(archive.Digest.Keys, archive.Digest.Bytes))
+	fmt.Fprintf(progress, "%s is whole: tenant %s at %s, with %s\n", where, archive.TenantKey(), archive.Time.Format(time.RFC3339), amount(archive.Digest.Keys, archive.Digest.Bytes))
 	return archive, nil
 }
 
-func (o *restoreOptions) tenantOf(archive *backup.Archive) (*v1alpha1.TenantControlPlane, error) {
-	tenant := archive.Tenant.DeepCopy()
-	tenant.Namespace, tenant.Name = cmp.Or(*o.cluster.Namespace, tenant.Namespace), cmp.Or(o.name, tenant.Name)
-	if client.ObjectKeyFromObject(tenant) != client.ObjectKeyFromObject(archive.Tenant) {
-		// The original may still have these.
-		tenant.Spec.DataStoreSchema, tenant.Spec.DataStoreUsername = "", ""
-	}
-	if o.dataStore != "" {
-		tenant.Spec.DataStore, tenant.Spec.DataStoreOverrides = o.dataStore, nil
-	}
-	if o.patch == "" {
-		return tenant, nil
-	}
-	spec, err := json.Marshal(tenant.Spec)
-	if err != nil {
-		return nil, err
-	}
-	patch, err := yaml.YAMLToJSON([]byte(o.patch))
-	if err == nil {
-		spec, err = jsonpatch.MergePatch(spec, patch)
-	}
-	if tenant.Spec = (v1alpha1.TenantControlPlaneSpec{}); err == nil {
-		err = yaml.UnmarshalStrict(spec, &tenant.Spec)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("--patch: %w", err)
-	}
-	return tenant, nil
+func (o *restoreOptions) newRestore(ctx context.Context, archive *backup.Archive, namespace string) (*backup.Restore, error) {
+	return backup.NewRestore(ctx, archive, backup.RestoreOptions{
+		Tenant:    client.ObjectKey{Namespace: namespace, Name: cmp.Or(o.name, archive.Tenant.Name)},
+		DataStore: o.dataStore, Patch: o.patch, KeepKeys: o.keepKeys,
+	})
 }
 
-// load writes the data once the operator says that the schema is free for it, and reads it back.
-func (o *restoreOptions) load(ctx context.Context, c *cluster, name string, archive *backup.Archive, progress io.Writer) error {
-	var tenant *v1alpha1.TenantControlPlane
-	err := c.await(ctx, name, o.timeout, progress, func(_ context.Context, t *v1alpha1.TenantControlPlane) (string, error) {
-		if tenant = t; t.Status.ObservedGeneration == t.Generation && t.Status.Resource(migration.ResourceRestore).State == v1alpha1.StateReady {
+func printManifest(tenant *v1alpha1.TenantControlPlane, out io.Writer) error {
+	return (&printers.YAMLPrinter{}).PrintObj(tenant, out)
+}
+
+// awaitReady does nothing with --wait=false.
+func (o *restoreOptions) awaitReady(ctx context.Context, c *cluster, name string, progress io.Writer) error {
+	if !o.wait {
+		return nil
+	}
+	return c.await(ctx, name, o.timeout, progress, func(_ context.Context, tenant *v1alpha1.TenantControlPlane) (string, error) {
+		// An annotation doesn't change the generation, so a status from before the restore looks current.
+		if holding(tenant, v1alpha1.ConditionReady) != nil && tenant.Annotations[v1alpha1.AnnotationRestore] == "" {
 			return "", nil
 		}
-		return progressOf(t), nil
+		return progressOf(tenant), nil
 	})
-	if err != nil {
-		return err
-	}
-	err = o.data.withData(ctx, c, tenant, progress, func(data datastore.Keyspace) error {
-		if err := data.Replace(ctx, counted(archive.Entries, progress, "written")); err != nil {
-			return err
-		}
-		return datastore.Verify(ctx, data, archive.Digest)
-	})
-	if err != nil {
-		return fmt.Errorf("loading the data: %w", err)
-	}
-	// An edit meanwhile may have moved the tenant away from what was loaded.
-	const annotation = "/metadata/annotations/tenon.dev~1restore"
-	return c.Patch(ctx, tenant, client.RawPatch(types.JSONPatchType, fmt.Appendf(nil,
-		`[{"op": "test", "path": "/metadata/uid", "value": %q}, {"op": "test", "path": "/spec/dataStore", "value": %q}, {"op": "replace", "path": %q, "value": %q}]`,
-		tenant.UID, tenant.Spec.DataStore, annotation, v1alpha1.RestoreLoaded)))
 }

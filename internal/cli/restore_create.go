@@ -1,85 +1,111 @@
 package cli
 
 import (
-	"bytes"
 	"context"
+	"errors"
 	"fmt"
-	"maps"
-	"slices"
+	"io"
+	"strings"
 
-	corev1 "k8s.io/api/core/v1"
+	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/backup"
-	"tenon.dev/tenon/internal/resources"
 )
 
-// createForRestore makes the roots and then the tenant, unless an earlier run for this archive has. It checks all before it writes any.
-func (c *cluster) createForRestore(ctx context.Context, tenant *v1alpha1.TenantControlPlane, archive *backup.Archive) error {
-	mark := labels.Set{v1alpha1.AnnotationRestore: archive.ID}
-	existing := &v1alpha1.TenantControlPlane{}
-	switch err := c.Get(ctx, c.key(tenant.Name), existing); {
-	case meta.IsNoMatchError(err):
-		return errNotInstalled
-	case err == nil && existing.Annotations[v1alpha1.AnnotationRestore] == archive.ID:
-		return nil
-	case err == nil:
-		return fmt.Errorf("tenant %s exists, and is never overwritten: delete it first, or pass --name", c.key(tenant.Name))
-	case !apierrors.IsNotFound(err):
+// createTenant is `tenon restore` without --replace.
+func (o *restoreOptions) createTenant(cmd *cobra.Command, c *cluster, archive *backup.Archive) error {
+	ctx, progress := cmd.Context(), cmd.ErrOrStderr()
+	restore, err := o.newRestore(ctx, archive, c.namespace)
+	if err != nil {
 		return err
 	}
-	// Nodes that reached the copy would trust it, and stop every pod that is newer than the archive.
-	if original := client.ObjectKeyFromObject(archive.Tenant); c.Get(ctx, original, existing) == nil && sharesAddress(existing.Spec, tenant.Spec) {
-		return fmt.Errorf("tenant %s has the same address as its copy would: give that another with --patch, such as '{networkProfile: {address: null}, controlPlane: {ingress: null}}'", original)
+	plan, err := restore.Plan(ctx, c)
+	if meta.IsNoMatchError(err) {
+		return errNotInstalled
+	} else if err != nil {
+		return err
 	}
-	var missing []client.Object
-	for _, handler := range resources.Roots {
-		root, found := archive.Roots[handler], &corev1.Secret{}
-		key := c.key(tenant.Name + "-" + handler)
-		switch err := c.Get(ctx, key, found); {
-		case apierrors.IsNotFound(err):
-			missing = append(missing, &corev1.Secret{Data: root.Data, ObjectMeta: metav1.ObjectMeta{
-				Namespace: key.Namespace, Name: key.Name, Annotations: root.Annotations,
-				Labels: labels.Merge(labelsOf(tenant.Name), labels.Set{v1alpha1.LabelResource: handler, v1alpha1.LabelSecret: v1alpha1.SecretRoot}),
-			}})
-		case err != nil:
-			return err
-		case !maps.EqualFunc(found.Data, root.Data, bytes.Equal):
-			return fmt.Errorf("the Secret %s exists with other keys, and is never overwritten: delete it first, or pass --name", key)
+	if err := o.showPlan(cmd, restore, plan); err != nil {
+		return err
+	}
+	if err := plan.Apply(ctx, c); err != nil {
+		return err
+	}
+	if err := o.load(ctx, c, restore, progress); errors.Is(err, backup.ErrRestoreEnded) {
+		return err
+	} else if err != nil {
+		const advice = "The tenant stays stopped: run this command again, or delete the tenant"
+		if errors.Is(err, context.Canceled) {
+			// An interruption is reported with one word.
+			fmt.Fprintln(progress, advice)
 		}
+		return fmt.Errorf("%w\n%s", err, advice)
 	}
-	if retained := c.key(tenant.Name + "-" + v1alpha1.ResourceDataStoreConfig); c.Get(ctx, retained, &corev1.Secret{}) == nil {
-		return fmt.Errorf("the Secret %s points to data that a deleted tenant has retained, and that is never overwritten: apply that tenant again and delete it with deletionPolicy Delete, or pass --name", retained)
-	}
-	tenant.Annotations = labels.Merge(tenant.Annotations, mark)
-	missing = append(missing, tenant)
-	for _, options := range [][]client.CreateOption{{client.DryRunAll}, nil} {
-		for _, object := range missing {
-			if err := c.Create(ctx, object.DeepCopyObject().(client.Object), options...); err != nil {
-				return fmt.Errorf("creating %s: %w", client.ObjectKeyFromObject(object), err)
-			}
-		}
-	}
-	return nil
+	fmt.Fprintf(cmd.OutOrStdout(), "Restored %s into tenant %s\n", amount(archive.Digest.Keys, archive.Digest.Bytes), c.key(restore.Tenant.Name))
+	return o.awaitReady(ctx, c, restore.Tenant.Name, progress)
 }
 
-func sharesAddress(a, b v1alpha1.TenantControlPlaneSpec) bool {
-	addresses := func(spec v1alpha1.TenantControlPlaneSpec) (all []string) {
-		if network := spec.NetworkProfile; network.Address != "" {
-			all = append(all, fmt.Sprint(network.Address, ":", network.Port))
-		}
-		if ingress := spec.ControlPlane.Ingress; ingress != nil {
-			all = append(all, string(ingress.Hostname))
-		}
-		if gateway := spec.ControlPlane.Gateway; gateway != nil {
-			all = append(all, string(gateway.Hostname))
-		}
-		return all
+// showPlan prints what will be created, and asks first if the archive chooses what runs in the management cluster.
+func (o *restoreOptions) showPlan(cmd *cobra.Command, restore *backup.Restore, plan *backup.Plan) error {
+	progress, tenant := cmd.ErrOrStderr(), plan.Tenant
+	for _, secret := range plan.Secrets {
+		fmt.Fprintf(progress, "This creates the Secret %s/%s.\n", secret.Namespace, secret.Name)
 	}
-	return slices.ContainsFunc(addresses(a), func(address string) bool { return slices.Contains(addresses(b), address) })
+	if plan.Resumes {
+		fmt.Fprintf(progress, "This finishes the interrupted restore of tenant %s/%s, with the spec that the tenant has now.\n", tenant.Namespace, tenant.Name)
+		return nil
+	}
+	switch {
+	case !restore.IsCopy():
+		fmt.Fprintln(progress, "This creates the following tenant, with the archive's keys:")
+	case restore.KeepsKeys():
+		fmt.Fprintln(progress, "This creates the following copy, with the original's keys. Each of the two accepts the other's credentials:")
+	default:
+		fmt.Fprintln(progress, "This creates the following copy, as a new cluster with its own keys:")
+	}
+	if err := printManifest(tenant, progress); err != nil {
+		return err
+	}
+	fields := restore.PrivilegedFields()
+	if len(fields) == 0 || o.yes {
+		return nil
+	}
+	fmt.Fprintf(progress, "The archive sets %s. That chooses what runs in the namespace %s, or what it can read there, and anyone with the public key can write an archive.\n",
+		strings.Join(fields, ", "), tenant.Namespace)
+	return confirmRestore(cmd, tenant.Name)
+}
+
+// load writes the data once the operator says that the schema is free for it.
+func (o *restoreOptions) load(ctx context.Context, c *cluster, restore *backup.Restore, progress io.Writer) error {
+	var tenant *v1alpha1.TenantControlPlane
+	name := restore.Tenant.Name
+	err := follow(ctx, "tenant "+c.key(name).String(), o.timeout, progress, func(ctx context.Context) (_ string, err error) {
+		if tenant, err = c.tenant(ctx, name); err != nil {
+			return "", err
+		}
+		if backup.RestoreUnfinished(tenant) {
+			// The operator has yet to see the annotation, which ends that stall.
+			return "waiting for the operator to resume the restore", c.halted(tenant)
+		}
+		if restore.MayLoad(tenant) {
+			// The operator makes a copy's roots.
+			if _, err := backup.ReadRoots(ctx, c, tenant); !apierrors.IsNotFound(err) {
+				return "", err
+			}
+		}
+		return progressOf(tenant), c.obstacle(tenant)
+	})
+	if err != nil {
+		return err
+	}
+	err = o.data.withRoute(ctx, c, tenant, progress, func(route backup.Route) error {
+		return restore.Load(ctx, c, tenant, route, meter(progress, "written"))
+	})
+	if err != nil {
+		return fmt.Errorf("loading the data: %w", err)
+	}
+	return restore.Finish(ctx, c, tenant)
 }

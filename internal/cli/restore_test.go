@@ -1,60 +1,72 @@
 package cli
 
 import (
-	"bytes"
 	"context"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"filippo.io/age"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/backup"
 	"tenon.dev/tenon/internal/datastore"
 	"tenon.dev/tenon/internal/resources"
+	"tenon.dev/tenon/internal/resources/migration"
 	"tenon.dev/tenon/internal/testenv"
 	"tenon.dev/tenon/internal/utilities"
 )
 
-var _ = Describe("tenon restore", func() {
-	var archive, keyFile string
-
+var _ = Describe("tenon restore", Ordered, ContinueOnFailure, func() {
+	const archived keyGeneration = "archived"
+	var (
+		etcd    *testenv.Etcd
+		entries []datastore.Entry
+		archive archiveFile
+	)
+	BeforeAll(func(ctx context.Context) { etcd = testenv.StartEtcd(ctx, "etcd") })
 	BeforeEach(func() {
-		saved := &v1alpha1.TenantControlPlane{ObjectMeta: metav1.ObjectMeta{Namespace: testNamespace, Name: "demo"}}
-		saved.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind(resources.Kind))
-		saved.Spec.Kubernetes.Version, saved.Spec.DataStoreSchema = "v1.34.3", "original"
-		header := backup.Header{Tenant: saved, Roots: map[string]backup.Root{}}
-		for _, root := range resources.Roots {
-			header.Roots[root] = backup.Root{Data: map[string][]byte{"key": []byte(root)}}
+		entries = []datastore.Entry{
+			storedNamespace("kube-system", "original-id"), archived.secret("secrets/default/precious", "precious"),
+			archived.secret("secrets/kube-system/bootstrap-token-abcdef", "token"), {Key: "large", Value: utilities.RandomBytes(200 << 10)},
 		}
-		keyFile = filepath.Join(GinkgoT().TempDir(), "key")
-		recipient, _, err := backup.RecipientIn(keyFile)
-		Expect(err).NotTo(HaveOccurred())
-		var written bytes.Buffer
-		testenv.Must(backup.Write(&written, recipient, header, func(yield func(datastore.Entry, error) bool) {
-			yield(datastore.Entry{Key: "a", Value: utilities.RandomBytes(200 << 10)}, nil)
-		}))
-		archive = tempFile(written.Bytes())
+		archive = writeArchive(unchanged, entries...)
 	})
 
-	restore := func(more ...string) *invocation {
-		return tenon(append([]string{"restore", "--from", archive, "--key-file", keyFile}, more...)...)
+	expectNothingWritten := func(ctx context.Context) {
+		GinkgoHelper()
+		var tenants v1alpha1.TenantControlPlaneList
+		Expect(management.List(ctx, &tenants, client.InNamespace(testNamespace))).To(Succeed())
+		Expect(tenants.Items).To(BeEmpty())
+		Expect(secretsInNamespace(ctx)).To(BeEmpty())
 	}
-	secrets := func(ctx context.Context) []corev1.Secret {
-		var list corev1.SecretList
-		Expect(management.List(ctx, &list, client.InNamespace(testNamespace))).To(Succeed())
-		return list.Items
+	// interrupt ends a run once it has created the tenant.
+	interrupt := func(run *invocation) string {
+		GinkgoHelper()
+		Eventually(run.complaints).Should(ContainSubstring("waiting for the operator"))
+		run.interrupt()
+		return run.fails()
+	}
+	allowLoading := func(ctx context.Context, name string, schema testSchema) {
+		GinkgoHelper()
+		schema.giveTo(ctx, name)
+		tenant := tenantNamed(ctx, name)
+		reportFor(ctx, tenant, tenant.Generation, v1alpha1.ConditionReconciling, "", statusRow(migration.ResourceRestore, v1alpha1.StateReady, ""))
+	}
+	expectLoaded := func(ctx context.Context, schema testSchema) {
+		GinkgoHelper()
+		Expect(datastore.Verify(ctx, schema, testenv.Must(datastore.DigestOf(streamOf(entries...))))).To(Succeed())
+		Expect(demoTenant(ctx).Annotations).To(HaveKeyWithValue(v1alpha1.AnnotationRestore, v1alpha1.RestoreLoaded))
 	}
 
 	It("writes nothing for an archive, a key or a spec that is wrong", func(ctx context.Context) {
-		whole, otherKey := testenv.Must(os.ReadFile(archive)), tempFile([]byte(testenv.Must(age.GenerateX25519Identity()).String()))
+		whole, otherKey := testenv.Must(os.ReadFile(archive.path)), tempFile([]byte(testenv.Must(age.GenerateX25519Identity()).String()))
 		altered := slices.Clone(whole)
 		altered[len(altered)-100] ^= 1
 		for _, wrong := range [][3]string{
@@ -64,30 +76,187 @@ var _ = Describe("tenon restore", func() {
 			{"--patch", "{kubernetes: {version: v1.2.3}}", "spec.kubernetes.version"},
 			{"--patch", "{mistyped: 1}", "mistyped"},
 		} {
-			Expect(restore(wrong[:2]...).fails()).To(ContainSubstring(wrong[2]))
+			Expect(archive.restore(wrong[:2]...).fails()).To(ContainSubstring(wrong[2]))
 		}
-		Expect(secrets(ctx)).To(BeEmpty())
-		Expect(management.Get(ctx, client.ObjectKey{Namespace: testNamespace, Name: "demo"}, &v1alpha1.TenantControlPlane{})).
-			To(MatchError(apierrors.IsNotFound, "IsNotFound"))
+		expectNothingWritten(ctx)
 	})
 
-	It("overwrites neither a tenant nor a key", func(ctx context.Context) {
-		live := &v1alpha1.TenantControlPlane{ObjectMeta: metav1.ObjectMeta{Namespace: testNamespace, Name: "demo"}}
-		live.Spec.Kubernetes.Version, live.Spec.NetworkProfile.Address = "v1.34.3", "192.0.2.1"
-		Expect(management.Create(ctx, live)).To(Succeed())
-		Expect(restore().fails()).To(ContainSubstring("exists, and is never overwritten"))
-		Expect(restore("--name", "copy", "--patch", "{networkProfile: {address: 192.0.2.1, port: 6443}}").fails()).To(ContainSubstring("the same address"))
+	It("overwrites neither a tenant, a key nor retained data", func(ctx context.Context) {
+		putSecret(ctx, "demo", v1alpha1.ResourceDataStoreConfig, nil)
+		Expect(archive.restore().fails()).To(ContainSubstring("a deleted tenant has retained"))
+		tenon("create", "demo", "--wait=false").succeeds()
+		Expect(archive.restore().fails()).To(ContainSubstring("exists, and is never overwritten"))
 
-		Expect(management.Create(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: testNamespace, Name: "copy-encryption-key"}})).To(Succeed())
-		Expect(restore("--name", "copy").fails()).To(ContainSubstring("exists with other keys"))
-		Expect(secrets(ctx)).To(HaveLen(1))
+		putSecret(ctx, "copy", v1alpha1.ResourceCA, keyGeneration("other").root(v1alpha1.ResourceCA))
+		Expect(archive.restore("--name", "copy").fails()).To(ContainSubstring("exists with other keys"))
+		Expect(archive.restore("--name", "copy", "--keep-keys").fails()).To(ContainSubstring("exists with other keys"))
+		Expect(secretsInNamespace(ctx)).To(HaveLen(2))
 	})
 
-	It("can be run again after an interruption, and leaves the original's schema alone", func(ctx context.Context) {
-		for range 2 {
-			Expect(restore("--timeout", "1s").fails()).To(ContainSubstring("run this command again"))
-			Expect(secrets(ctx)).To(HaveLen(len(resources.Roots)))
+	Describe("of an archive that someone else wrote", func() {
+		It("uses no namespace that the caller didn't ask for", func(ctx context.Context) {
+			// The kubeconfig's own namespace is "default".
+			Expect(invoke(archive.args("--kubeconfig", kubeconfigPath)...).fails()).To(ContainSubstring("pass -n " + testNamespace))
+			expectNothingWritten(ctx)
+			Expect(writeArchive(func(h *backup.Header) { h.Tenant.Name = "\x1b[2Jdemo" }).restore().fails()).
+				To(And(ContainSubstring("invalid name"), Not(ContainSubstring("\x1b"))))
+		})
+
+		It("shows extra containers, and creates them only with consent", func(ctx context.Context) {
+			forged := writeArchive(func(h *backup.Header) {
+				h.Tenant.Spec.ControlPlane.Deployment.AdditionalContainers = []corev1.Container{{Name: "extra", Image: "example.com/unexpected"}}
+			})
+			Expect(forged.restoreInScript().fails()).To(And(ContainSubstring("image: example.com/unexpected"), ContainSubstring("pass --yes")))
+			Expect(typing("no\n", forged.args()...).fails()).To(ContainSubstring("nothing was changed"))
+			expectNothingWritten(ctx)
+
+			interrupt(forged.restoreInScript("--name", "without", "--patch", "{controlPlane: {deployment: {additionalContainers: null}}}"))
+			interrupt(forged.restoreInScript("--name", "agreed", "--yes"))
+			Expect(tenantNamed(ctx, "agreed").Spec.ControlPlane.Deployment.AdditionalContainers).To(HaveLen(1))
+		})
+
+		It("takes no finalizer, owner, request or further Secret from it", func(ctx context.Context) {
+			interrupt(writeArchive(func(h *backup.Header) {
+				h.Tenant.Finalizers = []string{"example.com/forever"}
+				h.Tenant.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: "gone", UID: "gone"}}
+				h.Tenant.Labels = map[string]string{"team": "a", v1alpha1.LabelNamespace: "kube-system"}
+				h.Tenant.Annotations = map[string]string{v1alpha1.AnnotationReleaseSource: "default", v1alpha1.AnnotationReplace: "a:loaded", v1alpha1.AnnotationClaim: "member/1"}
+				h.Roots["admin-kubeconfig"] = h.Roots[v1alpha1.ResourceCA]
+				h.Roots[v1alpha1.ResourceCA] = backup.Root{Data: archived.root(v1alpha1.ResourceCA), Annotations: map[string]string{
+					"example.com/replicate-to": "*", v1alpha1.AnnotationRotate: v1alpha1.RotateNow, v1alpha1.AnnotationRotationStep: "Trust",
+				}}
+			}).restore())
+			Expect(demoTenant(ctx).ObjectMeta).To(And(HaveField("Finalizers", BeEmpty()), HaveField("OwnerReferences", BeEmpty()),
+				HaveField("Labels", Equal(map[string]string{"team": "a"})),
+				HaveField("Annotations", And(HaveLen(2), HaveKey(v1alpha1.AnnotationRestore), HaveKey(v1alpha1.AnnotationClaim)))))
+			Expect(secretsInNamespace(ctx)).To(And(HaveLen(len(resources.Roots)),
+				ContainElement(And(HaveField("Name", "demo-ca"), HaveField("Annotations", Equal(map[string]string{v1alpha1.AnnotationRotationStep: "Trust"}))))))
+		})
+	})
+
+	Describe("under another name", func() {
+		BeforeEach(func() {
+			archive = writeArchive(func(h *backup.Header) {
+				h.Tenant.Labels = map[string]string{"team": "a", v1alpha1.LabelPool: "ci", v1alpha1.LabelKind: "MemberCluster", v1alpha1.LabelName: "member"}
+				h.Tenant.Annotations = map[string]string{v1alpha1.AnnotationClaim: "member/1"}
+				h.Tenant.Spec.Certificates.CASecretRef = &v1alpha1.LocalSecret{Name: "company-ca"}
+				h.Tenant.Spec.Registration, h.Tenant.Spec.Backup = &v1alpha1.Registration{}, &v1alpha1.Backup{Schedule: "@daily"}
+			}, entries...)
+		})
+		expectNoTies := func(ctx context.Context) {
+			GinkgoHelper()
+			copied := tenantNamed(ctx, "copy")
+			Expect(copied.Labels).To(Equal(map[string]string{"team": "a"}))
+			Expect(copied.Annotations).NotTo(HaveKey(v1alpha1.AnnotationClaim))
+			Expect(copied.Spec).To(And(HaveField("Certificates.CASecretRef", BeNil()), HaveField("Registration", BeNil()), HaveField("Backup", BeNil()), HaveField("DataStoreSchema", "")))
 		}
-		Expect(restore("--dry-run", "--name", "copy").succeeds()).To(And(ContainSubstring("name: copy"), Not(ContainSubstring("original"))))
+
+		It("makes a cluster of its own from a claimed pool tenant", func(ctx context.Context) {
+			run, schema := archive.restore("--name", "copy", "--wait=false"), newTestSchema(ctx, etcd)
+			expectNoTies(ctx)
+			Expect(secretsInNamespace(ctx)).To(ConsistOf(HaveField("Name", "copy-encryption-key")), "the operator makes the other roots")
+			allowLoading(ctx, "copy", schema)
+			for _, handler := range resources.Roots[:3] {
+				putSecret(ctx, "copy", handler, keyGeneration("own").root(handler))
+			}
+			run.succeeds()
+			Expect(schema.values(ctx)).To(And(HaveLen(3),
+				HaveKeyWithValue("secrets/default/precious", And(HavePrefix("k8s:enc:secretbox:"), Not(HavePrefix(archived.mark())))),
+				HaveKeyWithValue("namespaces/kube-system", Not(ContainSubstring("original-id")))))
+		})
+
+		It("keeps the keys with --keep-keys, and nothing else", func(ctx context.Context) {
+			interrupt(archive.restore("--name", "copy", "--keep-keys"))
+			expectNoTies(ctx)
+			for _, handler := range resources.Roots {
+				Expect(secretsInNamespace(ctx)).To(ContainElement(And(HaveField("Name", "copy-"+handler), HaveField("Data", archived.root(handler)))))
+			}
+			Expect(archive.restore("--name", "copy").fails()).To(ContainSubstring("pass --keep-keys"))
+
+			schema := newTestSchema(ctx, etcd)
+			allowLoading(ctx, "copy", schema)
+			archive.restore("--name", "copy", "--keep-keys", "--wait=false").succeeds()
+			Expect(schema.values(ctx)).To(And(HaveLen(3), HaveKeyWithValue("secrets/default/precious", WithTransform(archived.open, ContainSubstring("precious")))))
+		})
+
+		It("refuses the living original's address, however that is asked for", func(ctx context.Context) {
+			original := &v1alpha1.TenantControlPlane{ObjectMeta: inNamespace("demo")}
+			original.Spec.Kubernetes.Version, original.Spec.NetworkProfile.Address = "v1.34.3", "192.0.2.1"
+			original.Spec.ControlPlane.Ingress = &v1alpha1.IngressSpec{Hostname: "demo.example.com"}
+			Expect(management.Create(ctx, original)).To(Succeed())
+			for _, patch := range []string{
+				"{networkProfile: {address: 192.0.2.1}}", "{networkProfile: {advertiseAddress: 192.0.2.1, port: 6443}}",
+				"{controlPlane: {ingress: {hostname: 'DEMO.example.com:443'}}}",
+				"{controlPlane: {service: {additionalMetadata: {annotations: {example.com/hostname: demo.example.com.}}}}}",
+			} {
+				Expect(archive.restore("--name", "copy", "--patch", patch).fails()).To(ContainSubstring("the same address"), patch)
+			}
+			interrupt(archive.restore("--name", "copy", "--patch", "{networkProfile: {address: 192.0.2.1, port: 6444}}"))
+		})
+
+		It("stops if it can't check that the address is free", func(ctx context.Context) {
+			user := testenv.Must(apiServer.AddUser(envtest.User{Name: testNamespace}, nil))
+			Expect(management.Create(ctx, &rbacv1.RoleBinding{
+				ObjectMeta: inNamespace("restorer"), Subjects: []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: testNamespace}},
+				RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: "cluster-admin"},
+			})).To(Succeed())
+			confined := testenv.Must(client.New(user.Config(), client.Options{}))
+			Eventually(func() error { return confined.List(ctx, &corev1.SecretList{}, client.InNamespace(testNamespace)) }).Should(Succeed())
+
+			elsewhere := writeArchive(func(h *backup.Header) {
+				h.Tenant.Namespace, h.Tenant.Spec.NetworkProfile.Address = "elsewhere", "192.0.2.1"
+			})
+			Expect(invoke(elsewhere.args("--kubeconfig", tempFile(testenv.Must(user.KubeConfig())), "-n", testNamespace)...).fails()).
+				To(And(ContainSubstring("doesn't use the copy's address"), ContainSubstring("forbidden")))
+			expectNothingWritten(ctx)
+		})
+	})
+
+	Describe("after an interruption", func() {
+		var schema testSchema
+		BeforeEach(func(ctx context.Context) {
+			Expect(interrupt(archive.restore())).To(ContainSubstring("run this command again"))
+			schema = newTestSchema(ctx, etcd, datastore.Entry{Key: "part", Value: []byte("of the data")})
+			schema.giveTo(ctx, "demo")
+		})
+
+		It("finishes the same tenant", func(ctx context.Context) {
+			allowLoading(ctx, "demo", schema)
+			archive.restore("--wait=false").succeeds()
+			expectLoaded(ctx, schema)
+			Expect(archive.restore().fails()).To(ContainSubstring("has been restored"))
+
+			By("not taking the data for unfinished once it has been loaded")
+			Expect(management.Delete(ctx, demoTenant(ctx))).To(Succeed())
+			Expect(archive.restore().fails()).To(ContainSubstring("a deleted tenant has retained"))
+		})
+
+		DescribeTable("finishes a tenant that was deleted and applied again, and that no backup is made of",
+			func(ctx context.Context, row string) {
+				Expect(management.Delete(ctx, demoTenant(ctx))).To(Succeed())
+				tenon("create", "demo", "--wait=false").succeeds()
+				report(ctx, v1alpha1.ConditionStalled, "", stalledRow(row, "RestoreUnfinished"))
+				Expect(tenon("backup", "demo", "--direct", "--to", GinkgoT().TempDir(), "--key-file", archive.keyFile).fails()).To(ContainSubstring("being restored"))
+				Expect(writeArchive(unchanged).restore().fails()).To(ContainSubstring("from another archive"))
+
+				run := archive.restore("--wait=false")
+				run.waitsWith("waiting for the operator to resume the restore")
+				allowLoading(ctx, "demo", schema)
+				run.succeeds()
+				expectLoaded(ctx, schema)
+			},
+			Entry("stalled at its restore", migration.ResourceRestore),
+			Entry("stalled at its claim", "datastore-claim"),
+		)
+
+		It("finishes when only the retained Secrets are left, with a tenant that retains too", func(ctx context.Context) {
+			Expect(management.Delete(ctx, demoTenant(ctx))).To(Succeed())
+			run := archive.restore("--wait=false")
+			Expect(demoTenant(ctx).Spec.DeletionPolicy).To(Equal(v1alpha1.DeletionPolicyRetain))
+			tenant := demoTenant(ctx)
+			reportFor(ctx, tenant, tenant.Generation, v1alpha1.ConditionReconciling, "", statusRow(migration.ResourceRestore, v1alpha1.StateReady, ""))
+			run.succeeds()
+			expectLoaded(ctx, schema)
+		})
 	})
 })

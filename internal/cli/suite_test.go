@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -25,6 +26,7 @@ import (
 // No operator runs in this suite: the specs play its part, by writing status and Secrets.
 var (
 	management     client.Client
+	apiServer      *envtest.Environment
 	kubeconfigPath string
 	testNamespace  string
 )
@@ -39,10 +41,9 @@ func TestCLI(t *testing.T) {
 }
 
 var _ = BeforeSuite(func(ctx context.Context) {
-	var env *envtest.Environment
-	env, kubeconfigPath = startAPIServer(ctx, "../../config/crd")
+	apiServer, kubeconfigPath = startAPIServer(ctx, "../../config/crd")
 	var err error
-	management, err = client.New(env.Config, client.Options{Scheme: fleet.Scheme()})
+	management, err = client.New(apiServer.Config, client.Options{Scheme: fleet.Scheme()})
 	Expect(err).NotTo(HaveOccurred())
 })
 
@@ -75,12 +76,16 @@ type invocation struct {
 func invoke(args ...string) *invocation { return invokeWith("", args) }
 
 func invokeWith(stdin string, args []string) *invocation {
+	return invokeReading(strings.NewReader(stdin), args)
+}
+
+func invokeReading(stdin io.Reader, args []string) *invocation {
 	ctx, cancel := context.WithCancel(context.Background())
 	DeferCleanup(cancel)
 	i := &invocation{stdout: gbytes.NewBuffer(), stderr: gbytes.NewBuffer(), exited: make(chan int, 1), interrupt: cancel}
 	root := newRootCommand()
 	root.SetArgs(args)
-	root.SetIn(strings.NewReader(stdin))
+	root.SetIn(stdin)
 	root.SetOut(i.stdout)
 	root.SetErr(i.stderr)
 	go func() { i.exited <- exitStatus(root.ExecuteContext(ctx), i.stderr) }()

@@ -81,6 +81,17 @@ func (c *cluster) poll(ctx context.Context, name string, reached goal) (pending 
 
 // obstacle says why the operator will get no further with the tenant unless a person acts.
 func (c *cluster) obstacle(tenant *v1alpha1.TenantControlPlane) error {
+	if err := c.halted(tenant); err != nil {
+		return err
+	}
+	if stalled := holding(tenant, v1alpha1.ConditionStalled); stalled != nil {
+		return fmt.Errorf("tenant %s is stalled (%s): %s", c.key(tenant.Name), stalled.Reason, stalled.Message)
+	}
+	return nil
+}
+
+// halted says why the operator takes no request for the tenant at all.
+func (c *cluster) halted(tenant *v1alpha1.TenantControlPlane) error {
 	key := c.key(tenant.Name)
 	if tenant.DeletionTimestamp != nil {
 		return fmt.Errorf("tenant %s is being deleted", key)
@@ -89,9 +100,6 @@ func (c *cluster) obstacle(tenant *v1alpha1.TenantControlPlane) error {
 	if tenant.Annotations[v1alpha1.AnnotationPaused] == "true" {
 		return fmt.Errorf("tenant %s is paused: resume it with `kubectl annotate%s tcp %s %s-`",
 			key, c.flags, tenant.Name, v1alpha1.AnnotationPaused)
-	}
-	if stalled := holding(tenant, v1alpha1.ConditionStalled); stalled != nil {
-		return fmt.Errorf("tenant %s is stalled (%s): %s", key, stalled.Reason, stalled.Message)
 	}
 	return nil
 }
