@@ -140,16 +140,33 @@ func copyOfKeys[O pipeline.Owner](ctx context.Context, pass *pipeline.Pass[O], o
 	return data, err
 }
 
+// Copied is the handle of something that RetainKeys copies.
+type Copied interface {
+	pipeline.Dependency
+	Changed() bool
+}
+
 // RetainKeys keeps a copy of the keys of a tenant with deletionPolicy Retain. The copy is made ahead of time,
 // because deleting a namespace takes its Secrets without waiting for the tenant's finalizer.
-// The needs are the handlers of the placement and of the copied Secrets, so that a damaged Secret is never copied.
-func RetainKeys(directory stores.Directory, needs ...pipeline.Dependency) pipeline.Resource[tenant, pipeline.None] {
+// It needs the handlers of all that it copies, so that a damaged Secret is never copied.
+func RetainKeys(directory stores.Directory, copied ...Copied) pipeline.Resource[tenant, pipeline.None] {
+	var needs []pipeline.Dependency
+	for _, handle := range copied {
+		needs = append(needs, handle)
+	}
+	// A plan runs with its user's rights, which need not reach the copy.
+	hasCopy := func(pass *pass) bool {
+		return pass.Owner.Status.Resource(v1alpha1.ResourceRetainedKeys).State == v1alpha1.StateReady
+	}
 	retains := func(pass *pass) bool { return pass.Owner.Spec.DeletionPolicy == v1alpha1.DeletionPolicyRetain }
 	return &pipeline.Task[tenant, pipeline.None]{
 		Base:   pipeline.Named(v1alpha1.ResourceRetainedKeys, needs...),
 		Wanted: retains,
 		Run: func(ctx context.Context, pass *pass) (none pipeline.None, _ error) {
 			if pass.Planning() {
+				if !hasCopy(pass) || slices.ContainsFunc(copied, Copied.Changed) {
+					pass.Foresee()
+				}
 				return none, nil
 			}
 			return none, updateRetainedKeys(ctx, pass, directory, func(kept, fresh pipeline.Data) { maps.Copy(kept, fresh) })
@@ -159,8 +176,13 @@ func RetainKeys(directory stores.Directory, needs ...pipeline.Dependency) pipeli
 			case retains(pass):
 				// The policy may have been set just before the deletion, or during it.
 				return updateRetainedKeys(ctx, pass, directory, addMissing)
-			case pass.Deleting(), pass.Planning():
+			case pass.Deleting():
 				return nil // The copy goes with the data, if that is erased.
+			case pass.Planning():
+				if hasCopy(pass) {
+					pass.Foresee()
+				}
+				return nil
 			}
 			who, err := identify(ctx, pass)
 			if err != nil {
