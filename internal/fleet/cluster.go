@@ -22,13 +22,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
 	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/utilities"
 )
 
 const (
 	connectTimeout = 5 * time.Second
 	requestTimeout = 30 * time.Second
-	// maxAnswer bounds what a server that is not ours may make us read.
-	maxAnswer = 64 << 20
+	// maxHubResponse bounds what an agent reads from its hub, which sends all of the agent's Works in one response.
+	maxHubResponse = 64 << 20
 )
 
 // Network is the way to other clusters.
@@ -36,6 +37,8 @@ type Network struct {
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 	// Proxy may be nil.
 	Proxy func(*http.Request) (*url.URL, error)
+	// ToHub is set by an agent. Without it, responses have the tighter limits of utilities.BoundResponses.
+	ToHub bool
 }
 
 // Cluster is a client of one that may not be trusted.
@@ -60,12 +63,16 @@ func (n Network) Open(login Login) (*Cluster, error) {
 			defer cancel()
 			return n.Dial(ctx, network, address)
 		},
-		TLSClientConfig:     settings,
-		TLSHandshakeTimeout: connectTimeout,
-		ForceAttemptHTTP2:   true,
-		HTTP2:               &http.HTTP2Config{SendPingTimeout: 45 * time.Second},
+		TLSClientConfig:        settings,
+		MaxResponseHeaderBytes: utilities.MaxResponseHeaderBytes,
+		TLSHandshakeTimeout:    connectTimeout,
+		ForceAttemptHTTP2:      true,
+		HTTP2:                  &http.HTTP2Config{SendPingTimeout: 45 * time.Second},
 	}
-	var sender http.RoundTripper = bounded{connections}
+	sender := utilities.BoundResponses(connections)
+	if n.ToHub {
+		sender = hubTransport{connections}
+	}
 	if login.Token != "" {
 		sender = transport.NewBearerAuthRoundTripper(login.Token, sender)
 	}
@@ -152,16 +159,16 @@ func clip(text string, length int) string {
 	return strings.ToValidUTF8(text[:min(len(text), length)], "")
 }
 
-// bounded limits an answer's size. It also drops the text of an error that is not an API server's:
-// whoever names the server would otherwise read, in status, pages that only the hub can reach.
-type bounded struct{ http.RoundTripper }
+// hubTransport limits the size of a hub's response. It also drops the text of an error that is not an API server's,
+// such as a proxy's page, which would end up in the agent's diagnosis.
+type hubTransport struct{ http.RoundTripper }
 
-func (b bounded) RoundTrip(request *http.Request) (*http.Response, error) {
+func (b hubTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	answer, err := b.RoundTripper.RoundTrip(request)
 	if err != nil {
 		return nil, err
 	}
-	answer.Body = http.MaxBytesReader(nil, answer.Body, maxAnswer)
+	answer.Body = http.MaxBytesReader(nil, answer.Body, maxHubResponse)
 	if kind := answer.Header.Get("Content-Type"); answer.StatusCode >= http.StatusMultipleChoices && (kind == "" || strings.HasPrefix(kind, "text/")) {
 		_ = answer.Body.Close() // It was only being read.
 		answer.Body = io.NopCloser(strings.NewReader(http.StatusText(answer.StatusCode)))

@@ -16,6 +16,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/utilities"
 )
 
 // The reasons of a Finding.
@@ -33,6 +34,7 @@ const (
 	ConnectionRefused    = "ConnectionRefused"
 	Timeout              = "Timeout"
 	UntrustedCertificate = "UntrustedCertificate"
+	ResponseRefused      = "ResponseRefused"
 	ClusterIDChanged     = "ClusterIDChanged"
 	HeartbeatLost        = "HeartbeatLost"
 
@@ -62,7 +64,7 @@ type Check struct {
 // Checks are in the order in which a fault is best looked for.
 var Checks = []Check{
 	{v1alpha1.ConditionJoined, "the cluster has joined", []string{BootstrapSecretMissing, BootstrapSecretError, BootstrapSecretUnauthorized, JoinTokenExhausted, DuplicateClusterID, AwaitingApproval, AwaitingAgent, Revoked}},
-	{v1alpha1.ConditionConnected, "the hub and the cluster are in touch", []string{DNSFailure, ConnectionRefused, Timeout, UntrustedCertificate, ClusterIDChanged, HeartbeatLost}},
+	{v1alpha1.ConditionConnected, "the hub and the cluster are in touch", []string{DNSFailure, ConnectionRefused, Timeout, UntrustedCertificate, ResponseRefused, ClusterIDChanged, HeartbeatLost}},
 	{v1alpha1.ConditionCredentialValid, "the credential is accepted", []string{SecretMissing, KubeconfigMissing, KubeconfigInvalid, KubeconfigUnsafe, ClusterNameMissing, Expired, Rejected}},
 	{v1alpha1.ConditionAuthorized, "every permission is granted", []string{PermissionDenied, ReviewFailed}},
 	{v1alpha1.ConditionAgentAvailable, "the agent runs", []string{DeploymentMissing, UnavailablePods}},
@@ -121,6 +123,10 @@ func (l Login) Explain(err error) error {
 	switch expiry := l.expiry(); {
 	case err == nil, ReasonOf(err) != "", errors.Is(err, context.Canceled):
 		return err
+	case errors.Is(err, utilities.ErrResponseTooLarge):
+		return Found(ResponseRefused, "a request to %s was given up, because %v: check that this address leads to the cluster's API server", l.Server, utilities.ErrResponseTooLarge)
+	case errors.Is(err, utilities.ErrResponseNotJSON):
+		return Found(ResponseRefused, "a request to %s was given up, because %v: check that this address leads to the cluster's API server", l.Server, utilities.ErrResponseNotJSON)
 	case errors.As(err, &lookup):
 		return Found(DNSFailure, "the name in %s can't be resolved: check it, and the caller's DNS", l.Server)
 	case errors.As(err, &untrusted):

@@ -40,6 +40,7 @@ type Agent struct {
 
 // Run returns only when the context ends.
 func (a *Agent) Run(ctx context.Context) {
+	a.Network.ToHub = true
 	invited := changes(ctx, a.Member, client.InNamespace(a.Namespace), client.MatchingFields{"metadata.name": fleet.BootstrapName})
 	for pace := pacing(); ctx.Err() == nil; {
 		began := time.Now()

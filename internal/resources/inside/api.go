@@ -46,11 +46,7 @@ type API struct {
 // has nothing to do costs nothing, and one that never answers costs one timeout.
 type Connection func() (client.Client, error)
 
-const (
-	connectTimeout = 3 * time.Second
-	// maxAnswer bounds what a tenant's API server, which its admin can influence, may make the operator read.
-	maxAnswer = 64 << 20
-)
+const connectTimeout = 3 * time.Second
 
 // Gate is the operator's way into a tenant. It never uses a stored kubeconfig,
 // which whoever can write the tenant's Secrets could point anywhere.
@@ -116,14 +112,24 @@ func connect(ctx context.Context, pass *pass, dial Dialer, server string, ca kub
 		TLSClientConfig: &tls.Config{ServerName: "kubernetes", RootCAs: trusted, Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12},
 	}
 	pass.Defer(transport.CloseIdleConnections)
-	httpClient := &http.Client{
-		Transport:     &bounded{RoundTripper: transport},
-		Timeout:       pipeline.DefaultTimeout,
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
+	httpClient := newHTTPClient(transport)
 	if err := greet(ctx, httpClient, server); err != nil {
 		return nil, pipeline.Wait("APIUnreachable", "the API server does not answer through Service %s: %v", pass.Owner.Name, err)
 	}
+	return clientFor(server, httpClient)
+}
+
+// newHTTPClient limits what a tenant's API server, which the tenant's admin can influence, may cost the operator.
+func newHTTPClient(transport *http.Transport) *http.Client {
+	transport.MaxResponseHeaderBytes = utilities.MaxResponseHeaderBytes
+	return &http.Client{
+		Transport:     &failFast{RoundTripper: utilities.BoundResponses(transport)},
+		Timeout:       pipeline.DefaultTimeout,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+}
+
+func clientFor(server string, httpClient *http.Client) (client.Client, error) {
 	config := &rest.Config{Host: server, QPS: -1, UserAgent: v1alpha1.FieldManager, WarningHandler: rest.NoWarnings{}}
 	return client.New(config, client.Options{HTTPClient: httpClient, Scheme: scheme.Scheme, Mapper: utilities.KnownKinds()})
 }
@@ -147,20 +153,16 @@ func greet(ctx context.Context, httpClient *http.Client, server string) error {
 	return err
 }
 
-// bounded limits an answer's size, and sends nothing more after one request has run out of time.
-type bounded struct {
+// failFast sends nothing more after one request has run out of time.
+type failFast struct {
 	http.RoundTripper
 	last context.Context
 }
 
-func (b *bounded) RoundTrip(request *http.Request) (*http.Response, error) {
+func (b *failFast) RoundTrip(request *http.Request) (*http.Response, error) {
 	if b.last != nil && errors.Is(b.last.Err(), context.DeadlineExceeded) {
 		return nil, errors.New("the tenant has left an earlier request unanswered")
 	}
 	b.last = request.Context()
-	answer, err := b.RoundTripper.RoundTrip(request)
-	if err == nil {
-		answer.Body = http.MaxBytesReader(nil, answer.Body, maxAnswer)
-	}
-	return answer, err
+	return b.RoundTripper.RoundTrip(request)
 }

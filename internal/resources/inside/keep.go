@@ -3,6 +3,7 @@ package inside
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"reflect"
 
@@ -78,10 +79,16 @@ func onlyIf(wanted bool, rendered objects) plan {
 }
 
 // Each lists a kind in pages, so that a large tenant takes no more memory than a small one.
+// If a page is over the limit on a response, it asks for smaller pages.
 func Each[L client.ObjectList](ctx context.Context, cluster client.Client, visit func(page L) error, options ...client.ListOption) error {
-	for next := ""; ; {
+	for next, pageSize := "", int64(50); ; {
 		page := reflect.New(reflect.TypeFor[L]().Elem()).Interface().(L)
-		if err := cluster.List(ctx, page, append(options, client.Limit(50), client.Continue(next))...); err != nil {
+		err := cluster.List(ctx, page, append(options, client.Limit(pageSize), client.Continue(next))...)
+		if errors.Is(err, utilities.ErrResponseTooLarge) && pageSize > 1 {
+			pageSize = max(pageSize/4, 1)
+			continue
+		}
+		if err != nil {
 			return fmt.Errorf("listing in the tenant: %w", err)
 		}
 		if err := visit(page); err != nil {
