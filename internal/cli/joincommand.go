@@ -9,12 +9,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	corev1 "k8s.io/api/core/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
-	"k8s.io/utils/ptr"
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/resources"
@@ -129,37 +124,4 @@ func (o *joinOptions) invite(cmd *cobra.Command, name string) (invitation, error
 		return invitation{}, fmt.Errorf("tenant %s: %w", c.key(name), err)
 	}
 	return invitation{token, found, tenant.Status.Version, api}, nil
-}
-
-// adminConfig takes only the address and the keys. Whoever can write the Secret must not get
-// to run a credential plugin on this machine, or to have one of its files sent.
-func (c *cluster) adminConfig(ctx context.Context, tenant *v1alpha1.TenantControlPlane, server *url.URL) (*rest.Config, error) {
-	key, secret := c.key(tenant.Name+"-"+v1alpha1.ResourceAdminKubeconfig), &corev1.Secret{}
-	if err := c.Get(ctx, key, secret); err != nil {
-		return nil, fmt.Errorf("reading Secret %s: %w", key, err)
-	}
-	if !belongsTo(secret, tenant.Name, v1alpha1.ResourceAdminKubeconfig) {
-		return nil, fmt.Errorf("the Secret %s does not belong to tenant %s", key, tenant.Name)
-	}
-	var err error
-	content := secret.Data[v1alpha1.KeyAdminConf]
-	if server.Host != "" {
-		content, err = withServer(content, server, tenant)
-	}
-	var kubeconfig *clientcmdapi.Config
-	if err == nil {
-		kubeconfig, err = clientcmd.Load(content)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("reading %s of Secret %s: %w", v1alpha1.KeyAdminConf, key, err)
-	}
-	current := ptr.Deref(kubeconfig.Contexts[kubeconfig.CurrentContext], clientcmdapi.Context{})
-	target, user := kubeconfig.Clusters[current.Cluster], kubeconfig.AuthInfos[current.AuthInfo]
-	if target == nil || user == nil || len(target.CertificateAuthorityData) == 0 || len(user.ClientKeyData) == 0 {
-		return nil, fmt.Errorf("%s of Secret %s lacks a CA or a key: reissue it with `tenon rotate%s %s %s`",
-			v1alpha1.KeyAdminConf, key, c.flags, tenant.Name, v1alpha1.ResourceAdminKubeconfig)
-	}
-	return &rest.Config{Host: target.Server, QPS: -1, Timeout: 15 * time.Second, TLSClientConfig: rest.TLSClientConfig{
-		ServerName: target.TLSServerName, CAData: target.CertificateAuthorityData, CertData: user.ClientCertificateData, KeyData: user.ClientKeyData,
-	}}, nil
 }

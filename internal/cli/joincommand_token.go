@@ -15,7 +15,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/util/cert"
 	bootstrapapi "k8s.io/cluster-bootstrap/token/api"
 	bootstraputil "k8s.io/cluster-bootstrap/token/util"
@@ -81,7 +80,7 @@ func (t bootstrapToken) discover(ctx context.Context, api corev1client.ConfigMap
 }
 
 func parseClusterInfo(clusterInfo string) (none discovery, _ error) {
-	kubeconfig, err := clientcmd.Load([]byte(clusterInfo))
+	kubeconfig, err := loadKubeconfig([]byte(clusterInfo))
 	if err != nil {
 		return none, fmt.Errorf("reading cluster-info: %w", err)
 	}

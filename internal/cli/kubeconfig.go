@@ -5,12 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenon.dev/tenon/api/v1alpha1"
@@ -32,7 +30,7 @@ func newKubeconfigCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "kubeconfig NAME",
 		Short: "Print a tenant's admin kubeconfig, or a short-lived one for a person",
-		Long:  "Print a tenant's admin kubeconfig, waiting for it if the tenant is new. It holds a private key.",
+		Long:  "Print a tenant's admin kubeconfig, waiting for it if the tenant is new. It holds a private key.\nOnly the address and the keys are taken from the tenant's Secret, so the result never names a plugin, a file or a proxy.",
 		Example: `  # Use a tenant
   tenon kubeconfig demo > demo.kubeconfig
   kubectl --kubeconfig demo.kubeconfig get namespaces
@@ -93,15 +91,17 @@ func (o *kubeconfigOptions) run(cmd *cobra.Command, name string) error {
 		return err
 	}
 
-	if o.server != "" {
-		if kubeconfig, err = withServer(kubeconfig, server, tenant); err != nil {
-			return fmt.Errorf("setting the server in %s of tenant %s: %w", o.key(), c.key(name), err)
-		}
+	login, err := c.adminLogin(kubeconfig, o.key(), tenant, server)
+	if err != nil {
+		return err
 	}
 	if o.user != "" {
-		if kubeconfig, err = o.personal(cmd, c, tenant, server, kubeconfig); err != nil {
-			return err
-		}
+		kubeconfig, err = o.personal(cmd, c, tenant, server, login)
+	} else {
+		kubeconfig, err = adminKubeconfig(login, tenant.Name, o.superAdmin)
+	}
+	if err != nil {
+		return err
 	}
 	_, err = cmd.OutOrStdout().Write(kubeconfig)
 	return err
@@ -131,21 +131,4 @@ func (o *kubeconfigOptions) key() string {
 	default:
 		return v1alpha1.KeyAdminConf
 	}
-}
-
-// withServer points a kubeconfig elsewhere and keeps it verifying the tenant's certificate.
-// A host that the certificate names is left as the TLS server name, since a proxy may route by it.
-func withServer(kubeconfig []byte, server *url.URL, tenant *v1alpha1.TenantControlPlane) ([]byte, error) {
-	parsed, err := clientcmd.Load(kubeconfig)
-	if err != nil {
-		return nil, err
-	}
-	certified := append([]string{"localhost", "127.0.0.1"}, tenant.Spec.NetworkProfile.CertSANs...)
-	for _, entry := range parsed.Clusters {
-		entry.Server = server.String()
-		if !slices.Contains(certified, server.Hostname()) {
-			entry.TLSServerName = "kubernetes"
-		}
-	}
-	return clientcmd.Write(*parsed)
 }

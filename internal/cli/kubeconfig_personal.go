@@ -25,7 +25,7 @@ import (
 const minPersonalTTL = 10 * time.Minute
 
 // personal has the tenant sign a key that is made here. Its CA's key stays where it is, and its audit log shows who asked for what.
-func (o *kubeconfigOptions) personal(cmd *cobra.Command, c *cluster, tenant *v1alpha1.TenantControlPlane, server *url.URL, admin []byte) ([]byte, error) {
+func (o *kubeconfigOptions) personal(cmd *cobra.Command, c *cluster, tenant *v1alpha1.TenantControlPlane, server *url.URL, login fleet.Login) ([]byte, error) {
 	if o.ttl < minPersonalTTL || o.ttl > 365*24*time.Hour {
 		return nil, fmt.Errorf("--ttl %s: give from %s to 8760h", o.ttl, minPersonalTTL)
 	}
@@ -38,10 +38,6 @@ func (o *kubeconfigOptions) personal(cmd *cobra.Command, c *cluster, tenant *v1a
 		return nil, err
 	}
 	api, err := certificatesclient.NewForConfig(access)
-	if err != nil {
-		return nil, err
-	}
-	login, err := fleet.ParseKubeconfig(admin, "the admin kubeconfig")
 	if err != nil {
 		return nil, err
 	}

@@ -2,20 +2,35 @@ package cli
 
 import (
 	"context"
+	"path"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/mangle"
+	"tenon.dev/tenon/internal/testenv"
 )
 
 var _ = Describe("kubeconfig", func() {
-	stored := func(key string) string {
-		return `{apiVersion: v1, kind: Config, current-context: ` + key + `,
-clusters: [{name: demo, cluster: {server: "https://192.0.2.1:6443", certificate-authority-data: Y2E=}}]}`
+	// issued is the kubeconfig that the operator stores under a key of the Secret.
+	issued := func(key string) *clientcmdapi.Config {
+		user := "kubernetes-" + strings.TrimSuffix(key, path.Ext(key))
+		return &clientcmdapi.Config{
+			CurrentContext: user + "@demo",
+			Contexts:       map[string]*clientcmdapi.Context{user + "@demo": {Cluster: "demo", AuthInfo: user}},
+			Clusters:       map[string]*clientcmdapi.Cluster{"demo": {Server: "https://" + key + ".example:6443", CertificateAuthorityData: []byte("ca")}},
+			AuthInfos:      map[string]*clientcmdapi.AuthInfo{user: {ClientCertificateData: []byte("certificate"), ClientKeyData: []byte("key")}},
+		}
 	}
+	encoded := func(kubeconfig *clientcmdapi.Config) string {
+		return string(testenv.Must(clientcmd.Write(*kubeconfig)))
+	}
+	stored := func(key string) string { return encoded(issued(key)) }
 	adminSecret := func() *corev1.Secret {
 		secret := demoSecret("admin-kubeconfig", "leaf")
 		secret.StringData = map[string]string{}
@@ -60,6 +75,46 @@ clusters: [{name: demo, cluster: {server: "https://192.0.2.1:6443", certificate-
 		Entry(nil, "https://demo.example", ""),
 		Entry(nil, "https://[::1]:16443", "kubernetes"),
 		Entry(nil, "https://tunnel.example:443", "kubernetes"),
+	)
+
+	DescribeTable("prints only the address and the keys of a Secret that was edited",
+		func(ctx context.Context, key string, flags ...string) {
+			edit(ctx, demoTenant(ctx), func(t *v1alpha1.TenantControlPlane) { t.Spec.NetworkProfile.CertSANs = []string{"admin.conf.example"} })
+			edited := issued(key)
+			current := edited.Contexts[edited.CurrentContext]
+			cluster, user := edited.Clusters[current.Cluster], edited.AuthInfos[current.AuthInfo]
+			cluster.ProxyURL, cluster.InsecureSkipTLSVerify, cluster.CertificateAuthority = "https://proxy.example", true, "ca-file"
+			user.Exec = &clientcmdapi.ExecConfig{APIVersion: "client.authentication.k8s.io/v1", Command: "plugin"}
+			user.AuthProvider = &clientcmdapi.AuthProviderConfig{Name: "oidc"}
+			user.TokenFile, user.ClientKey, user.Impersonate = "token-file", "key-file", "somebody"
+			// Merged into a user's kubeconfig, these names would replace the entries of another cluster.
+			edited.Clusters["production"], edited.AuthInfos["production"] = cluster, user
+			current.Cluster, current.AuthInfo = "production", "production"
+
+			secret := adminSecret()
+			secret.StringData[key] = encoded(edited)
+			Expect(management.Create(ctx, secret)).To(Succeed())
+			Expect(tenon(append([]string{"kubeconfig", "demo"}, flags...)...).succeeds()).To(Equal(stored(key)))
+		},
+		Entry(nil, "admin.conf"),
+		Entry(nil, "admin.conf", "--server=https://admin.conf.example:6443"),
+		Entry(nil, "super-admin.svc", "--super-admin", "--svc"),
+	)
+
+	DescribeTable("prints nothing of a Secret that was edited to hold",
+		func(ctx context.Context, content, complaint string) {
+			secret := adminSecret()
+			secret.StringData["admin.conf"] = content
+			Expect(management.Create(ctx, secret)).To(Succeed())
+			get := tenon("kubeconfig", "demo")
+			Expect(get.fails()).To(And(ContainSubstring(complaint), ContainSubstring("tenon rotate")))
+			Expect(get.stdout.Contents()).To(BeEmpty())
+		},
+		Entry("a plugin in place of the keys", `{current-context: a, contexts: [{name: a, context: {cluster: a, user: a}}],
+clusters: [{name: a, cluster: {server: "https://a.example", certificate-authority-data: Y2E=}}], users: [{name: a, user: {exec: {command: plugin}}}]}`, "lacks a CA, a client certificate or a key"),
+		Entry("a server without TLS", `{current-context: a, contexts: [{name: a, context: {cluster: a, user: a}}],
+clusters: [{name: a, cluster: {server: "http://a.example", certificate-authority-data: Y2E=}}], users: [{name: a, user: {client-certificate-data: Y2E=, client-key-data: Y2E=}}]}`, "is not a URL such as https"),
+		Entry("aliases that expand 400 times", "padding: "+mangle.Aliases(), "once its aliases are expanded"),
 	)
 
 	It("waits for the Secret of a new tenant", func(ctx context.Context) {
