@@ -45,11 +45,17 @@ groups:
         annotations:
           summary: "{{ $labels.resource }} of {{ $labels.kind }} {{ $labels.name }} expires within a week"
       - alert: TenonBackupFailing
-        expr: max by (namespace, name) (max_over_time(tenon_condition{condition="BackupFailing"}[10m])) == 1
+        expr: max by (namespace, name) (max_over_time(tenon_condition{condition="BackupFailing", reason!="NotRunning"}[10m])) == 1
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: The last scheduled backup of tenant {{ $labels.namespace }}/{{ $labels.name }} has failed
+          summary: A scheduled backup of tenant {{ $labels.namespace }}/{{ $labels.name }} has failed, and none has succeeded since
+      - alert: TenonBackupNotRunning
+        expr: max by (namespace, name) (max_over_time(tenon_condition{condition="BackupFailing", reason="NotRunning"}[10m])) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The backup schedule of tenant {{ $labels.namespace }}/{{ $labels.name }} starts no Job
       - alert: TenonHandlerErrors
         expr: sum by (kind, resource) (rate(tenon_resource_duration_seconds_count{result="error"}[10m])) > 0
         for: 30m

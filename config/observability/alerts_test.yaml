@@ -43,3 +43,17 @@ tests:
           - {labels: '{alertname="TenonCredentialExpiring", name="bad"}', value: 1}
           - {labels: '{alertname="TenonBackupFailing", name="bad"}', value: 1}
           - {labels: '{alertname="TenonHandlerErrors", resource="bad"}', value: 1}
+  # The operator's condition lasts from a failed or missed backup until one succeeds. A restart of the operator leaves a gap in it.
+  - interval: 1m
+    input_series:
+      - {series: 'leader_election_master_status{name="tenon"}', values: 1x200}
+      - {series: 'tenon_condition{name="always-fails", condition="BackupFailing", reason="JobFailed"}', values: 1x170 stale _x3 1x25}
+      - {series: 'tenon_condition{name="never-runs", condition="BackupFailing", reason="NotRunning"}', values: 1x170 stale _x3 1x25}
+      - {series: 'tenon_condition{name="failed-once", condition="BackupFailing", reason="JobFailed"}', values: 1x60 stale}
+      - {series: 'tenon_condition{name="started-late", condition="BackupFailing", reason="NotRunning"}', values: _x170 1x2 stale}
+    promql_expr_test:
+      - expr: count by (alertname, name) (ALERTS{alertstate="firing"})
+        eval_time: 180m
+        exp_samples:
+          - {labels: '{alertname="TenonBackupFailing", name="always-fails"}', value: 1}
+          - {labels: '{alertname="TenonBackupNotRunning", name="never-runs"}', value: 1}

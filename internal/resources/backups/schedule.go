@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"filippo.io/age"
 	"github.com/prometheus/client_golang/prometheus"
@@ -47,15 +46,11 @@ func Schedule(image string, lastSuccess *prometheus.GaugeVec) pipeline.Resource[
 			} else if err != nil {
 				return nil, err
 			}
-			tried, succeeded := job.Status.LastScheduleTime, job.Status.LastSuccessfulTime
+			succeeded := job.Status.LastSuccessfulTime
 			if succeeded != nil {
 				lastSuccess.WithLabelValues(t.Namespace, t.Name).Set(float64(succeeded.Unix()))
 			}
-			if tried != nil && len(job.Status.Active) == 0 && (succeeded == nil || succeeded.Before(tried)) {
-				pass.Notice(v1alpha1.ConditionBackupFailing, "JobFailed", "the last scheduled backup has failed: `kubectl logs -n %s -l %s=%s,%s=backup` says why",
-					t.Namespace, v1alpha1.LabelName, t.Name, v1alpha1.LabelResource)
-			}
-			return succeeded, nil
+			return succeeded, reportHealth(pass, job)
 		},
 		Remove: func(ctx context.Context, pass *pass) error {
 			lastSuccess.DeleteLabelValues(pass.Owner.Namespace, pass.Owner.Name)
@@ -117,7 +112,7 @@ func cronJob(pass *pass, image string) *batchv1.CronJob {
 		SuccessfulJobsHistoryLimit: new(int32(1)),
 		JobTemplate: batchv1.JobTemplateSpec{Spec: batchv1.JobSpec{
 			BackoffLimit:          new(int32(3)),
-			ActiveDeadlineSeconds: new(int64(time.Hour.Seconds())),
+			ActiveDeadlineSeconds: new(int64(jobDeadline.Seconds())),
 			Template:              corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: pass.Labels()}, Spec: spec},
 		}},
 	}}
