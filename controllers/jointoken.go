@@ -23,7 +23,7 @@ import (
 )
 
 // +kubebuilder:rbac:groups=tenon.dev,resources=jointokens/status;clusterregistrations/status,verbs=update
-// +kubebuilder:rbac:groups=tenon.dev,resources=clusterregistrations,verbs=get;list;watch;create;delete
+// +kubebuilder:rbac:groups=tenon.dev,resources=clusterregistrations,verbs=get;list;watch;create;patch;delete
 
 type (
 	joinToken = *v1alpha1.JoinToken
@@ -72,8 +72,27 @@ func (w watcher) joinTokens(engine *pipeline.Engine[joinToken]) error {
 	tokenOf := namespacedOwner(hub.KindJoinToken)
 	return w.controller(&v1alpha1.JoinToken{}, joinWorkers, tokenOf, append(spaceKinds(), &corev1.Secret{})...).
 		Watches(&v1alpha1.JoinToken{}, used).
+		Watches(&v1alpha1.ClusterRegistration{}, w.tokenOfRegistration(tokenOf)).
 		Watches(&corev1.ResourceQuota{}, handler.EnqueueRequestsFromMapFunc(tokenOf), builder.WithPredicates(sinceStart, quotaChanged)).
 		Complete(engine)
+}
+
+// tokenOfRegistration wakes a JoinToken to evict registrations. It waits a moment, so that a flood of them causes few passes.
+func (w watcher) tokenOfRegistration(tokenOf handler.MapFunc) handler.Funcs {
+	type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
+	wakeToken := func(ctx context.Context, registration client.Object, queue queue) {
+		account := &corev1.ServiceAccount{}
+		if w.GetCache().Get(ctx, client.ObjectKey{Namespace: v1alpha1.AgentsNamespace, Name: registration.GetNamespace()}, account) != nil {
+			return
+		}
+		for _, token := range tokenOf(ctx, account) {
+			queue.AddAfter(token, 2*time.Second)
+		}
+	}
+	return handler.Funcs{
+		CreateFunc: func(ctx context.Context, e event.CreateEvent, queue queue) { wakeToken(ctx, e.Object, queue) },
+		UpdateFunc: func(ctx context.Context, e event.UpdateEvent, queue queue) { wakeToken(ctx, e.ObjectNew, queue) },
+	}
 }
 
 // ClusterRegistration is the kind, as the engine sees it.

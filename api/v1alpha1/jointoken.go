@@ -99,7 +99,7 @@ type JoinTokenStatus struct {
 // Report returns the part of status that every kind has.
 func (j *JoinToken) Report() *Report { return &j.Status.Report }
 
-// ClusterRegistration is an agent's request to join. It is deleted once the agent has used the answer.
+// ClusterRegistration is an agent's request to join. It is deleted once the agent has used the answer, or after ten minutes.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:categories=tenon

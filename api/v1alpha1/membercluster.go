@@ -30,6 +30,10 @@ type MemberCluster struct {
 	Status MemberClusterStatus `json:"status,omitzero"`
 }
 
+// AnnotationTenant, on a member, has the name and the UID of the tenant that the member made or claimed, with a slash between.
+// No other tenant is deleted with the member.
+const AnnotationTenant = "tenon.dev/tenant"
+
 // MemberClusterList is a list of MemberClusters.
 //
 // +kubebuilder:object:root=true
@@ -70,6 +74,7 @@ type MemberClusterSpec struct {
 	// +optional
 	ClusterID string `json:"clusterID,omitempty"`
 	// Accepted, when false, revokes the agent's credential and the kubeconfig, and delivers no Work.
+	// If the member is then deleted, its cluster needs approval to register again.
 	// +kubebuilder:default=true
 	// +optional
 	Accepted *bool `json:"accepted,omitempty"`

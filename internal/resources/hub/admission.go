@@ -100,38 +100,66 @@ func (a admission) admit(ctx context.Context) (member, error) {
 		joiner = &v1alpha1.MemberCluster{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}, Spec: v1alpha1.MemberClusterSpec{Agent: &v1alpha1.AgentSource{}}}
 	case !joiner.HasAgent():
 		return nil, pipeline.Stall(fleet.JoinTokenExhausted, "the JoinToken names MemberCluster %s, which has no agent: choose another clusterName", key.Name)
+	case joiner.Spec.PublicKey == a.PublicKey:
+		return joiner, nil
 	case joiner.Spec.PublicKey != "":
 		return nil, pipeline.Stall(fleet.JoinTokenExhausted, "MemberCluster %s has another agent's key: remove its spec.publicKey to let this agent take its place", key.Name)
-	}
-	namesakes, err := Members(ctx, a.pass, key.Namespace, client.MatchingFields{ByClusterID: a.ClusterID})
-	if err != nil {
-		return nil, err
 	}
 	if err := a.count(ctx, fingerprint); err != nil {
 		return nil, err
 	}
+	return joiner, WithClusterIDReserved(ctx, a.pass, key, a.ClusterID, func() error { return a.pin(ctx, joiner) })
+}
 
-	pin := func() {
+// pin stores the agent's key in a member, which may be new. The same write holds the member for approval, if it needs that.
+func (a admission) pin(ctx context.Context, joiner member) error {
+	reason, err := a.reasonToHold(ctx, joiner)
+	if err != nil {
+		return err
+	}
+	change := func() {
 		joiner.Spec.PublicKey, joiner.Spec.ClusterID = a.PublicKey, cmp.Or(joiner.Spec.ClusterID, a.ClusterID)
 		joiner.Labels = labels.Merge(a.labels(), joiner.Labels)
 		metav1.SetMetaDataAnnotation(&joiner.ObjectMeta, v1alpha1.AnnotationAgentPod, a.AgentPod)
-		// The hub has seen the ID of any other member for itself.
-		if joiner.Spec.Agent != nil && slices.ContainsFunc(namesakes, func(other v1alpha1.MemberCluster) bool { return other.Name != key.Name }) {
-			hold(joiner, fleet.DuplicateClusterID)
-		} else if a.token.Spec.Approval == v1alpha1.ApprovalManual {
-			hold(joiner, fleet.AwaitingApproval)
+		if reason != "" {
+			HoldForApproval(joiner, reason)
 		}
 	}
-	if found {
-		return joiner, a.pass.Edit(ctx, joiner, pin)
+	if joiner.UID != "" {
+		return a.pass.Edit(ctx, joiner, change)
 	}
-	pin()
-	return joiner, a.pass.Save(ctx, joiner)
+	change()
+	return a.pass.Save(ctx, joiner)
 }
 
-func hold(joiner member, reason string) {
-	joiner.Spec.Accepted = new(false)
-	joiner.Annotations[v1alpha1.AnnotationPending] = reason
+// reasonToHold is empty for an agent that needs no approval.
+func (a admission) reasonToHold(ctx context.Context, joiner member) (string, error) {
+	// The members are read before the revocations. A member is gone only after its revocation is recorded, so one of the two shows.
+	namesakes, err := Members(ctx, a.pass, joiner.Namespace, client.MatchingFields{ByClusterID: a.ClusterID})
+	if err != nil {
+		return "", err
+	}
+	revoked, err := WasRevoked(ctx, a.pass, joiner.Namespace, a.PublicKey, a.ClusterID)
+	switch {
+	case err != nil:
+		return "", err
+	case revoked:
+		return fleet.Revoked, nil
+	// The hub has seen the ID of any other sort of member for itself.
+	case joiner.Spec.Agent != nil && slices.ContainsFunc(namesakes, func(other v1alpha1.MemberCluster) bool { return other.Name != joiner.Name }):
+		return fleet.DuplicateClusterID, nil
+	case a.token.Spec.Approval == v1alpha1.ApprovalManual:
+		return fleet.AwaitingApproval, nil
+	}
+	return "", nil
+}
+
+// HoldForApproval changes a member so that it waits for `tenon cluster approve`. One that is revoked stays so.
+func HoldForApproval(m member, reason string) {
+	if !isRevoked(m) {
+		m.Spec.Accepted = new(false)
+		metav1.SetMetaDataAnnotation(&m.ObjectMeta, v1alpha1.AnnotationPending, reason)
+	}
 }
 
 // count stores the use on the token itself, at the version that showed room for it.
@@ -172,6 +200,8 @@ func Refusal(m member) error {
 		return nil
 	case pending == fleet.DuplicateClusterID:
 		return pipeline.Stall(pending, "another member has the cluster ID %s: if this is a different cluster, run %s", m.Spec.ClusterID, approve)
+	case pending == fleet.Revoked:
+		return pipeline.Stall(fleet.AwaitingApproval, "this cluster was revoked, and its member was then deleted: to let it back in, run %s", approve)
 	case pending != "":
 		return pipeline.Stall(fleet.AwaitingApproval, "the cluster waits for %s", approve)
 	}

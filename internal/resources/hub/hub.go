@@ -28,6 +28,7 @@ type Settings struct {
 type Hub struct {
 	Settings
 	// Admission is held from looking for a cluster's key or ID until that is pinned.
+	// It only spares this operator's workers from racing. WithClusterIDReserved is what keeps two operators apart.
 	Admission sync.Mutex
 }
 

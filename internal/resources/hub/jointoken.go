@@ -77,14 +77,19 @@ func JoinSpace() pipeline.Resource[joinToken, Space] {
 	return &pipeline.Task[joinToken, Space]{
 		Base:   pipeline.Named(resourceNamespace),
 		Wanted: valid,
+		// A full quota takes a while to clear.
+		Timeout: time.Minute,
 		Run: func(ctx context.Context, pass *pipeline.Pass[joinToken]) (Space, error) {
 			space, err := KeepSpace(ctx, pass, "tenon-join-", "", fleet.JoinPermissions)
 			if err != nil {
 				return space, err
 			}
+			if err := evictRegistrations(ctx, pass, space); err != nil {
+				return space, err
+			}
 			return space, keepQuota(ctx, pass, space)
 		},
-		Remove: CloseSpaces[joinToken],
+		Remove: closeJoinSpaces,
 	}
 }
 

@@ -109,11 +109,16 @@ func CloseSpaces[O pipeline.Owner](ctx context.Context, pass *pipeline.Pass[O]) 
 
 // closeSpace starts with the binding, whose loss takes effect at once, and ends with the record. The account owns its tokens' anchors.
 func closeSpace[O pipeline.Owner](ctx context.Context, pass *pipeline.Pass[O], space Space) error {
-	if err := pass.Remove(ctx, client.ObjectKey{Namespace: space.Namespace(), Name: spaceRole}, &rbacv1.RoleBinding{}); err != nil {
+	if err := revokeSpace(ctx, pass, space); err != nil {
 		return err
 	}
 	if err := pass.Remove(ctx, client.ObjectKey{Name: space.Namespace()}, &corev1.Namespace{}); err != nil {
 		return err
 	}
 	return pass.Delete(ctx, space.account)
+}
+
+// revokeSpace takes away the account's rights in the namespace.
+func revokeSpace[O pipeline.Owner](ctx context.Context, pass *pipeline.Pass[O], space Space) error {
+	return pass.Remove(ctx, client.ObjectKey{Namespace: space.Namespace(), Name: spaceRole}, &rbacv1.RoleBinding{})
 }

@@ -14,6 +14,7 @@ import (
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/fleet"
 	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/resources"
 	"tenon.dev/tenon/internal/resources/hub"
 	"tenon.dev/tenon/internal/utilities"
 )
@@ -36,6 +37,8 @@ func (f Fleet) Reach(identity *pipeline.Handle[string], hosted *pipeline.Handle[
 	var (
 		routes []route
 		held   []*corev1.Secret
+		// host is nil for a member that is no tenant.
+		host tenant
 	)
 	return &pipeline.Task[member, Access]{
 		Base: pipeline.Named("access", identity),
@@ -45,12 +48,11 @@ func (f Fleet) Reach(identity *pipeline.Handle[string], hosted *pipeline.Handle[
 		Every:    time.Minute,
 		Timeout:  30 * time.Second,
 		Checksum: func(Access) string { return "" },
-		Gather: func(ctx context.Context, pass *pass) error {
-			t, _, err := hosted.IfWanted()
-			if err != nil {
+		Gather: func(ctx context.Context, pass *pass) (err error) {
+			if host, _, err = hosted.IfWanted(); err != nil {
 				return err
 			}
-			if routes, err = f.routes(ctx, pass, t); err != nil {
+			if routes, err = f.routes(ctx, pass, host); err != nil {
 				return err
 			}
 			for _, holder := range holders {
@@ -67,6 +69,9 @@ func (f Fleet) Reach(identity *pipeline.Handle[string], hosted *pipeline.Handle[
 			for _, r := range routes {
 				inputs = append(inputs, r.checksum)
 			}
+			if host != nil {
+				inputs = append(inputs, tenantIdentity(host))
+			}
 			return utilities.Checksum(inputs...), nil
 		},
 		Run: func(ctx context.Context, pass *pass) (access Access, _ error) {
@@ -78,6 +83,10 @@ func (f Fleet) Reach(identity *pipeline.Handle[string], hosted *pipeline.Handle[
 				}
 				access = Access{Login: login, Public: ptr.Deref(r.public, login.WithToken("")), signer: r.signer}
 				if access.Facts, err = f.preflight(ctx, pass, cluster, r, needed); err != nil {
+					return err
+				}
+				// The tenant has just shown the member's cluster ID.
+				if err := recordTenant(ctx, pass, host); err != nil {
 					return err
 				}
 				if access.Plan, err = install(ctx, pass, cluster, accounts.Installation(adopts(pass.Owner))); err != nil {
@@ -107,17 +116,45 @@ func (f Fleet) preflight(ctx context.Context, pass *pass, cluster *fleet.Cluster
 		return facts, sameCluster(m, facts.ClusterID)
 	}
 
+	return facts, f.pinClusterID(ctx, pass, facts.ClusterID)
+}
+
+// pinClusterID stores the ID that the hub has seen at its first contact with a member.
+func (f Fleet) pinClusterID(ctx context.Context, pass *pass, id string) error {
 	if err := pass.GoLive(); err != nil {
-		return facts, err
+		return err
+	}
+	m := pass.Owner
+	if dryRun(m) {
+		return Unique(ctx, pass, m, id)
 	}
 	f.Admission.Lock()
 	defer f.Admission.Unlock()
 	if m.Spec.Imported != nil {
-		if err := Unique(ctx, pass, m, facts.ClusterID); err != nil || dryRun(m) {
-			return facts, err
-		}
+		return hub.WithClusterIDReserved(ctx, pass, client.ObjectKeyFromObject(m), id, func() error {
+			if err := Unique(ctx, pass, m, id); err != nil {
+				return err
+			}
+			return pass.Edit(ctx, m, func() { m.Spec.ClusterID = id })
+		})
 	}
-	return facts, pass.Edit(ctx, m, func() { m.Spec.ClusterID = facts.ClusterID })
+
+	// A tenant's spec.registration makes a deleted member again, and nobody has approved of that.
+	revoked, err := hub.WasRevoked(ctx, pass, m.Namespace, "", id)
+	if err != nil {
+		return err
+	}
+	hold := revoked && m.Labels[v1alpha1.LabelKind] == resources.Kind
+	err = pass.Edit(ctx, m, func() {
+		if m.Spec.ClusterID = id; hold {
+			hub.HoldForApproval(m, fleet.Revoked)
+		}
+	})
+	if err != nil || !hold {
+		return err
+	}
+	// The approval handler has already let this pass through.
+	return hub.Refusal(m)
 }
 
 // Unique fails if another member is the cluster that has this ID. Two namespaces of one cluster are two members.

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -141,11 +143,26 @@ func revoke(ctx context.Context, pass *pass, cluster client.Client, anchors []co
 	return nil
 }
 
+// sharesAccounts reports whether another member uses the same accounts or agent on the cluster.
+// That is so for a member whose manifest was exported and applied under another name, or in another namespace.
+func sharesAccounts(ctx context.Context, pass *pass) (bool, error) {
+	m := pass.Owner
+	namesakes, err := hub.Members(ctx, pass, metav1.NamespaceAll, client.MatchingFields{hub.ByClusterID: m.Spec.ClusterID})
+	return slices.ContainsFunc(namesakes, func(other v1alpha1.MemberCluster) bool {
+		// In another namespace, only a member that reaches the cluster counts: anyone could write one with these IDs.
+		connected := meta.IsStatusConditionTrue(other.Status.Conditions, v1alpha1.ConditionConnected)
+		return other.DeletionTimestamp == nil && hubID(&other) == hubID(m) && (other.Namespace == m.Namespace || connected)
+	}), err
+}
+
 // leave removes what the hub made on the member. Nothing is made before the cluster's ID is pinned.
 func (f Fleet) leave(ctx context.Context, pass *pass) error {
 	m := pass.Owner
-	if !pass.Deleting() || m.Spec.Agent != nil || m.Spec.ClusterID == "" || m.Spec.DeletionPolicy == v1alpha1.RemovalOrphan || takesTenantAlong(m) {
+	if !pass.Deleting() || m.Spec.Agent != nil || m.Spec.ClusterID == "" || m.Spec.DeletionPolicy == v1alpha1.RemovalOrphan || TakesTenantAlong(m) {
 		return nil
+	}
+	if shared, err := sharesAccounts(ctx, pass); shared || err != nil {
+		return err
 	}
 	t, err := tenantOf(ctx, pass)
 	if err != nil || m.Spec.Imported == nil && (t == nil || t.DeletionTimestamp != nil) {

@@ -45,12 +45,7 @@ func Identity() pipeline.Resource[member, string] {
 				}
 				id = fleet.HubID(string(system.UID), client.ObjectKeyFromObject(m))
 			}
-			return id, pass.Edit(ctx, m, func() {
-				metav1.SetMetaDataAnnotation(&m.ObjectMeta, v1alpha1.AnnotationHubID, id)
-				if m.IsAccepted() {
-					delete(m.Annotations, v1alpha1.AnnotationPending)
-				}
-			})
+			return id, pass.Edit(ctx, m, func() { metav1.SetMetaDataAnnotation(&m.ObjectMeta, v1alpha1.AnnotationHubID, id) })
 		},
 	}
 }
@@ -58,16 +53,6 @@ func Identity() pipeline.Resource[member, string] {
 var validID = regexp.MustCompile(`^[0-9a-f]{12}$`)
 
 func hubID(m member) string { return m.Annotations[v1alpha1.AnnotationHubID] }
-
-// Approval holds back all that a member which isn't accepted may not have.
-func Approval() Handler {
-	return &pipeline.Task[member, pipeline.None]{
-		Base: pipeline.Named("approval"),
-		Run: func(_ context.Context, pass *pass) (pipeline.None, error) {
-			return pipeline.None{}, hub.Refusal(pass.Owner)
-		},
-	}
-}
 
 func imported(m member, mode v1alpha1.Mode) bool {
 	return m.Spec.Imported != nil && m.Spec.Imported.Mode == mode

@@ -17,14 +17,11 @@ import (
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/resources/hub"
 	"tenon.dev/tenon/internal/utilities"
 )
 
-const (
-	resourceTenant = "tenant"
-	// released takes the place of a claim on a tenant that keeps its last user's data.
-	released = "released"
-)
+const resourceTenant = "tenant"
 
 // Tenant makes, finds or claims the tenant of a hosted or referenced member, and waits until that serves.
 func Tenant() pipeline.Resource[member, tenant] {
@@ -41,6 +38,12 @@ func Tenant() pipeline.Resource[member, tenant] {
 			t, err := provide(ctx, pass)
 			if err != nil {
 				return nil, err
+			}
+			// A member that has never reached its tenant has no cluster ID to check that tenant against.
+			if pass.Owner.Spec.ClusterID == "" {
+				if err := recordTenant(ctx, pass, t); err != nil {
+					return nil, err
+				}
 			}
 			return t, serving(t)
 		},
@@ -81,7 +84,25 @@ func fromTemplate(ctx context.Context, pass *pass) (tenant, error) {
 	if m.Spec.Description != "" {
 		t.Annotations = map[string]string{v1alpha1.AnnotationDescription: m.Spec.Description}
 	}
-	return t, pass.Keep(ctx, t)
+	existing := &v1alpha1.TenantControlPlane{}
+	found, err := pass.FindOwn(ctx, client.ObjectKeyFromObject(t), existing)
+	switch {
+	case err != nil:
+		return nil, err
+	case found && !madeFor(m, existing):
+		return nil, pipeline.Stall("Conflict", "tenant %s already exists, and was made for another member: use another name or, to hand it over, "+
+			"remove its annotation %s and set its label %s to %s", t.Name, v1alpha1.AnnotationClaim, v1alpha1.LabelNamespace, m.Namespace)
+	}
+	if err := pass.Keep(ctx, t); err != nil || found {
+		return t, err
+	}
+	return t, recordTenant(ctx, pass, t)
+}
+
+// madeFor looks closer at a tenant that has a member's name and labels. An earlier member may have released it,
+// or it may be a copy from another namespace. A member that has a cluster ID checks a copy by that ID, since both may have been restored here.
+func madeFor(m member, t tenant) bool {
+	return t.Annotations[v1alpha1.AnnotationClaim] != released && (t.Labels[v1alpha1.LabelNamespace] == m.Namespace || m.Spec.ClusterID != "")
 }
 
 // tenantOf only looks. It returns nil if the member has none.
@@ -89,17 +110,14 @@ func tenantOf(ctx context.Context, pass *pass) (tenant, error) {
 	m := pass.Owner
 	if m.Spec.Referenced != nil {
 		tenants, err := tenantsBeside(ctx, pass)
-		if i := slices.IndexFunc(tenants, claimedBy(m)); i >= 0 {
-			return &tenants[i], nil
-		}
-		return nil, err
+		return claimedBy(m, tenants), err
 	}
 	if m.Spec.Hosted == nil {
 		return nil, nil
 	}
 	t := &v1alpha1.TenantControlPlane{}
 	found, err := pass.Find(ctx, client.ObjectKey{Namespace: m.Namespace, Name: cmp.Or(m.Spec.Hosted.Name, m.Name)}, t)
-	if !found || m.Spec.Hosted.Name == "" && !pass.Owns(resourceTenant, t) {
+	if !found || m.Spec.Hosted.Name == "" && (!pass.Owns(resourceTenant, t) || !madeFor(m, t)) {
 		return nil, err
 	}
 	return t, nil
@@ -122,10 +140,20 @@ func claimOf(m member) string {
 	return ""
 }
 
-func claimedBy(m member) func(v1alpha1.TenantControlPlane) bool {
-	return func(t v1alpha1.TenantControlPlane) bool {
-		return claimOf(m) != "" && t.Annotations[v1alpha1.AnnotationClaim] == claimOf(m)
+// claimedBy returns the tenant that a member has claimed, or nil. A copy of that tenant has the claim too, but another name.
+// If the member has recorded no name, the oldest tenant with the claim is the original.
+func claimedBy(m member, tenants []v1alpha1.TenantControlPlane) (oldest tenant) {
+	claim, name := claimOf(m), recordedTenantName(m)
+	for i := range tenants {
+		t := &tenants[i]
+		if claim == "" || t.Annotations[v1alpha1.AnnotationClaim] != claim || name != "" && t.Name != name {
+			continue
+		}
+		if oldest == nil || t.CreationTimestamp.Before(&oldest.CreationTimestamp) {
+			oldest = t
+		}
 	}
+	return oldest
 }
 
 // claim writes the nonce to the member first, and then to a tenant at the version that showed it free.
@@ -135,8 +163,8 @@ func claim(ctx context.Context, pass *pass) (tenant, error) {
 	if err != nil {
 		return nil, err
 	}
-	if i := slices.IndexFunc(tenants, claimedBy(m)); i >= 0 {
-		return &tenants[i], nil
+	if t := claimedBy(m, tenants); t != nil {
+		return t, nil
 	}
 	if m.Spec.ClusterID != "" {
 		return nil, pipeline.Stall("TenantNotFound", "the tenant that this member claimed is gone: restore it or, to claim another, remove spec.clusterID")
@@ -146,7 +174,9 @@ func claim(ctx context.Context, pass *pass) (tenant, error) {
 		return nil, pipeline.Stall("Invalid", "spec.referenced.selector can't be used: %v", err)
 	}
 	pool := slices.DeleteFunc(tenants, func(t v1alpha1.TenantControlPlane) bool {
-		return !metav1.HasLabel(t.ObjectMeta, v1alpha1.LabelPool) || !selector.Matches(labels.Set(t.Labels)) || t.DeletionTimestamp != nil
+		// A tenant that was made from a template is its member's, whatever label it is given.
+		fromMember := utilities.BelongsTo(&t, hub.KindMember, t.Name, resourceTenant)
+		return fromMember || !metav1.HasLabel(t.ObjectMeta, v1alpha1.LabelPool) || !selector.Matches(labels.Set(t.Labels)) || t.DeletionTimestamp != nil
 	})
 	if len(pool) == 0 {
 		return nil, pipeline.Wait("NoMatch", "no tenant of this namespace has the label %s and matches spec.referenced.selector", v1alpha1.LabelPool)
@@ -162,29 +192,13 @@ func claim(ctx context.Context, pass *pass) (tenant, error) {
 		return nil, pipeline.Wait("TenantNotAvailable", "no unclaimed tenant that matches is Ready yet")
 	}
 
-	nonce := cmp.Or(claimOf(m), m.Name+"/"+utilities.RandomHex(16))
-	if err := pass.Edit(ctx, m, func() { metav1.SetMetaDataAnnotation(&m.ObjectMeta, v1alpha1.AnnotationClaim, nonce) }); err != nil {
+	t, nonce := &free[i], cmp.Or(claimOf(m), m.Name+"/"+utilities.RandomHex(16))
+	err = pass.Edit(ctx, m, func() {
+		metav1.SetMetaDataAnnotation(&m.ObjectMeta, v1alpha1.AnnotationClaim, nonce)
+		metav1.SetMetaDataAnnotation(&m.ObjectMeta, v1alpha1.AnnotationTenant, tenantIdentity(t))
+	})
+	if err != nil {
 		return nil, err
 	}
-	t := &free[i]
 	return t, pass.Edit(ctx, t, func() { metav1.SetMetaDataAnnotation(&t.ObjectMeta, v1alpha1.AnnotationClaim, nonce) })
-}
-
-// takesTenantAlong reports whether deleting a member deletes its tenant.
-func takesTenantAlong(m member) bool {
-	return m.Spec.DeletionPolicy == v1alpha1.RemovalDelete && (m.Spec.Referenced != nil || m.Spec.Hosted != nil && m.Spec.Hosted.Name == "")
-}
-
-func release(ctx context.Context, pass *pass) error {
-	m := pass.Owner
-	t, err := tenantOf(ctx, pass)
-	switch {
-	case t == nil:
-		return err
-	case takesTenantAlong(m):
-		return cmp.Or(pass.Delete(ctx, t), pipeline.Progress("TenantDeleting", "waiting for tenant %s to be deleted", t.Name))
-	case m.Spec.Referenced != nil:
-		return pass.Edit(ctx, t, func() { t.Annotations[v1alpha1.AnnotationClaim] = released })
-	}
-	return nil
 }

@@ -1,0 +1,164 @@
+package controllers_test
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/fleet"
+	"tenon.dev/tenon/internal/sandbox/binaries"
+)
+
+// The tenants here are never reconciled, so they have no finalizer, and serve nothing.
+var _ = Describe("A member's tenant", func() {
+	const notServing = "TenantNotAvailable"
+	var w *world
+	BeforeEach(func(ctx context.Context) { w = newWorld(ctx) })
+
+	offer := func(ctx context.Context, t tenant) {
+		edit(ctx, t, func(t tenant) { metav1.SetMetaDataLabel(&t.ObjectMeta, v1alpha1.LabelPool, "") })
+		t.Status.Phase = v1alpha1.PhaseReady
+		Expect(cluster.Status().Update(ctx, t)).To(Succeed())
+	}
+	claiming := func(ctx context.Context, name string) *owner {
+		return w.add(ctx, &v1alpha1.MemberCluster{ObjectMeta: w.named(name), Spec: v1alpha1.MemberClusterSpec{Referenced: &v1alpha1.ReferencedSource{}}})
+	}
+	withTemplate := func(ctx context.Context, w *world) *owner {
+		template := &runtime.RawExtension{Raw: []byte(`{"kubernetes": {"version": "` + binaries.DefaultKubernetes + `"}}`)}
+		return w.add(ctx, &v1alpha1.MemberCluster{ObjectMeta: w.named("demo"), Spec: v1alpha1.MemberClusterSpec{Hosted: &v1alpha1.HostedSource{Template: template}}})
+	}
+	claimed := func(ctx context.Context) (*owner, tenant) {
+		t := w.tenant(ctx, "pooled").object.(tenant)
+		offer(ctx, t)
+		return claiming(ctx, "demo").resting(notServing).settles(ctx), read(ctx, t)
+	}
+	templated := func(ctx context.Context) (*owner, tenant) {
+		m, t := withTemplate(ctx, w).resting(notServing).settles(ctx), &v1alpha1.TenantControlPlane{ObjectMeta: w.named("demo")}
+		DeferCleanup(func(ctx context.Context) { vanish(ctx, t) })
+		return m, read(ctx, t)
+	}
+	// copyOf has all the labels and annotations of a tenant.
+	copyOf := func(ctx context.Context, t tenant, as metav1.ObjectMeta) tenant {
+		copied := restored(t)
+		copied.Namespace, copied.Name = as.Namespace, as.Name
+		return w.add(ctx, copied).object.(tenant)
+	}
+	pinClusterID := func(ctx context.Context, m *owner) {
+		edit(ctx, m.object.(member), func(m member) { m.Spec.ClusterID = "original" })
+	}
+	type provider = func(context.Context) (*owner, tenant)
+	sources := []TableEntry{Entry("from a pool", claimed), Entry("from a template", templated)}
+
+	DescribeTable("is deleted with the member, and a copy of it is not", func(ctx context.Context, provide provider) {
+		m, t := provide(ctx)
+		copied := copyOf(ctx, t, w.named("a-copy"))
+		m.settles(ctx).delete(ctx)
+		Expect(exists(ctx, t)).To(BeFalse())
+		Expect(exists(ctx, copied)).To(BeTrue())
+	}, sources)
+
+	DescribeTable("is not mistaken for a copy that has taken its name", func(ctx context.Context, provide provider) {
+		m, t := provide(ctx)
+		pinClusterID(ctx, m)
+		remove(ctx, t)
+		copied := copyOf(ctx, t, t.ObjectMeta)
+		m.settles(ctx).delete(ctx)
+		Expect(exists(ctx, copied)).To(BeTrue())
+	}, sources)
+
+	DescribeTable("is marked as released by an Orphan member, though that write fails once", func(ctx context.Context, provide provider) {
+		m, t := provide(ctx)
+		edit(ctx, m.object.(member), func(m member) { m.Spec.DeletionPolicy = v1alpha1.RemovalOrphan })
+		remove(ctx, m.object)
+		w.operator.intercept = func(write request, send sender) (*http.Response, error) {
+			if strings.Contains(write.Path, "/tenantcontrolplanes/") {
+				return nil, errInjected
+			}
+			return send()
+		}
+		Expect(w.operator.reconcile(ctx, m.object)).Error().To(MatchError(ContainSubstring(errInjected.Error())))
+		w.operator.intercept = nil
+		m.goes(ctx)
+		Expect(read(ctx, t).Annotations).To(HaveKeyWithValue(v1alpha1.AnnotationClaim, "released"))
+	}, sources)
+
+	It("is not replaced by a copy when it is gone", func(ctx context.Context) {
+		m, t := claimed(ctx)
+		pinClusterID(ctx, m)
+		copied := copyOf(ctx, t, w.named("a-copy"))
+		remove(ctx, t)
+		m.stalls(ctx, "TenantNotFound")
+		m.delete(ctx)
+		Expect(exists(ctx, copied)).To(BeTrue())
+	})
+
+	It("is not taken over by a later member of the same name, once it was released", func(ctx context.Context) {
+		m, t := templated(ctx)
+		edit(ctx, m.object.(member), func(m member) { m.Spec.DeletionPolicy = v1alpha1.RemovalOrphan })
+		m.delete(ctx)
+		later := withTemplate(ctx, w)
+		Expect(later.stalls(ctx, "Conflict")).To(ContainSubstring(v1alpha1.AnnotationClaim))
+		later.delete(ctx)
+		Expect(exists(ctx, t)).To(BeTrue())
+	})
+
+	It("has no say over its copy in another namespace", func(ctx context.Context) {
+		_, t := templated(ctx)
+		elsewhere := newWorld(ctx)
+		copied := copyOf(ctx, t, elsewhere.named("demo"))
+		namesake := withTemplate(ctx, elsewhere)
+		namesake.stalls(ctx, "Conflict")
+		namesake.delete(ctx)
+		Expect(exists(ctx, copied)).To(BeTrue())
+	})
+
+	It("can't be claimed by a second member, though it gets the pool's label", func(ctx context.Context) {
+		_, t := templated(ctx)
+		offer(ctx, t)
+		claiming(ctx, "second").reaches(ctx, "NoMatch")
+	})
+
+	It("that serves is recognised by its cluster ID after a restore, and needs approval after a revocation", func(ctx context.Context) {
+		host := w.runPods().tenant(ctx, "host", replicas(1), set("registration", "{}")).settles(ctx)
+		registered := &owner{world: w, object: &v1alpha1.MemberCluster{ObjectMeta: w.named("host")}, atRest: reconciled}
+		DeferCleanup(func(ctx context.Context) { vanish(ctx, registered.object) })
+
+		By("revoking and deleting the member of spec.registration, which the tenant makes again")
+		registered.settles(ctx).setAccepted(ctx, false)
+		registered.delete(ctx)
+		host.settles(ctx)
+		Expect(registered.stalls(ctx, fleet.AwaitingApproval)).To(ContainSubstring("was revoked"))
+		Expect(registered.secrets(ctx)).To(BeEmpty())
+		registered.setAccepted(ctx, true)
+		Expect(registered.settles(ctx).secrets(ctx)).To(HaveLen(1))
+
+		By("claiming the tenant, and giving the member the record that it would have after a restore of the hub")
+		offer(ctx, host.object.(tenant))
+		m := claiming(ctx, "demo").settles(ctx)
+		annotate(ctx, m.object, v1alpha1.AnnotationTenant, "host/earlier-uid")
+		w.restart()
+		remove(ctx, m.settles(ctx).object)
+		m.reaches(ctx, "TenantDeleting")
+		Expect(read(ctx, host.object).GetDeletionTimestamp()).NotTo(BeNil())
+	})
+})
+
+var _ = Describe("A copy of an imported member", func() {
+	It("leaves the accounts on the cluster to the original when it is deleted", func(ctx context.Context) {
+		original := directMember.settled(ctx)
+		role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: "tenon-hub-" + read(ctx, original.object).GetAnnotations()[v1alpha1.AnnotationHubID]}}
+		copied := restored(original.object)
+		copied.SetName("copy")
+		original.add(ctx, copied).settles(ctx).delete(ctx)
+		Expect(exists(ctx, role)).To(BeTrue())
+		original.settles(ctx).delete(ctx)
+		Expect(exists(ctx, role)).To(BeFalse())
+	})
+})
