@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -16,14 +17,15 @@ import (
 	"tenon.dev/tenon/internal/fleet/agent"
 	"tenon.dev/tenon/internal/resources"
 	"tenon.dev/tenon/internal/resources/hub"
+	"tenon.dev/tenon/internal/resources/members"
 )
 
 type leaveOptions struct {
-	cluster        clusterFlags
-	member         memberFlags
-	agentNamespace string
-	orphan         bool
-	timeout        time.Duration
+	cluster              clusterFlags
+	member               memberFlags
+	agentNamespace       string
+	orphan, deleteTenant bool
+	timeout              time.Duration
 }
 
 func newLeaveCommand() *cobra.Command {
@@ -32,12 +34,14 @@ func newLeaveCommand() *cobra.Command {
 		Use:   "leave NAME",
 		Short: "Remove a member from the hub",
 		Long: `Delete a MemberCluster, and wait until the hub has removed what it made on the cluster. Workloads stay.
-A tenant that the member made or claimed is deleted with it, unless you pass --orphan.
+If the member made or claimed a tenant, say what becomes of that: --delete-tenant deletes it with its data, and --orphan keeps it.
 The hub can't remove an agent that it did not install: name the member's kubeconfig or context for that.`,
 		Args: withUsage(cobra.ExactArgs(1)),
 		RunE: func(cmd *cobra.Command, args []string) error { return o.run(cmd, args[0]) },
 	}
 	cmd.Flags().BoolVar(&o.orphan, "orphan", false, "Leave the cluster as it is, even if it can't be reached")
+	cmd.Flags().BoolVar(&o.deleteTenant, "delete-tenant", false, "Also delete the tenant that the member made or claimed, with its data")
+	cmd.MarkFlagsMutuallyExclusive("orphan", "delete-tenant")
 	cmd.Flags().StringVar(&o.agentNamespace, "agent-namespace", "", "The agent's namespace on the member, if it is not the usual one")
 	o.member.addTo(cmd)
 	addTimeoutFlag(cmd, &o.timeout)
@@ -62,16 +66,26 @@ func (o *leaveOptions) run(cmd *cobra.Command, name string) error {
 	if member.Labels[v1alpha1.LabelKind] == resources.Kind {
 		return fmt.Errorf("tenant %s would make this member again: remove its spec.registration instead", c.key(name))
 	}
+	if err := o.checkTenant(member); err != nil {
+		return fmt.Errorf("member %s %w", c.key(name), err)
+	}
 	byHand := !o.orphan && o.member.given() && member.HasAgent() && member.Spec.Hosted == nil
+	var agentRemoval []fleet.Step
+	if byHand {
+		// This only reads, so a mistaken context stops the command before it has changed anything.
+		if agentRemoval, err = o.planAgentRemoval(ctx, member); err != nil {
+			return fmt.Errorf("removing the agent of member %s: %w", c.key(name), err)
+		}
+	}
 	if byHand && member.Spec.Agent != nil {
-		err = o.removeAgent(ctx, member)
+		err = fleet.Take(ctx, agentRemoval)
 	} else if o.orphan || byHand {
 		before := member.DeepCopy()
 		member.Spec.DeletionPolicy = v1alpha1.RemovalOrphan
 		err = c.Patch(ctx, member, client.MergeFrom(before))
 	}
 	if err == nil {
-		err = client.IgnoreNotFound(c.Delete(ctx, member))
+		err = client.IgnoreNotFound(c.Delete(ctx, member, client.Preconditions{UID: &member.UID}))
 	}
 	if err != nil {
 		return fmt.Errorf("removing member %s: %w", c.key(name), err)
@@ -86,7 +100,7 @@ func (o *leaveOptions) run(cmd *cobra.Command, name string) error {
 	})
 	// An import's agent goes last, as the hub would install it again.
 	if err == nil && byHand && member.Spec.Imported != nil {
-		err = o.removeAgent(ctx, member)
+		err = fleet.Take(ctx, agentRemoval)
 	}
 	if err == nil {
 		fmt.Fprintf(cmd.OutOrStdout(), "membercluster/%s left\n", name)
@@ -94,22 +108,45 @@ func (o *leaveOptions) run(cmd *cobra.Command, name string) error {
 	return err
 }
 
-func (o *leaveOptions) removeAgent(ctx context.Context, member *v1alpha1.MemberCluster) error {
+// checkTenant makes the user say so before a tenant's data is erased. Its error completes a sentence about the member.
+func (o *leaveOptions) checkTenant(member *v1alpha1.MemberCluster) error {
+	switch deletes := members.TakesTenantAlong(member); {
+	case o.deleteTenant && !deletes:
+		return errors.New("takes no tenant along, because it made or claimed none, or has the deletionPolicy Orphan: leave out --delete-tenant")
+	case deletes && !o.deleteTenant && !o.orphan && member.DeletionTimestamp == nil:
+		return errors.New("would take its tenant along, with the tenant's data: pass --delete-tenant to do that, or --orphan to keep the tenant")
+	}
+	return nil
+}
+
+// planAgentRemoval returns the writes that remove the member's own agent from the cluster that the flags name.
+func (o *leaveOptions) planAgentRemoval(ctx context.Context, member *v1alpha1.MemberCluster) ([]fleet.Step, error) {
 	remote, _, err := o.member.connect()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	installed := fleet.Deployment{Namespace: agentNamespace(o.agentNamespace, member)}
 	if err := checkAgentOf(ctx, remote, installed.Namespace, member); err != nil {
-		return err
+		return nil, err
 	}
-	for _, mark := range []string{member.Annotations[v1alpha1.AnnotationHubID], fleet.ByHand} {
-		steps, err := installed.Removal(ctx, remote, mark)
-		if err := cmp.Or(err, fleet.Take(ctx, steps)); err != nil {
-			return err
-		}
+	// An agent that was pushed has this member's mark.
+	steps, err := installed.Removal(ctx, remote, member.Annotations[v1alpha1.AnnotationHubID])
+	if err != nil || len(steps) > 0 {
+		return steps, err
 	}
-	return nil
+	// Every agent from a manifest has the same mark, so only its key shows whose it is.
+	if steps, err = installed.Removal(ctx, remote, fleet.ByHand); err != nil || len(steps) == 0 {
+		return nil, err
+	}
+	key, err := agent.KeyIn(ctx, remote, installed.Namespace)
+	if err != nil || key != "" && key == member.Spec.PublicKey {
+		return steps, err
+	}
+	// A removal that was interrupted may have deleted the key already. It deletes the Deployment before the key.
+	if key == "" && fleet.ReasonOf(installed.Check(ctx, remote)) == fleet.DeploymentMissing {
+		return steps, nil
+	}
+	return nil, fmt.Errorf("the agent in namespace %s of that cluster has not joined as this member: check --member-context, or leave that flag out to keep the agent", installed.Namespace)
 }
 
 // checkAgentOf keeps a mistaken context from costing another member its agent.
