@@ -43,8 +43,11 @@ type gateway struct {
 	*pipeline.Object[tenant, *gatewayv1.TLSRoute, pipeline.None]
 }
 
-// CreateOrUpdate notices that the kind has been removed since it was found.
+// CreateOrUpdate writes no TLSRoute for a hostname that another tenant has. It also notices that the kind has been removed since it was found.
 func (g gateway) CreateOrUpdate(ctx context.Context, pass *pass) (pipeline.None, error) {
+	if err := claimHostname(ctx, pass, g.routes); err != nil {
+		return pipeline.None{}, err
+	}
 	none, err := g.Object.CreateOrUpdate(ctx, pass)
 	if apierrors.IsNotFound(err) {
 		return none, gatewayAPIMissing()

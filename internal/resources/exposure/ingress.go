@@ -1,6 +1,8 @@
 package exposure
 
 import (
+	"context"
+
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -16,8 +18,8 @@ var passthrough = labels.Set{
 }
 
 // Ingress leads the tenant's hostname to its Service.
-func Ingress() pipeline.Resource[tenant, pipeline.None] {
-	return &pipeline.Object[tenant, *networkingv1.Ingress, pipeline.None]{
+func Ingress(tlsRoutes OptionalKind) pipeline.Resource[tenant, pipeline.None] {
+	return ingressHandler{tlsRoutes, &pipeline.Object[tenant, *networkingv1.Ingress, pipeline.None]{
 		Base:   pipeline.Named("ingress"),
 		Wanted: func(pass *pass) bool { return pass.Owner.Spec.ControlPlane.Ingress != nil },
 		Render: func(pass *pass) (*networkingv1.Ingress, error) {
@@ -36,5 +38,18 @@ func Ingress() pipeline.Resource[tenant, pipeline.None] {
 			}
 			return ingress, nil
 		},
+	}}
+}
+
+type ingressHandler struct {
+	tlsRoutes OptionalKind
+	*pipeline.Object[tenant, *networkingv1.Ingress, pipeline.None]
+}
+
+// CreateOrUpdate writes no Ingress for a hostname that another tenant has.
+func (h ingressHandler) CreateOrUpdate(ctx context.Context, pass *pass) (none pipeline.None, _ error) {
+	if err := claimHostname(ctx, pass, h.tlsRoutes); err != nil {
+		return none, err
 	}
+	return h.Object.CreateOrUpdate(ctx, pass)
 }

@@ -17,7 +17,9 @@ import (
 )
 
 // Service leads to the tenant's pods. An external IP can capture any node's traffic to that address, so it needs the operator's consent.
-func Service(allowExternalIPs bool, placement *pipeline.Handle[schema.Placement]) pipeline.Resource[tenant, resources.Endpoint] {
+//
+// While the tenant asks for a hostname that another tenant has, no endpoint is handed on. So its certificate and kubeconfigs stay as they are.
+func Service(allowExternalIPs bool, placement *pipeline.Handle[schema.Placement], tlsRoutes OptionalKind) pipeline.Resource[tenant, resources.Endpoint] {
 	return &pipeline.Object[tenant, *corev1.Service, resources.Endpoint]{
 		Base: pipeline.Named("service"),
 		Render: func(pass *pass) (*corev1.Service, error) {
@@ -31,7 +33,10 @@ func Service(allowExternalIPs bool, placement *pipeline.Handle[schema.Placement]
 			return desired, nil
 		},
 		Refused: explainNodePort,
-		Observe: func(_ context.Context, pass *pass, service *corev1.Service) (resources.Endpoint, error) {
+		Observe: func(ctx context.Context, pass *pass, service *corev1.Service) (resources.Endpoint, error) {
+			if _, err := checkHostname(ctx, pass, tlsRoutes); err != nil {
+				return resources.Endpoint{}, err
+			}
 			return endpointOf(pass.Owner, service)
 		},
 	}

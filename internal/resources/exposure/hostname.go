@@ -1,0 +1,132 @@
+package exposure
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	networkingv1 "k8s.io/api/networking/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/resources"
+)
+
+// checkHostname stalls a tenant that asks for a hostname which another tenant has.
+//
+// A hostname belongs to the tenant whose Ingress or TLSRoute has it, however old the tenants are. Two routes can have one hostname
+// if they were written at the same moment, or by an earlier release. Then the older route keeps it, and the newer one is returned.
+func checkHostname(ctx context.Context, pass *pass, tlsRoutes OptionalKind) (surplus client.Object, _ error) {
+	asked, routed := routeOf(pass.Owner)
+	if !routed {
+		return nil, nil
+	}
+	routes, err := routesTo(ctx, pass, tlsRoutes, asked.Host)
+	if pass.Planning() && apierrors.IsForbidden(err) {
+		// A plan has only its user's rights, which may end at the namespace.
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	isOwn := func(route client.Object) bool { return ownerOf(route) == client.ObjectKeyFromObject(pass.Owner) }
+	if i := slices.IndexFunc(routes, isOwn); i >= 0 {
+		surplus, routes = routes[i], routes[:i]
+	}
+	for _, route := range routes {
+		holder := &v1alpha1.TenantControlPlane{}
+		found, err := pass.Find(ctx, ownerOf(route), holder)
+		if err != nil {
+			return nil, err
+		}
+		held, _ := routeOf(holder)
+		// Labels alone make no tenant give up a hostname that it has: the other tenant must ask for it too.
+		contested := held.Host == asked.Host && (held.Port == asked.Port || shareListener(pass.Owner, holder)) || held.Host != asked.Host && surplus == nil
+		if found && contested {
+			return surplus, hostnameTaken(pass.Owner, holder, asked.Host)
+		}
+	}
+	return nil, nil
+}
+
+// hostnameTaken names the other tenant only within one namespace.
+func hostnameTaken(t, holder tenant, host string) error {
+	field, other := "ingress", "another tenant"
+	if t.Spec.ControlPlane.Gateway != nil {
+		field = "gateway"
+	}
+	if holder.Namespace == t.Namespace {
+		other = "tenant " + holder.Name
+	}
+	return pipeline.Stall("Conflict", "the hostname %s is in use by %s: choose another spec.controlPlane.%s.hostname", host, other, field)
+}
+
+// claimHostname comes before a route is written. It deletes the tenant's route if an older one has the same hostname.
+func claimHostname(ctx context.Context, pass *pass, tlsRoutes OptionalKind) error {
+	surplus, conflict := checkHostname(ctx, pass, tlsRoutes)
+	if surplus == nil {
+		return conflict
+	}
+	return cmp.Or(pass.Delete(ctx, surplus), conflict)
+}
+
+// ownerOf ignores the label that names another namespace, which a tenant's additionalMetadata could set.
+func ownerOf(route client.Object) client.ObjectKey {
+	return client.ObjectKey{Namespace: route.GetNamespace(), Name: route.GetLabels()[v1alpha1.LabelName]}
+}
+
+// routesTo lists the Ingresses and TLSRoutes of all tenants that have a host, oldest first. They must not be changed.
+func routesTo(ctx context.Context, reader client.Reader, tlsRoutes OptionalKind, host string) (found []client.Object, _ error) {
+	selection := []client.ListOption{client.UnsafeDisableDeepCopy, client.MatchingLabels{v1alpha1.LabelManagedBy: v1alpha1.ManagedBy, v1alpha1.LabelKind: resources.Kind}}
+	var ingresses networkingv1.IngressList
+	if err := reader.List(ctx, &ingresses, selection...); err != nil {
+		return nil, fmt.Errorf("listing the tenants' Ingresses: %w", err)
+	}
+	for i := range ingresses.Items {
+		if ingress := &ingresses.Items[i]; slices.ContainsFunc(ingress.Spec.Rules, func(rule networkingv1.IngressRule) bool { return rule.Host == host }) {
+			found = append(found, ingress)
+		}
+	}
+	var routes gatewayv1.TLSRouteList
+	if tlsRoutes.Watched() {
+		// The Gateway API may have been removed since it was found.
+		if err := reader.List(ctx, &routes, selection...); client.IgnoreNotFound(err) != nil {
+			return nil, fmt.Errorf("listing the tenants' TLSRoutes: %w", err)
+		}
+	}
+	for i := range routes.Items {
+		if route := &routes.Items[i]; slices.Contains(route.Spec.Hostnames, gatewayv1.Hostname(host)) {
+			found = append(found, route)
+		}
+	}
+	slices.SortFunc(found, func(a, b client.Object) int {
+		return cmp.Or(a.GetCreationTimestamp().Compare(b.GetCreationTimestamp().Time), cmp.Compare(ownerOf(a).String(), ownerOf(b).String()))
+	})
+	return found, nil
+}
+
+// shareListener reports whether one listener of a proxy may get the routes of both tenants, whatever ports their hostnames end in.
+func shareListener(a, b tenant) bool {
+	if first, second := a.Spec.ControlPlane.Ingress, b.Spec.ControlPlane.Ingress; first != nil && second != nil {
+		return first.IngressClassName == "" || second.IngressClassName == "" || first.IngressClassName == second.IngressClassName
+	}
+	if a.Spec.ControlPlane.Gateway == nil || b.Spec.ControlPlane.Gateway == nil {
+		return false
+	}
+	for _, first := range a.Spec.ControlPlane.Gateway.ParentRefs {
+		for _, second := range b.Spec.ControlPlane.Gateway.ParentRefs {
+			sameGateway := first.Name == second.Name && ptr.Deref(first.Namespace, a.Namespace) == ptr.Deref(second.Namespace, b.Namespace)
+			if sameGateway && mayMatch(first.SectionName, second.SectionName) && mayMatch(first.Port, second.Port) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// mayMatch takes a field that isn't set to match every listener.
+func mayMatch[T comparable](a, b *T) bool { return a == nil || b == nil || *a == *b }
