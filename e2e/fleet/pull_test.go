@@ -5,6 +5,7 @@ package fleet_test
 import (
 	"context"
 	"crypto/ecdh"
+	"crypto/rand"
 	"errors"
 	"net/http"
 	"strings"
@@ -133,6 +134,23 @@ func pullSpecs() {
 			Should(ContainElement(HaveKey(fleet.JoinTokenExhausted)))
 		Expect(members(ctx)).To(HaveLen(1))
 		ready(ctx, &members(ctx)[0])
+	})
+
+	It("admits an agent with a standing token whose quota was filled with junk", func(ctx context.Context) {
+		token, bootstrap := hub.NewJoinToken(ctx, namespace, v1alpha1.JoinTokenSpec{TTL: &metav1.Duration{}})
+		// The token is paused so that the quota fills faster than the hub clears it.
+		hub.Edit(ctx, token, func() { token.Annotations[v1alpha1.AnnotationPaused] = "true" })
+		hub.AwaitCondition(ctx, token, v1alpha1.ConditionPaused)
+		holder := open(bootstrap.Login)
+		Eventually(ctx, func() error {
+			key := fleet.PublicKeyOf(rig.Must(ecdh.X25519().GenerateKey(rand.Reader)))
+			junk := &v1alpha1.ClusterRegistration{Spec: v1alpha1.ClusterRegistrationSpec{PublicKey: key, ClusterID: "junk"}}
+			junk.Namespace, junk.Name, junk.Annotations = bootstrap.Namespace, fleet.Fingerprint(key), map[string]string{v1alpha1.AnnotationPaused: "true"}
+			return holder.Create(ctx, junk)
+		}).WithPolling(time.Millisecond).Should(MatchError(ContainSubstring("exceeded quota")))
+		hub.Edit(ctx, token, func() { delete(token.Annotations, v1alpha1.AnnotationPaused) })
+
+		ready(ctx, edge.agent(ctx).Invite(ctx, bootstrap).Start().AwaitMember(ctx, hub, namespace))
 	})
 
 	It("gives an agent nothing of another's, even if it claims that one's cluster ID", func(ctx context.Context) {
