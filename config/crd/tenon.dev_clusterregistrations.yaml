@@ -30,7 +30,7 @@ spec:
     schema:
       openAPIV3Schema:
         description: ClusterRegistration is an agent's request to join. It is deleted
-          once the agent has used the answer.
+          once the agent has used the answer, or after ten minutes.
         properties:
           apiVersion:
             description: |-

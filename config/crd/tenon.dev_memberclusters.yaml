@@ -69,8 +69,9 @@ spec:
             properties:
               accepted:
                 default: true
-                description: Accepted, when false, revokes the agent's credential
-                  and the kubeconfig, and delivers no Work.
+                description: |-
+                  Accepted, when false, revokes the agent's credential and the kubeconfig, and delivers no Work.
+                  If the member is then deleted, its cluster needs approval to register again.
                 type: boolean
               agent:
                 description: Agent is a cluster that joins by itself.

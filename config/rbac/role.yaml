@@ -157,11 +157,15 @@ rules:
   - tenon.dev
   resources:
   - clusterregistrations
+  - jointokens
+  - memberclusters
+  - tenantcontrolplanes
   verbs:
   - create
   - delete
   - get
   - list
+  - patch
   - watch
 - apiGroups:
   - tenon.dev
@@ -180,19 +184,6 @@ rules:
   - datastores
   verbs:
   - create
-  - get
-  - list
-  - patch
-  - watch
-- apiGroups:
-  - tenon.dev
-  resources:
-  - jointokens
-  - memberclusters
-  - tenantcontrolplanes
-  verbs:
-  - create
-  - delete
   - get
   - list
   - patch
