@@ -42,7 +42,7 @@ func (o *Operator) TenantControlPlane() pipeline.Kind[tenant] {
 // tenantPipeline is cleaned up from the bottom: the pods stop, the data is erased, and then the keys go.
 func (o *Operator) tenantPipeline(p *pipeline.Pipeline[tenant]) pipeline.Summary[tenant] {
 	placement := pipeline.Add(p, schema.Place(o.stores))
-	endpoint := pipeline.Add(p, exposure.Service(o.options.AllowExternalIPs, placement))
+	endpoint := pipeline.Add(p, exposure.Service(o.options.AllowExternalIPs, placement, &o.TLSRoutes))
 	pipeline.Add(p, exposure.Ingress())
 	pipeline.Add(p, exposure.Gateway(&o.TLSRoutes))
 	config := pipeline.Add(p, resources.KubeadmConfig(endpoint))
