@@ -43,7 +43,7 @@ func (o *Operator) TenantControlPlane() pipeline.Kind[tenant] {
 func (o *Operator) tenantPipeline(p *pipeline.Pipeline[tenant]) pipeline.Summary[tenant] {
 	placement := pipeline.Add(p, schema.Place(o.stores))
 	endpoint := pipeline.Add(p, exposure.Service(o.options.AllowExternalIPs, placement, &o.TLSRoutes))
-	pipeline.Add(p, exposure.Ingress())
+	pipeline.Add(p, exposure.Ingress(&o.TLSRoutes))
 	pipeline.Add(p, exposure.Gateway(&o.TLSRoutes))
 	config := pipeline.Add(p, resources.KubeadmConfig(endpoint))
 
