@@ -88,6 +88,7 @@ func (o *Operator) tenantPipeline(p *pipeline.Pipeline[tenant]) pipeline.Summary
 	pipeline.Add(p, moving.Restore())
 	pipeline.Add(p, moving.Replace())
 	pipeline.Add(p, moving.Migrate())
+	pipeline.Add(p, moving.MarkSources())
 	pipeline.Add(p, moving.Release())
 	lastBackup := pipeline.Add(p, backups.Schedule(o.hub.AgentImage, o.lastBackup))
 
