@@ -22,6 +22,7 @@ import (
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/datastore"
+	"tenon.dev/tenon/internal/guard"
 	"tenon.dev/tenon/internal/pipeline"
 	"tenon.dev/tenon/internal/resources/exposure"
 	"tenon.dev/tenon/internal/resources/hub"
@@ -121,9 +122,12 @@ func (o *Operator) Manager(ctx context.Context, config *rest.Config, options man
 	}
 
 	shared := o.Runtime(mgr.GetClient(), mgr.GetAPIReader(), metadata, mgr.GetEventRecorder(v1alpha1.FieldManager))
+	deletionGuard := &guard.Guard{Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Namespace: o.options.Namespace}
+	shared.ArmGuard = deletionGuard.ArmFor
 	w := watcher{mgr, metadata, o.options.Workers}
 	err = errors.Join(
 		mgr.Add(metadata),
+		w.deletionGuard(deletionGuard),
 		w.tenants(ctx, pipeline.NewEngine(shared, o.TenantControlPlane()), &o.TLSRoutes),
 		w.dataStores(ctx, pipeline.NewEngine(shared, o.DataStore())),
 		w.members(ctx, pipeline.NewEngine(shared, o.MemberCluster())),

@@ -33,6 +33,14 @@ rules:
   - watch
 - apiGroups:
   - ""
+  resourceNames:
+  - '*'
+  resources:
+  - persistentvolumeclaims
+  verbs:
+  - get
+- apiGroups:
+  - ""
   resources:
   - pods
   verbs:
@@ -45,6 +53,28 @@ rules:
   - serviceaccounts/token
   verbs:
   - create
+- apiGroups:
+  - admissionregistration.k8s.io
+  resources:
+  - validatingadmissionpolicies
+  - validatingadmissionpolicybindings
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - admissionregistration.k8s.io
+  resourceNames:
+  - tenon-guard-data
+  - tenon-guard-installation
+  - tenon-guard-peer-claims
+  - tenon-guard-peer-pods
+  resources:
+  - validatingadmissionpolicies
+  - validatingadmissionpolicybindings
+  verbs:
+  - create
+  - delete
+  - patch
 - apiGroups:
   - apiextensions.k8s.io
   resourceNames:
@@ -218,7 +248,14 @@ rules:
   verbs:
   - get
   - list
+  - patch
   - watch
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - delete
 - apiGroups:
   - apps
   resources:

@@ -52,6 +52,8 @@ type Runtime struct {
 	// Resync is how often a Task runs while its inputs stay the same.
 	Resync time.Duration
 	Mirror utilities.Mirror
+	// ArmGuard, if set, protects a new owner from an uninstall. No handler runs for the owner until it has succeeded.
+	ArmGuard func(context.Context, client.Object) error
 }
 
 // Engine reconciles the owners of one kind.
@@ -123,6 +125,9 @@ func (e *Engine[O]) run(ctx context.Context, key client.ObjectKey, pass *Pass[O]
 
 	summary := e.Kind.Build(pass.pipeline)
 	if !pass.Deleting() {
+		if err := e.armGuard(ctx, pass); err != nil {
+			return err
+		}
 		if err := e.editFinalizer(ctx, pass, controllerutil.AddFinalizer); err != nil {
 			return err
 		}

@@ -7,9 +7,28 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
+	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/utilities"
 )
+
+// armGuard runs once for each owner, before the owner gets its finalizer.
+// So an owner that is already running never waits for the guard.
+func (e *Engine[O]) armGuard(ctx context.Context, pass *Pass[O]) error {
+	if e.ArmGuard == nil || e.Kind.NoFinalizer || controllerutil.ContainsFinalizer(pass.Owner, v1alpha1.Finalizer) {
+		return nil
+	}
+	if err := pass.GoLive(); err != nil {
+		return err
+	}
+	err := e.ArmGuard(ctx, pass.Owner)
+	if err != nil && !outdated(err) {
+		e.Events.Eventf(pass.Owner, nil, corev1.EventTypeWarning, "GuardNotArmed", "Reconcile",
+			"nothing is created until the operator can protect it from an uninstall: %.800s", err)
+	}
+	return err
+}
 
 // retainer is an owner that has a deletion policy.
 type retainer interface{ RetainOnDeletion() }

@@ -38,7 +38,7 @@ type Directory struct {
 
 // Home is the namespace of a DataStore's objects, and the start of their names.
 func (d Directory) Home(store *v1alpha1.DataStore) client.ObjectKey {
-	return client.ObjectKey{Namespace: d.Namespace, Name: "etcd-" + store.Name}
+	return client.ObjectKey{Namespace: d.Namespace, Name: namePrefix + store.Name}
 }
 
 // Access is a DataStore with all that its spec points to.

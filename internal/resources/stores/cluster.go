@@ -2,6 +2,7 @@ package stores
 
 import (
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -17,6 +18,7 @@ const (
 	peerPort    = 2380
 	metricsPort = 2381
 	peersSuffix = "peers"
+	namePrefix  = "etcd-"
 )
 
 // cluster names the parts of a managed etcd.
@@ -33,6 +35,17 @@ func (c cluster) claim(ordinal int) string  { return dataVolume + "-" + c.member
 
 func (c cluster) url(member string, port int) string {
 	return fmt.Sprintf("https://%s.%s:%d", member, c.domain(), port)
+}
+
+// IsObjectName reports whether a handler of the named DataStore gives one of its objects this name.
+// The pods and the claims of the StatefulSet count as objects of the handler that keeps it.
+func IsObjectName(dataStore, handler, name string) bool {
+	c := cluster{client.ObjectKey{Name: namePrefix + dataStore}}
+	names := []string{c.Name, c.Name + "-" + peersSuffix, c.Name + "-" + handler}
+	for ordinal := range maxMembers {
+		names = append(names, c.member(ordinal), c.claim(ordinal))
+	}
+	return slices.Contains(names, name)
 }
 
 func managed(pass *pass) bool { return pass.Owner.Spec.Managed != nil }

@@ -39,13 +39,16 @@ func authority(name, commonName string, bridged bool, signed ...string) *pipelin
 		if witness, err := pass.SecretWitness(ctx, signed...); witness != "" || err != nil {
 			return witness, err
 		}
-		claim := &corev1.PersistentVolumeClaim{}
-		key := pass.Key("")
-		key.Name = clusterOf(pass).claim(0)
-		if found, err := pass.Find(ctx, key, claim); !found {
-			return "", err
+		for ordinal := range maxMembers {
+			key := pass.Key("")
+			key.Name = clusterOf(pass).claim(ordinal)
+			if found, err := pass.Find(ctx, key, &corev1.PersistentVolumeClaim{}); err != nil {
+				return "", err
+			} else if found {
+				return "PersistentVolumeClaim " + key.Name, nil
+			}
 		}
-		return "PersistentVolumeClaim " + claim.Name, nil
+		return "", nil
 	}, pki.Layout{Places: []pki.Files{pki.CAFiles}, Bridged: bridged})
 	root.Wanted = managed
 	return root

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/pipeline"
 	"tenon.dev/tenon/internal/utilities"
 )
@@ -31,6 +32,8 @@ type Roster struct {
 	stored *corev1.ConfigMap
 	// claims has each possible member's, which is empty if there is none.
 	claims [maxMembers]corev1.PersistentVolumeClaim
+	// pods has each possible member's too.
+	pods [maxMembers]corev1.Pod
 	// serving is set for a member that is ready on its present claim, and crashing for one that has exited and isn't ready again.
 	serving, crashing [maxMembers]bool
 }
@@ -79,6 +82,7 @@ func (c cluster) peer(ordinal int) string {
 }
 
 // KeepRoster makes the first roster, and reads it from then on. Membership changes it.
+// It also looks after the members' claims, because it is the one handler that runs while etcd is down.
 func KeepRoster() pipeline.Resource[owner, Roster] {
 	return &pipeline.Task[owner, Roster]{
 		Base:   pipeline.Named(resourceRoster),
@@ -97,11 +101,21 @@ func KeepRoster() pipeline.Resource[owner, Roster] {
 				return roster, pass.Save(ctx, roster.stored)
 			}
 			if size := roster.size(); size < 1 || size > maxMembers {
-				return roster, pipeline.Stall("RosterCorrupt", "ConfigMap %s has no valid number of members: delete it, and it is made again", roster.stored.Name)
+				return roster, pipeline.Stall("RosterCorrupt", "ConfigMap %s has no valid number of members: annotate it with %s=true and delete it, and it is made again",
+					roster.stored.Name, v1alpha1.AnnotationAllowDeletion)
 			}
-			return roster, pipeline.CheckFormat(roster.stored)
+			if err := pipeline.CheckFormat(roster.stored); err != nil {
+				return roster, err
+			}
+			if err := roster.markReplaceableClaims(ctx, pass); err != nil {
+				return roster, err
+			}
+			return roster, roster.releaseDeletedClaim(ctx, pass)
 		},
 		Remove: func(ctx context.Context, pass *pass) error {
+			if err := unmarkClaims(ctx, pass); err != nil {
+				return err
+			}
 			return pass.Remove(ctx, pass.Key(resourceRoster), &corev1.ConfigMap{})
 		},
 	}
@@ -113,7 +127,7 @@ func (r *Roster) observe(ctx context.Context, pass *pass) error {
 		if _, err := pass.Find(ctx, client.ObjectKey{Namespace: c.Namespace, Name: c.claim(i)}, &r.claims[i]); err != nil {
 			return err
 		}
-		member := &corev1.Pod{}
+		member := &r.pods[i]
 		if _, err := pass.Find(ctx, client.ObjectKey{Namespace: c.Namespace, Name: c.member(i)}, member); err != nil {
 			return err
 		}

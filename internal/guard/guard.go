@@ -1,0 +1,116 @@
+// Package guard keeps the admission policies that refuse to delete Tenon's CRDs, its namespaces and its managed etcd
+// while Tenon is in use.
+//
+// The policies are always there, and the API server enforces them whether or not an operator runs.
+// Annotations on the operator's namespace switch them on. The API server sees a changed annotation at once,
+// whereas it loads a new policy only once a second.
+package guard
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"strings"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenon.dev/tenon/api/v1alpha1"
+)
+
+// Guard is the operator's part in that.
+type Guard struct {
+	// Client writes to the API server, and reads from the cache.
+	Client client.Client
+	// Live reads from the API server.
+	Live client.Reader
+	// Namespace is the operator's.
+	Namespace string
+
+	// arming makes a burst of first tenants arm the guard once.
+	arming sync.Mutex
+}
+
+// ArmFor returns once the guard protects a new custom resource. The operator makes nothing for the resource before then.
+func (g *Guard) ArmFor(ctx context.Context, object client.Object) error {
+	switch object.(type) {
+	case *v1alpha1.TenantControlPlane, *v1alpha1.MemberCluster, *v1alpha1.Work:
+	default:
+		return nil
+	}
+	g.arming.Lock()
+	defer g.arming.Unlock()
+	for _, reader := range []client.Reader{g.Client, g.Live} {
+		if namespace, err := g.readNamespace(ctx, reader); err != nil || metav1.HasAnnotation(namespace.ObjectMeta, v1alpha1.AnnotationInUse) {
+			return err
+		}
+	}
+	if err := g.ApplyPolicies(ctx); err != nil {
+		return err
+	}
+	return g.recordLiveUsage(ctx)
+}
+
+// RecordUsage brings the annotations up to date. The cache only says whether they may be out of date:
+// what is written comes from the API server.
+func (g *Guard) RecordUsage(ctx context.Context) error {
+	namespace, err := g.readNamespace(ctx, g.Client)
+	if err != nil {
+		return err
+	}
+	usage, err := FindUsage(ctx, g.Client)
+	if err != nil || !annotate(namespace, usage) {
+		return err
+	}
+	return g.recordLiveUsage(ctx)
+}
+
+func (g *Guard) recordLiveUsage(ctx context.Context) error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		namespace, err := g.readNamespace(ctx, g.Live)
+		if err != nil {
+			return err
+		}
+		usage, err := FindUsage(ctx, g.Live)
+		if err != nil {
+			return err
+		}
+		return Record(ctx, g.Client, namespace, usage)
+	})
+}
+
+// Record writes a usage to the operator's namespace, provided that the namespace is still as it was read.
+// An empty usage switches the guard off.
+func Record(ctx context.Context, cluster client.Writer, namespace *corev1.Namespace, usage Usage) error {
+	before := namespace.DeepCopy()
+	if !annotate(namespace, usage) {
+		return nil
+	}
+	if err := cluster.Patch(ctx, namespace, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})); err != nil {
+		return fmt.Errorf("recording on namespace %s whether Tenon is in use: %w", namespace.Name, err)
+	}
+	return nil
+}
+
+func annotate(namespace *corev1.Namespace, usage Usage) (changed bool) {
+	before := maps.Clone(namespace.Annotations)
+	if usage.InUse() {
+		metav1.SetMetaDataAnnotation(&namespace.ObjectMeta, v1alpha1.AnnotationInUse, usage.kinds())
+		metav1.SetMetaDataAnnotation(&namespace.ObjectMeta, v1alpha1.AnnotationGuardedDataStores, strings.Join(usage.dataStores, ","))
+	} else {
+		delete(namespace.Annotations, v1alpha1.AnnotationInUse)
+		delete(namespace.Annotations, v1alpha1.AnnotationGuardedDataStores)
+	}
+	return !maps.Equal(before, namespace.Annotations)
+}
+
+func (g *Guard) readNamespace(ctx context.Context, reader client.Reader) (*corev1.Namespace, error) {
+	namespace := &corev1.Namespace{}
+	if err := reader.Get(ctx, client.ObjectKey{Name: g.Namespace}, namespace); err != nil {
+		return nil, fmt.Errorf("reading the operator's namespace: %w", err)
+	}
+	return namespace, nil
+}

@@ -1,0 +1,127 @@
+package guard
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/resources/schema"
+	"tenon.dev/tenon/internal/utilities"
+)
+
+// Usage is all that would be lost with Tenon. Each entry is a namespace and a name.
+type Usage struct {
+	Tenants, Members, Works []string
+	// Retained names the deleted tenants whose data is still kept.
+	Retained []string
+
+	// dataStores are those that exist, and the deleted ones whose volumes still hold a tenant's data.
+	dataStores []string
+}
+
+// InUse reports whether there is anything to protect.
+func (u Usage) InUse() bool { return u.kinds() != "" }
+
+// kinds says what exists, for the guard's messages.
+func (u Usage) kinds() string {
+	var kinds []string
+	add := func(kind string, names []string) {
+		if len(names) > 0 {
+			kinds = append(kinds, kind)
+		}
+	}
+	add("tenants", u.Tenants)
+	add("retained data", u.Retained)
+	add("members", u.Members)
+	add("Works", u.Works)
+	return strings.Join(kinds, " and ")
+}
+
+// dataSecrets are the handlers of the Secrets that show that a tenant has data. The operator makes retained keys only once it
+// reaches the data's DataStore, so the Secret that a deleted tenant has left in its own namespace counts too.
+var dataSecrets = []string{v1alpha1.ResourceRetainedKeys, v1alpha1.ResourceDataStoreConfig}
+
+// StandsForData reports whether a Secret shows that a tenant, living or deleted, has data.
+func StandsForData(secret client.Object) bool {
+	return slices.Contains(dataSecrets, secret.GetLabels()[v1alpha1.LabelResource])
+}
+
+// FindUsage looks in every namespace. A kind whose CRD is missing has no objects.
+func FindUsage(ctx context.Context, cluster client.Reader) (Usage, error) {
+	var (
+		tenants v1alpha1.TenantControlPlaneList
+		members v1alpha1.MemberClusterList
+		works   v1alpha1.WorkList
+		stores  v1alpha1.DataStoreList
+	)
+	for _, list := range []client.ObjectList{&tenants, &members, &works, &stores} {
+		err := cluster.List(ctx, list, client.UnsafeDisableDeepCopy)
+		if err != nil && !meta.IsNoMatchError(err) && !apierrors.IsNotFound(err) {
+			return Usage{}, fmt.Errorf("checking whether Tenon is in use: %w", err)
+		}
+	}
+	// The Secrets are read after the tenants. A tenant with Retain that goes in between has left its Secrets by then.
+	secrets, err := listDataSecrets(ctx, cluster)
+	if err != nil {
+		return Usage{}, err
+	}
+
+	usage := Usage{Tenants: namesOf(tenants.Items), Members: namesOf(members.Items), Works: namesOf(works.Items)}
+	owners, dataStores := sets.New[string](), sets.New[string]()
+	for _, secret := range secrets {
+		owners.Insert(utilities.OwnerOf(&secret).String())
+		dataStores.Insert(dataStoresOf(&secret)...)
+	}
+	for _, tenant := range tenants.Items {
+		dataStores.Insert(tenant.DataStores()...)
+	}
+	for _, store := range stores.Items {
+		dataStores.Insert(store.Name)
+	}
+	usage.Retained = sets.List(owners.Delete(usage.Tenants...))
+	// Users can write those Secrets, and must not be able to put just any text on the operator's namespace.
+	usage.dataStores = slices.DeleteFunc(sets.List(dataStores), func(name string) bool { return name == "" || len(validation.IsValidLabelValue(name)) > 0 })
+	return usage, nil
+}
+
+func listDataSecrets(ctx context.Context, cluster client.Reader) (secrets []corev1.Secret, err error) {
+	for _, handler := range dataSecrets {
+		var list corev1.SecretList
+		selection := client.MatchingLabels{v1alpha1.LabelManagedBy: v1alpha1.ManagedBy, v1alpha1.LabelResource: handler}
+		err = errors.Join(err, cluster.List(ctx, &list, selection, client.UnsafeDisableDeepCopy))
+		secrets = append(secrets, list.Items...)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("looking for retained data: %w", err)
+	}
+	return secrets, nil
+}
+
+// dataStoresOf names the DataStore that a Secret's tenant ran on, and those that a migration has left a copy in.
+func dataStoresOf(secret *corev1.Secret) []string {
+	var placement schema.Placement
+	_ = json.Unmarshal(secret.Data[schema.ResourcePlacement], &placement) // A tenant that has never moved has none.
+	return append(placement.Kept, string(secret.Data["dataStore"]), placement.DataStore, placement.Source, placement.Target)
+}
+
+func namesOf[T any, Pointer interface {
+	*T
+	client.Object
+}](objects []T) []string {
+	names := make([]string, len(objects))
+	for i := range objects {
+		names[i] = client.ObjectKeyFromObject(Pointer(&objects[i])).String()
+	}
+	return names
+}
