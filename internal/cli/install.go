@@ -14,7 +14,7 @@ func newInstallCommand() *cobra.Command {
 		Long: `Print the manifests that install the operator in the namespace tenon-system.
 
 This command touches no cluster: pipe its output to kubectl. The operator runs the
-image of this release, unless --image names another.`,
+image of this release, unless --image names another. To remove Tenon, run "tenon uninstall".`,
 		Example: `  # Install or upgrade
   tenon install | kubectl apply -f -
 

@@ -39,6 +39,7 @@ func newRootCommand() *cobra.Command {
 	})
 	root.AddCommand(
 		newInstallCommand(),
+		newUninstallCommand(),
 		newCreateCommand(),
 		newStatusCommand(),
 		newPlanCommand(),

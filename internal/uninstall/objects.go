@@ -1,0 +1,112 @@
+package uninstall
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// object is one of any kind. Its metadata is all that uninstalling needs.
+type object = metav1.PartialObjectMetadata
+
+const pollInterval = 200 * time.Millisecond
+
+// kinds names several kinds of one API version.
+func kinds(apiVersion string, names ...string) (all []schema.GroupVersionKind) {
+	for _, name := range names {
+		all = append(all, schema.FromAPIVersionAndKind(apiVersion, name))
+	}
+	return all
+}
+
+// list finds none of a kind that the cluster doesn't serve.
+func (u *Uninstaller) list(ctx context.Context, kinds []schema.GroupVersionKind, selection ...client.ListOption) (objects []object, _ error) {
+	for _, kind := range kinds {
+		var list metav1.PartialObjectMetadataList
+		list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
+		if err := u.Cluster.List(ctx, &list, selection...); err != nil && !meta.IsNoMatchError(err) && !apierrors.IsNotFound(err) {
+			return nil, fmt.Errorf("listing the objects of kind %s: %w", kind.Kind, err)
+		}
+		for _, item := range list.Items {
+			item.SetGroupVersionKind(kind)
+			objects = append(objects, item)
+		}
+	}
+	return objects, nil
+}
+
+// listInOperatorNamespaces is list, in the namespaces that an operator is or was installed in.
+func (u *Uninstaller) listInOperatorNamespaces(ctx context.Context, kinds []schema.GroupVersionKind, selection ...client.ListOption) (objects []object, _ error) {
+	for _, namespace := range u.namespaces {
+		found, err := u.list(ctx, kinds, append(selection, client.InNamespace(namespace))...)
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, found...)
+	}
+	return objects, nil
+}
+
+func only(objects []object, wanted func(object) bool) []object {
+	return slices.DeleteFunc(objects, func(o object) bool { return !wanted(o) })
+}
+
+// remove deletes objects in order, and then waits until all are gone.
+func (u *Uninstaller) remove(ctx context.Context, objects []object) error {
+	for _, o := range objects {
+		if err := u.delete(ctx, o); err != nil {
+			return err
+		}
+	}
+	return u.awaitGone(ctx, objects)
+}
+
+// delete leaves alone any object that has taken the name since this one was listed.
+func (u *Uninstaller) delete(ctx context.Context, o object) error {
+	if o.DeletionTimestamp != nil {
+		return nil
+	}
+	var refusal error
+	// An API server enforces the guard for a moment after the guard is removed.
+	err := wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
+		refusal = u.Cluster.Delete(ctx, &o, client.Preconditions{UID: &o.UID}, client.PropagationPolicy(metav1.DeletePropagationBackground))
+		return !apierrors.IsForbidden(refusal) || !strings.Contains(refusal.Error(), "'tenon-guard-"), nil
+	})
+	switch {
+	case apierrors.IsNotFound(refusal), apierrors.IsConflict(refusal):
+		return nil
+	case refusal != nil:
+		return fmt.Errorf("deleting %s: %w", describe(o), refusal)
+	case err != nil:
+		return err
+	}
+	fmt.Fprintln(u.Report, "deleted", describe(o))
+	return nil
+}
+
+func (u *Uninstaller) awaitGone(ctx context.Context, objects []object) error {
+	for _, o := range objects {
+		err := wait.PollUntilContextCancel(ctx, pollInterval, true, func(ctx context.Context) (bool, error) {
+			current := &object{TypeMeta: o.TypeMeta}
+			err := u.Cluster.Get(ctx, client.ObjectKeyFromObject(&o), current)
+			return err != nil || current.UID != o.UID, client.IgnoreNotFound(err)
+		})
+		if err != nil {
+			return fmt.Errorf("waiting for %s to go: %w", describe(o), err)
+		}
+	}
+	return nil
+}
+
+func describe(o object) string {
+	return o.Kind + " " + strings.TrimPrefix(client.ObjectKeyFromObject(&o).String(), "/")
+}
