@@ -13,7 +13,7 @@ fi
 tenon=(bin/tenon)
 typed="${TENON_SANDBOX:+TENON_SANDBOX=$TENON_SANDBOX }bin/tenon"
 if ((EUID != 0)); then
-	tenon=(sudo env "PATH=$PATH" "GOPROXY=$(go env GOPROXY)" "TENON_SANDBOX=${TENON_SANDBOX-}" bin/tenon)
+	tenon=(sudo env "PATH=$PATH" "GOPROXY=$(go env GOPROXY)" "TENON_SANDBOX=${TENON_SANDBOX:-default}" bin/tenon)
 	typed="sudo $typed"
 fi
 

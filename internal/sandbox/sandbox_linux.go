@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,7 +43,7 @@ func Open() (*Sandbox, error) {
 	if inside := os.Getenv(EnvName); inside != "" {
 		return nil, fmt.Errorf("this is already inside sandbox %q: leave it first", inside)
 	}
-	s, err := named(stateRoot, cmp.Or(os.Getenv(EnvSandbox), "default"))
+	s, err := chosen(stateRoot)
 	if err != nil {
 		return nil, err
 	}
@@ -52,6 +51,15 @@ func Open() (*Sandbox, error) {
 		return nil, errors.New(`the sandbox needs root: put sudo env "PATH=$PATH" before the command`)
 	}
 	return s, nil
+}
+
+// chosen refuses an empty name. That is what a mistyped shell variable gives, and `down` would then delete the default sandbox.
+func chosen(root string) (*Sandbox, error) {
+	name, set := os.LookupEnv(EnvSandbox)
+	if !set {
+		name = "default"
+	}
+	return named(root, name)
 }
 
 // Current returns the sandbox that this process is in, if any. Workers are managed only from there.

@@ -27,6 +27,16 @@ func TestNameCannotLeaveTheStateFolder(t *testing.T) {
 	}
 }
 
+func TestEmptyNameIsNotTheDefaultSandbox(t *testing.T) {
+	g := NewWithT(t)
+	t.Setenv(EnvSandbox, "")
+	g.Expect(chosen(t.TempDir())).Error().To(MatchError(ContainSubstring(`TENON_SANDBOX="" is not a sandbox's name`)))
+	g.Expect(os.Unsetenv(EnvSandbox)).To(Succeed())
+	s, err := chosen(t.TempDir())
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(s.name).To(Equal("default"))
+}
+
 func TestSandboxesAreNotManagedFromInside(t *testing.T) {
 	t.Setenv(EnvName, "demo")
 	_, err := Open()
