@@ -35,12 +35,20 @@ func chartSpecs() {
 		marker  rig.Marker
 		pods    map[types.UID]int32
 		first   string
+		ca      map[string][]byte
 	)
 	helm := func(ctx context.Context, args ...string) string {
 		GinkgoHelper()
 		return run(ctx, os.Getenv("TENON_E2E_HELM"), append(args, "--namespace", v1alpha1.DefaultNamespace)...)
 	}
 	operator := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: v1alpha1.DefaultNamespace, Name: "tenon"}}
+	expectPickedUp := func(ctx context.Context) {
+		GinkgoHelper()
+		tenant.Tenon(ctx, "rotate", v1alpha1.ResourceAdminKubeconfig)
+		Expect(tenant.Secret(ctx, v1alpha1.ResourceCA).Data).To(Equal(ca))
+		Expect(rig.Restarts(tenant.Pods(ctx))).To(Equal(pods))
+		tenant.AwaitMarkers(ctx, marker)
+	}
 
 	It("has the objects of the kustomize base, but for the namespace", func(ctx context.Context) {
 		objectsIn := func(stream string) (objects []string) {
@@ -57,11 +65,17 @@ func chartSpecs() {
 			ContainSubstring("honorLabels: true"), ContainSubstring("alert: TenonOperatorDown"), ContainSubstring("tenon-fleet.json"), ContainSubstring(`grafana_dashboard: "1"`)))
 	})
 
-	It("installs", func(ctx context.Context) {
+	It("takes over from kubectl, whose deletion of the manifests leaves the tenant serving", func(ctx context.Context) {
 		Expect(cluster.Read(ctx, operator)).To(Succeed())
 		first, marker, pods = operator.Spec.Template.Spec.Containers[0].Image, tenant.Mark(ctx), rig.Restarts(tenant.Pods(ctx))
-		run(ctx, "kubectl", "delete", "--all-namespaces", "--selector=app.kubernetes.io/name=tenon", "deployments,services,clusterrolebindings,flowschemas", "--cascade=foreground")
-		helm(ctx, "install", "tenon", chart, "--take-ownership", "--wait", "--set", "image="+first+",monitoring.dashboards=true")
+		ca, traffic = tenant.Secret(ctx, v1alpha1.ResourceCA).Data, tenant.StartTraffic(ctx)
+		deleteManifests(ctx, "tenants")
+		deleteManifests(ctx, "tenants")
+		rig.Must(rig.Run(ctx, run(ctx, "tenon", "install", "--image", first), "kubectl", "apply", "--filename=-"))
+
+		helm(ctx, "install", "tenon", chart, "--take-ownership", "--force-conflicts", "--wait", "--set", "image="+first+",monitoring.dashboards=true")
+		expectPickedUp(ctx)
+		traffic.ExpectNoFailure()
 	})
 
 	It("upgrades to a build with another pod template, which restarts no tenant until the rollout", func(ctx context.Context) {
@@ -108,16 +122,33 @@ func chartSpecs() {
 		}).Should(And(HaveLen(4), HaveEach(fromMirror())))
 	})
 
-	It("uninstalls, and deletes no tenant and no data", func(ctx context.Context) {
+	It("uninstalls, and no other way of removing an operator deletes a tenant or its data", func(ctx context.Context) {
 		traffic, pods = tenant.StartTraffic(ctx), rig.Restarts(tenant.Pods(ctx))
 		helm(ctx, "uninstall", "tenon", "--wait")
 		cluster.AwaitGone(ctx, operator)
+		expectUsualDeletionsRefused(ctx)
+		traffic.ExpectNoFailure()
+		emptyOperatorNamespace(ctx)
 		tenant.AwaitMarkers(ctx, marker)
 
 		helm(ctx, "install", "tenon", chart, "--wait", "--set", "image="+first+",mirror="+mirror)
-		tenant.Tenon(ctx, "rotate", v1alpha1.ResourceAdminKubeconfig)
-		Expect(rig.Restarts(tenant.Pods(ctx))).To(Equal(pods))
-		traffic.ExpectNoFailure()
+		expectPickedUp(ctx)
+	})
+
+	It("prunes nothing from the members of a hub, and at last goes without a trace", func(ctx context.Context) {
+		clearAwayEarlierSuites(ctx)
+		expectEtcdOutlastsForegroundDeletion(ctx)
+		tenant.Delete(ctx)
+		hub := newHubOfItself(ctx)
+		deleteManifests(ctx, "members and Works")
+		helm(ctx, "upgrade", "tenon", chart, "--wait", "--reuse-values")
+		hub.expectNothingPruned(ctx)
+
+		Expect(rig.Run(ctx, "", "tenon", "uninstall")).Error().To(MatchError(ContainSubstring("Works: default/" + hub.work.Name)))
+		hub.remove(ctx)
+		Expect(run(ctx, "tenon", "uninstall")).To(ContainSubstring("deleted Namespace " + v1alpha1.DefaultNamespace))
+		Expect(helm(ctx, "list", "--short")).To(BeEmpty())
+		Eventually(ctx, tracesOfTenon).Should(BeEmpty())
 	})
 }
 

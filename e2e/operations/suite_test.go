@@ -1,6 +1,6 @@
 //go:build e2e
 
-// Package operations tests day two: installing, upgrading, watching and explaining. It replaces the sandbox's operator.
+// Package operations tests day two: installing, upgrading, watching and explaining. It replaces the sandbox's operator, and ends by uninstalling Tenon.
 package operations
 
 import (
@@ -16,7 +16,7 @@ import (
 
 var (
 	cluster *rig.Cluster
-	// tenant has every addon, and serves throughout.
+	// tenant has every addon, and serves until the last spec.
 	tenant *rig.Tenant
 )
 
@@ -40,6 +40,7 @@ var _ = Describe("Day two:", func() {
 	Describe("monitoring", monitoringSpecs)
 	Describe("the commands", commandSpecs)
 	Describe("the leader", leaderSpecs)
+	// This comes last, because it leaves no Tenon behind.
 	Describe("the chart", Ordered, chartSpecs)
 })
 
