@@ -49,7 +49,7 @@ Given the name of a JoinToken that exists, it prints that one's.`,
 	flags.StringSliceVar(&o.spec.AllowedLabelKeys, "allow-label-key", nil, "Labels that an agent may choose for itself")
 	flags.StringVar(&o.agent.Image, "image", "", "The agent's image; by default, the hub's")
 	flags.StringVar(&o.agent.Namespace, "agent-namespace", v1alpha1.DefaultNamespace, "The agent's namespace on the member. Each hub's agent needs its own.")
-	flags.BoolVar(&o.agent.Confined, "confined", false, "Give the agent rights for Work only in that namespace")
+	flags.BoolVar(&o.agent.Confined, "confined", false, "Give the agent rights for Work only in that namespace, which must exist")
 	addTimeoutFlag(cmd, &o.timeout)
 	o.cluster.addTo(cmd)
 	return cmd
@@ -81,6 +81,9 @@ func (o *tokenOptions) run(cmd *cobra.Command, name string) error {
 		return err
 	}
 	fmt.Fprintf(cmd.ErrOrStderr(), "JoinToken %s is ready. The manifest holds its token, and has the agent call %s.\n", token.Name, bootstrap.Login.Server)
+	if o.agent.Confined {
+		fmt.Fprintf(cmd.ErrOrStderr(), "The manifest has no Namespace, so that deleting it spares your workloads. If the member has none yet, run `kubectl create namespace %s` there first.\n", o.agent.Namespace)
+	}
 	_, err = cmd.OutOrStdout().Write(manifest)
 	return err
 }

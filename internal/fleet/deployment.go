@@ -78,7 +78,7 @@ func (d Deployment) Installation(hub string, adopt bool) Installation {
 	if len(d.Labels) > 0 {
 		objects = append(objects, &corev1.ConfigMap{ObjectMeta: named, Data: map[string]string{"labels": labels.Set(d.Labels).String()}})
 	}
-	return Installation{Namespace: d.Namespace, Hub: hub, Adopt: adopt, Objects: append(objects, &appsv1.Deployment{ObjectMeta: named, Spec: appsv1.DeploymentSpec{
+	return Installation{Namespace: d.Namespace, Hub: hub, Adopt: adopt, SharedNamespace: d.Confined, Objects: append(objects, &appsv1.Deployment{ObjectMeta: named, Spec: appsv1.DeploymentSpec{
 		Replicas: new(int32(1)),
 		Selector: &metav1.LabelSelector{MatchLabels: selector},
 		Strategy: appsv1.DeploymentStrategy{Type: appsv1.RecreateDeploymentStrategyType},

@@ -33,6 +33,8 @@ type Installation struct {
 	Objects []client.Object
 	// Adopt takes over an object that has no hub's mark.
 	Adopt bool
+	// SharedNamespace is set if users' workloads are in the namespace too.
+	SharedNamespace bool
 }
 
 // Step is one write.
@@ -154,11 +156,16 @@ func (in Installation) Removal(ctx context.Context, cluster client.Client) ([]St
 }
 
 // Manifest is the installation, and further objects, for `kubectl apply`.
+// It leaves out a shared namespace, because `kubectl delete` with the same manifest would delete all that is in it.
 func (in Installation) Manifest(further ...client.Object) (stream []byte, _ error) {
 	for _, object := range in.Objects {
 		in.mark(object)
 	}
-	for _, object := range slices.Concat([]client.Object{&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: in.Namespace}}}, in.Objects, further) {
+	var namespace []client.Object
+	if !in.SharedNamespace {
+		namespace = append(namespace, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: in.Namespace}})
+	}
+	for _, object := range slices.Concat(namespace, in.Objects, further) {
 		kind, err := apiutil.GVKForObject(object, Scheme())
 		if err != nil {
 			return nil, err
