@@ -85,7 +85,7 @@ func chartSpecs() {
 		crd := "customresourcedefinition/works.tenon.dev"
 		run(ctx, "kubectl", "patch", crd, "--type=json", "--field-manager=helm", `--patch=[{"op": "remove", "path": "/spec/names/categories"}]`)
 
-		helm(ctx, "upgrade", "tenon", chart, "--wait", "--set", "image="+next)
+		helm(ctx, "upgrade", "tenon", chart, "--force-conflicts", "--wait", "--set", "image="+next)
 		Expect(run(ctx, "kubectl", "get", crd, "--output=jsonpath={.spec.names.categories}")).To(Equal(`["tenon"]`))
 		cluster.AwaitCondition(ctx, tenant.TenantControlPlane, v1alpha1.ConditionUpdatePending)
 		tenant.AwaitReady(ctx)
@@ -108,7 +108,7 @@ func chartSpecs() {
 		run(ctx, "sh", "-ec", move.String())
 		node.Shell(ctx, move.String())
 
-		helm(ctx, "upgrade", "tenon", chart, "--wait", "--set", "image="+first+",mirror="+mirror)
+		helm(ctx, "upgrade", "tenon", chart, "--force-conflicts", "--wait", "--set", "image="+first+",mirror="+mirror)
 		cluster.AwaitCondition(ctx, tenant.TenantControlPlane, v1alpha1.ConditionUpdatePending)
 		Eventually(ctx, func(g Gomega) {
 			members := cluster.Pods(ctx, v1alpha1.DefaultNamespace, client.MatchingLabels{v1alpha1.LabelName: v1alpha1.DefaultDataStore})
