@@ -9,9 +9,9 @@ import (
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
@@ -97,30 +97,29 @@ func patchSpec(spec *v1alpha1.TenantControlPlaneSpec, text []byte) error {
 	return yaml.UnmarshalStrict(patched, spec)
 }
 
-// privilegedFields choose what runs in the management cluster, or what that can read there.
-var privilegedFields = map[string]func(v1alpha1.DeploymentSpec) any{
-	"additionalContainers":         func(d v1alpha1.DeploymentSpec) any { return d.AdditionalContainers },
-	"additionalInitContainers":     func(d v1alpha1.DeploymentSpec) any { return d.AdditionalInitContainers },
-	"additionalVolumes":            func(d v1alpha1.DeploymentSpec) any { return d.AdditionalVolumes },
-	"automountServiceAccountToken": func(d v1alpha1.DeploymentSpec) any { return ptr.Deref(d.AutomountServiceAccountToken, false) },
-	"containerSecurityContexts":    func(d v1alpha1.DeploymentSpec) any { return d.ContainerSecurityContexts },
-	"podSecurityContext":           func(d v1alpha1.DeploymentSpec) any { return d.PodSecurityContext },
-	"registrySettings":             func(d v1alpha1.DeploymentSpec) any { return d.RegistrySettings },
-	"serviceAccountName":           func(d v1alpha1.DeploymentSpec) any { return d.ServiceAccountName },
+// privilegedFieldsIn lists the fields that a spec sets which choose what runs in the management cluster, or what that can read there.
+func privilegedFieldsIn(spec v1alpha1.TenantControlPlaneSpec) sets.Set[string] {
+	const deploymentPath, serverPath = "spec.controlPlane.deployment.", "spec.addons.konnectivity.server."
+	deployment, server := spec.ControlPlane.Deployment, ptr.Deref(spec.Addons.Konnectivity, v1alpha1.KonnectivitySpec{}).Server
+	isSet := map[string]bool{
+		deploymentPath + "additionalContainers":         len(deployment.AdditionalContainers) > 0,
+		deploymentPath + "additionalInitContainers":     len(deployment.AdditionalInitContainers) > 0,
+		deploymentPath + "additionalVolumes":            len(deployment.AdditionalVolumes) > 0,
+		deploymentPath + "automountServiceAccountToken": ptr.Deref(deployment.AutomountServiceAccountToken, false),
+		deploymentPath + "containerSecurityContexts":    deployment.ContainerSecurityContexts != v1alpha1.ComponentSecurityContexts{},
+		deploymentPath + "podSecurityContext":           deployment.PodSecurityContext != nil,
+		deploymentPath + "registrySettings":             deployment.RegistrySettings != v1alpha1.RegistrySettings{},
+		deploymentPath + "serviceAccountName":           deployment.ServiceAccountName != "",
+		serverPath + "image":                            server.Image != "",
+		serverPath + "securityContext":                  server.SecurityContext != nil,
+	}
+	maps.DeleteFunc(isSet, func(_ string, set bool) bool { return !set })
+	return sets.KeySet(isSet)
 }
 
 // PrivilegedFields lists the privileged fields that both the archive and the restored tenant set. The caller must agree to them.
-func (r *Restore) PrivilegedFields() (fields []string) {
-	for _, name := range slices.Sorted(maps.Keys(privilegedFields)) {
-		isSet := func(tenant *v1alpha1.TenantControlPlane) bool {
-			field := privilegedFields[name]
-			return !equality.Semantic.DeepEqual(field(tenant.Spec.ControlPlane.Deployment), field(v1alpha1.DeploymentSpec{}))
-		}
-		if isSet(r.archive.Tenant) && isSet(r.Tenant) {
-			fields = append(fields, "spec.controlPlane.deployment."+name)
-		}
-	}
-	return fields
+func (r *Restore) PrivilegedFields() []string {
+	return sets.List(privilegedFieldsIn(r.archive.Tenant.Spec).Intersection(privilegedFieldsIn(r.Tenant.Spec)))
 }
 
 // rootAnnotations are all that a root's Secret takes from an archive. Others could have a tool copy the keys elsewhere.
