@@ -125,7 +125,7 @@ func workSpecs() {
 		hub.Edit(ctx, w, func() { w.Spec.RemoveFrom = []string{direct.Name, pulled.Name} })
 		expectEverywhere(map[string]string{}, clusters[1:]...)
 		Expect(ready(ctx, w).Status.Matched).To(BeEquivalentTo(1))
-		Expect(w.Status.LeftBehind).To(And(HaveLen(2), HaveEach(HaveField("Object", "Namespace "+namespace))))
+		Expect(w.Status.LeftBehind).To(And(HaveLen(4), HaveEach(HaveField("Object", BeElementOf("Namespace "+namespace, "CustomResourceDefinition widgets.example.com")))))
 		hub.Edit(ctx, w, func() { w.Spec.DeletionPolicy = v1alpha1.RemovalOrphan })
 		hub.Remove(ctx, w)
 		hub.AwaitGone(ctx, w)
