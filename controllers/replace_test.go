@@ -8,6 +8,10 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/datastore"
@@ -79,7 +83,7 @@ func hasOnlyReplaced(count int) OmegaMatcher {
 	return And(HaveLen(1), HaveKeyWithValue(datastore.CopyReplaced, HaveLen(count)))
 }
 
-// The tenant sleeps, so that a step takes no time. The end-to-end tests replace the data of one that serves.
+// In most specs the tenant sleeps, so that a step takes no time.
 var _ = Describe("A replacement", func() {
 	for _, driver := range []v1alpha1.Driver{v1alpha1.DriverEtcd, postgreSQL, mySQL} {
 		It("on "+string(driver)+" changes no key, and keeps the old data until that is released", func(ctx context.Context) {
@@ -112,6 +116,27 @@ var _ = Describe("A replacement", func() {
 		o.delete(ctx)
 		Expect(o.sideSchemas(ctx, second)).To(BeEmpty())
 		Expect(o.sideSchemas(ctx, w.store)).To(BeEmpty())
+	})
+
+	It("stops a serving tenant, and puts Tenon's objects back inside it without waiting for the resync", func(ctx context.Context) {
+		o := newWorld(ctx).runPods().tenant(ctx, "demo", replicas(1)).settles(ctx)
+		var archived []datastore.Entry
+		for entry, err := range o.data(ctx).Scan(ctx, "") {
+			archived = append(archived, must(entry, err))
+		}
+		o.editTenant(ctx, set("admins.users", "[ada]"))
+		later := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "later"}}
+		Expect(o.settles(ctx).admin(ctx).Create(ctx, later)).To(Succeed())
+
+		api := o.stages(ctx, func(yield func(datastore.Entry, error) bool) {
+			for _, entry := range archived {
+				if !yield(entry, nil) {
+					return
+				}
+			}
+		}).settles(ctx).admin(ctx)
+		Expect(api.Get(ctx, client.ObjectKeyFromObject(later), later)).To(MatchError(apierrors.IsNotFound, "IsNotFound"))
+		Expect(api.Get(ctx, client.ObjectKey{Name: "tenon:admins"}, &rbacv1.ClusterRoleBinding{})).To(Succeed())
 	})
 
 	Context("that is disturbed", func() {

@@ -92,7 +92,7 @@ func (o *Operator) tenantPipeline(p *pipeline.Pipeline[tenant]) pipeline.Summary
 	pipeline.Add(p, moving.Release())
 	lastBackup := pipeline.Add(p, backups.Schedule(o.hub.AgentImage, o.lastBackup))
 
-	api := pipeline.Add(p, inside.Connect(gate, pods))
+	api := pipeline.Add(p, inside.Connect(gate, placement, pods))
 	pipeline.Add(p, inside.AdminRBAC(api))
 	pipeline.Add(p, inside.Admins(api))
 	pipeline.Add(p, inside.WritePermissions(api))

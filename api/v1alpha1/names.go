@@ -75,6 +75,8 @@ const (
 	// AnnotationRestore is on a tenant that an archive is being loaded into. It has that archive's ID,
 	// and then RestoreLoaded. The tenant runs no pod meanwhile.
 	AnnotationRestore = "tenon.dev/restore"
+	// AnnotationRestoreRun names the last run of `tenon restore` that began to load the data. Only that run may set RestoreLoaded.
+	AnnotationRestoreRun = "tenon.dev/restore-run"
 	// AnnotationReplace is on a tenant whose data `tenon restore --replace` is replacing. It has the ID of that run,
 	// and gets ReplaceLoadedSuffix once the new data is staged. The operator removes it when the data is in place.
 	AnnotationReplace = "tenon.dev/replace"

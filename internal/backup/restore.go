@@ -14,6 +14,7 @@ import (
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/datastore"
 	"tenon.dev/tenon/internal/resources/migration"
+	"tenon.dev/tenon/internal/utilities"
 )
 
 // markedRoot has the annotation of the restore until the data is loaded. It still has it when only retained Secrets are left.
@@ -26,6 +27,8 @@ type Restore struct {
 
 	archive  *Archive
 	keepKeys bool
+	// run tells this restore from another of the same archive.
+	run string
 }
 
 // NewRestore checks all that can be checked without a cluster.
@@ -34,7 +37,7 @@ func NewRestore(ctx context.Context, archive *Archive, options RestoreOptions) (
 	if err != nil {
 		return nil, err
 	}
-	r := &Restore{Tenant: tenant, archive: archive, keepKeys: options.KeepKeys}
+	r := &Restore{Tenant: tenant, archive: archive, keepKeys: options.KeepKeys, run: utilities.RandomHex(8)}
 	if r.IsCopy() {
 		return r, archive.checkConvertible(ctx)
 	}
@@ -59,7 +62,7 @@ func (r *Restore) MayLoad(tenant *v1alpha1.TenantControlPlane) bool {
 }
 
 // Load writes the data into the tenant's schema, and reads it back.
-func (r *Restore) Load(ctx context.Context, cluster client.Reader, tenant *v1alpha1.TenantControlPlane, route Route, meter Meter) error {
+func (r *Restore) Load(ctx context.Context, cluster client.Client, tenant *v1alpha1.TenantControlPlane, route Route, meter Meter) error {
 	data, err := OpenData(ctx, cluster, tenant, route)
 	if err != nil {
 		return err
@@ -69,12 +72,15 @@ func (r *Restore) Load(ctx context.Context, cluster client.Reader, tenant *v1alp
 	if err != nil {
 		return err
 	}
-	// Loading starts by emptying the schema, and another run may have finished the restore while this one was connecting.
-	if tenant, err = reread(ctx, cluster, tenant); err != nil {
+	// Loading starts by emptying the schema. So no earlier run may finish from here on, and none may have finished.
+	err = annotate(ctx, cluster, tenant, v1alpha1.AnnotationRestoreRun, func(current *v1alpha1.TenantControlPlane) (string, error) {
+		if current.Annotations[v1alpha1.AnnotationRestore] != r.archive.ID {
+			return "", ErrRestoreEnded
+		}
+		return r.run, nil
+	})
+	if err != nil {
 		return err
-	}
-	if tenant.Annotations[v1alpha1.AnnotationRestore] != r.archive.ID {
-		return ErrRestoreEnded
 	}
 	target, err := parseEncryption(roots, data.Prefix)
 	if !r.IsCopy() && !target.bindsKeys && roots[v1alpha1.ResourceEncryptionKey].equal(r.archive.Roots[v1alpha1.ResourceEncryptionKey]) {
@@ -94,10 +100,26 @@ func (r *Restore) Load(ctx context.Context, cluster client.Reader, tenant *v1alp
 }
 
 // ErrRestoreEnded is the error for a tenant that no longer waits for the archive.
-var ErrRestoreEnded = errors.New("the tenant no longer waits for this archive, because another command has finished or ended its restore")
+var ErrRestoreEnded = errors.New("the tenant no longer waits for this archive, because another command has taken over, finished or ended its restore")
 
 // Finish lets the operator start the tenant on the loaded data.
 func (r *Restore) Finish(ctx context.Context, cluster client.Client, tenant *v1alpha1.TenantControlPlane) error {
+	mayFinish := func(current *v1alpha1.TenantControlPlane) (string, error) {
+		switch {
+		case current.Annotations[v1alpha1.AnnotationRestore] != r.archive.ID, current.Annotations[v1alpha1.AnnotationRestoreRun] != r.run:
+			return "", ErrRestoreEnded
+		case current.Spec.DataStore != tenant.Spec.DataStore:
+			return "", errors.New("spec.dataStore was changed while the data was being loaded")
+		}
+		return v1alpha1.RestoreLoaded, nil
+	}
+	current, err := reread(ctx, cluster, tenant)
+	if err == nil {
+		_, err = mayFinish(current)
+	}
+	if err != nil {
+		return err
+	}
 	// The mark goes first. If it stayed on a tenant that has run, a later restore would take that tenant's data for unfinished.
 	key, root := secretKey(tenant, markedRoot), &corev1.Secret{}
 	if err := cluster.Get(ctx, key, root); err != nil {
@@ -107,13 +129,5 @@ func (r *Restore) Finish(ctx context.Context, cluster client.Client, tenant *v1a
 	if err := cluster.Patch(ctx, root, client.RawPatch(types.MergePatchType, unmark)); err != nil {
 		return fmt.Errorf("removing the annotation %s from Secret %s: %w", v1alpha1.AnnotationRestore, key, err)
 	}
-	return annotate(ctx, cluster, tenant, v1alpha1.AnnotationRestore, func(current *v1alpha1.TenantControlPlane) (string, error) {
-		switch {
-		case current.Annotations[v1alpha1.AnnotationRestore] != r.archive.ID:
-			return "", ErrRestoreEnded
-		case current.Spec.DataStore != tenant.Spec.DataStore:
-			return "", errors.New("spec.dataStore was changed while the data was being loaded")
-		}
-		return v1alpha1.RestoreLoaded, nil
-	})
+	return annotate(ctx, cluster, tenant, v1alpha1.AnnotationRestore, mayFinish)
 }

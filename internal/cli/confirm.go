@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// confirmName has the user type a tenant's name before something that can't be undone. Otherwise the error starts with the refusal.
+// confirmName has the user type a tenant's name before a step that may destroy something. The refusal starts the error for any other answer.
 func confirmName(cmd *cobra.Command, tenant, refusal string) error {
-	fmt.Fprintf(cmd.ErrOrStderr(), "This can't be undone. Type the tenant's name, %s, to go on: ", tenant)
+	fmt.Fprintf(cmd.ErrOrStderr(), "Type the tenant's name, %s, to go on: ", tenant)
 	answer := make(chan string, 1)
 	go func() {
 		line, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n') // No input is no consent.

@@ -129,6 +129,7 @@ func (o *eraseOptions) run(cmd *cobra.Command, named string) error {
 		return fmt.Errorf("several deleted tenants match %s: name one by its schema, and with --datastore", named)
 	}
 	if !o.yes {
+		fmt.Fprint(progress, "Erasing can't be undone. ")
 		if err := confirmName(cmd, chosen[0].Name, "nothing was erased"); err != nil {
 			return err
 		}

@@ -1,11 +1,8 @@
 package cli
 
 import (
-	"bufio"
 	"errors"
-	"fmt"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -24,19 +21,5 @@ func confirmRestore(cmd *cobra.Command, tenant string) error {
 	if err := requireTerminal(cmd); err != nil {
 		return err
 	}
-	fmt.Fprintf(cmd.ErrOrStderr(), "Type the tenant's name, %s, to go on: ", tenant)
-	answer := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n') // No input is no consent.
-		answer <- strings.TrimSpace(line)
-	}()
-	select {
-	case <-cmd.Context().Done():
-		return cmd.Context().Err()
-	case typed := <-answer:
-		if typed != tenant {
-			return errors.New("nothing was changed; in a script, pass --yes")
-		}
-		return nil
-	}
+	return confirmName(cmd, tenant, "nothing was changed")
 }

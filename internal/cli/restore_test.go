@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"os"
 	"slices"
@@ -248,6 +249,20 @@ var _ = Describe("tenon restore", Ordered, ContinueOnFailure, func() {
 			Entry("stalled at its restore", migration.ResourceRestore),
 			Entry("stalled at its claim", "datastore-claim"),
 		)
+
+		It("lets only the later of two runs finish, as that may have emptied the schema again", func(ctx context.Context) {
+			opened := testenv.Must(backup.Open(bytes.NewReader(testenv.Must(os.ReadFile(archive.path))), testenv.Must(backup.ReadKeys(archive.keyFile))...))
+			tenant := demoTenant(ctx)
+			load := func() *backup.Restore {
+				run := testenv.Must(backup.NewRestore(ctx, opened, backup.RestoreOptions{Tenant: client.ObjectKeyFromObject(tenant)}))
+				Expect(run.Load(ctx, management, tenant, backup.Direct{}, meter(GinkgoWriter, "written"))).To(Succeed())
+				return run
+			}
+			earlier, later := load(), load()
+			Expect(earlier.Finish(ctx, management, tenant)).To(MatchError(backup.ErrRestoreEnded))
+			Expect(later.Finish(ctx, management, tenant)).To(Succeed())
+			expectLoaded(ctx, schema)
+		})
 
 		It("finishes when only the retained Secrets are left, with a tenant that retains too", func(ctx context.Context) {
 			Expect(management.Delete(ctx, demoTenant(ctx))).To(Succeed())

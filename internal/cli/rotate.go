@@ -125,5 +125,6 @@ func confirmNow(cmd *cobra.Command, r *rotation) error {
 			fmt.Fprintln(cmd.ErrOrStderr(), disruption)
 		}
 	}
+	fmt.Fprint(cmd.ErrOrStderr(), "This can't be undone. ")
 	return confirmName(cmd, r.tenant, "nothing was rotated")
 }

@@ -24,6 +24,7 @@ import (
 	"tenon.dev/tenon/internal/resources"
 	"tenon.dev/tenon/internal/resources/controlplane"
 	"tenon.dev/tenon/internal/resources/pki"
+	"tenon.dev/tenon/internal/resources/schema"
 	"tenon.dev/tenon/internal/utilities"
 )
 
@@ -40,6 +41,8 @@ type API struct {
 	Client Connection
 	// Version is the oldest that a pod runs. Nothing in the tenant may be ahead of it.
 	Version string
+	// lastReplacement changes when all of the tenant's data is replaced, and with it the objects that the handlers keep.
+	lastReplacement string
 }
 
 // Connection connects to a tenant when a handler first asks, and only once in a pass: a tenant that
@@ -72,23 +75,24 @@ func (g Gate) Open(ctx context.Context, pass *pass) Connection {
 }
 
 // Connect hands on the way into a tenant that has a pod serving, even while its Deployment is stalled: what is inside needs upkeep all the same.
-func Connect(gate Gate, pods *pipeline.Handle[controlplane.Pods]) pipeline.Resource[tenant, API] {
+func Connect(gate Gate, placement *pipeline.Handle[schema.Placement], pods *pipeline.Handle[controlplane.Pods]) pipeline.Resource[tenant, API] {
 	return &pipeline.Task[tenant, API]{
 		Base:   pipeline.Named("api"),
 		Wanted: func(pass *pass) bool { return pass.Owner.Replicas() > 0 },
 		Run: func(ctx context.Context, pass *pass) (API, error) {
+			placed, _ := placement.Get() // Without a placement, the handlers at worst apply their objects once more.
 			running, obstacle := pods.Get()
 			if obstacle == nil && pass.Planning() {
-				return API{Version: running.Target()}, nil
+				return API{Version: running.Target(), lastReplacement: placed.LastReplacement}, nil
 			}
 			if obstacle == nil {
-				return API{gate.Open(ctx, pass), running.Version()}, nil
+				return API{gate.Open(ctx, pass), running.Version(), placed.LastReplacement}, nil
 			}
 			running, err := controlplane.Observe(ctx, pass)
 			if err != nil || !running.Serving() {
 				return API{}, cmp.Or(err, obstacle)
 			}
-			return API{gate.Open(ctx, pass), running.Version()}, nil
+			return API{gate.Open(ctx, pass), running.Version(), placed.LastReplacement}, nil
 		},
 	}
 }

@@ -37,7 +37,7 @@ func planned(name string, api *pipeline.Handle[API], render func(*pass) (plan, e
 				return "", err
 			}
 			encoded, err := json.Marshal(k.plan.Present)
-			return utilities.Checksum(encoded), err
+			return utilities.Checksum(append(encoded, api.Value().lastReplacement...)), err
 		},
 		Run: func(ctx context.Context, pass *pass) (none pipeline.None, _ error) {
 			cluster, err := api.Value().Client()

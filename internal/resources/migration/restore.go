@@ -48,7 +48,10 @@ func (t Tenant) Restore() Handler {
 			if err := t.awaitRelist(pass, time.Time{}); err != nil {
 				return none, err
 			}
-			return none, pass.Edit(ctx, pass.Owner, func() { delete(pass.Owner.Annotations, v1alpha1.AnnotationRestore) })
+			return none, pass.Edit(ctx, pass.Owner, func() {
+				delete(pass.Owner.Annotations, v1alpha1.AnnotationRestore)
+				delete(pass.Owner.Annotations, v1alpha1.AnnotationRestoreRun)
+			})
 		},
 	}
 }
