@@ -12,6 +12,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -30,6 +31,8 @@ var _ = Describe("An upgrade from the first release", Ordered, func() {
 		postgres         rig.SQLStore
 		onEtcd, onSQL    *rig.Tenant
 		markers          = map[*rig.Tenant]rig.Marker{}
+		retained         *rig.Tenant
+		retainedMarker   rig.Marker
 		direct, pulled   member
 		archive, keyFile string
 	)
@@ -44,10 +47,16 @@ var _ = Describe("An upgrade from the first release", Ordered, func() {
 			spec.Registration = &v1alpha1.Registration{Labels: map[string]string{memberLabel: "on-etcd"}}
 		})
 		onSQL = cluster.NewTenant(ctx, namespace, "on-sql", rig.Replicas(1), rig.On(postgres.DataStore))
+		retained = cluster.NewTenant(ctx, namespace, "retained", rig.Replicas(1), rig.Policy(v1alpha1.DeletionPolicyRetain))
 		for _, tenant := range []*rig.Tenant{onEtcd, onSQL} {
 			tenant.AwaitReady(ctx)
 			markers[tenant] = tenant.Mark(ctx)
 		}
+
+		By("deleting a third tenant, which retains its data")
+		retained.AwaitReady(ctx)
+		retainedMarker = retained.Mark(ctx)
+		cluster.Remove(ctx, retained.TenantControlPlane)
 
 		By("registering one directly and the other by an agent, with a Work for each")
 		direct, pulled = memberOf(onEtcd), joinByAgent(ctx, onSQL)
@@ -58,6 +67,7 @@ var _ = Describe("An upgrade from the first release", Ordered, func() {
 		folder := GinkgoT().TempDir()
 		archive, keyFile = filepath.Join(folder, "on-etcd.tenon"), filepath.Join(folder, "key")
 		onEtcd.Tenon(ctx, "backup", "--to", archive, "--key-file", keyFile)
+		cluster.AwaitGone(ctx, retained.TenantControlPlane)
 	})
 
 	It("changes no key, restarts no pod and fails no request", func(ctx context.Context) {
@@ -117,6 +127,18 @@ var _ = Describe("An upgrade from the first release", Ordered, func() {
 		}
 	})
 
+	It("has a copy of the keys of the release's retained data, and gives both to a tenant that adopts them", func(ctx context.Context) {
+		schema, store := utilities.DerivedName(namespace, retained.Name), cluster.DefaultDataStore()
+		Expect(run(ctx, "", current, "datastore", "list")).To(MatchRegexp(`retained +default +%s +Whole +Kept`, schema))
+		run(ctx, "", "kubectl", "delete", "secrets", "--namespace", namespace, "--selector", v1alpha1.LabelName+"="+retained.Name)
+		cluster.Edit(ctx, store.DataStore, func() {
+			store.Spec.Adopt = []v1alpha1.Adoption{{Schema: schema, Namespace: namespace, Name: retained.Name}}
+		})
+		heir := cluster.NewTenant(ctx, namespace, retained.Name, rig.Replicas(1))
+		heir.AwaitReady(ctx)
+		heir.AwaitMarkers(ctx, retainedMarker)
+	})
+
 	It("knows whose data the release stored, and erases it with the tenant", func(ctx context.Context) {
 		etcd, login, database := cluster.DefaultDataStore().Admin(ctx), onEtcd.Login(ctx), utilities.DerivedName(namespace, onSQL.Name)
 		Expect(login.Traces(ctx, etcd)).To(ContainElement(markers[onEtcd].Key))
@@ -150,11 +172,11 @@ func awaitPass(ctx context.Context, owner rig.Owner) {
 	cluster.AwaitReady(ctx, owner)
 }
 
-// secretChecksums has one for the data of each Secret in the management cluster.
+// secretChecksums has one for the data of each Secret in the management cluster, but for the retained keys, which the release didn't have.
 func secretChecksums(ctx context.Context) map[string]string {
 	GinkgoHelper()
 	var secrets corev1.SecretList
-	Expect(cluster.List(ctx, &secrets)).To(Succeed())
+	Expect(cluster.List(ctx, &secrets, client.MatchingLabelsSelector{Selector: rig.Must(labels.Parse(v1alpha1.LabelResource + "!=" + v1alpha1.ResourceRetainedKeys))})).To(Succeed())
 	checksums := map[string]string{}
 	for _, secret := range secrets.Items {
 		checksums[client.ObjectKeyFromObject(&secret).String()] = utilities.Checksum(fmt.Sprint(secret.Data))
