@@ -17,6 +17,7 @@ import (
 	"tenon.dev/tenon/internal/datastore"
 	"tenon.dev/tenon/internal/pipeline"
 	"tenon.dev/tenon/internal/resources"
+	"tenon.dev/tenon/internal/resources/migration"
 	"tenon.dev/tenon/internal/resources/schema"
 	"tenon.dev/tenon/internal/testenv"
 	"tenon.dev/tenon/internal/utilities"
@@ -214,6 +215,33 @@ var _ = Describe("A replacement", func() {
 
 			o.stages(ctx, secretUnder(resources.EncryptionMark(pipeline.Secret{Data: key.Data}))).settles(ctx)
 			Expect(keptData(ctx)).To(ConsistOf("a", "b"))
+		})
+
+		It("fails instead of waiting for pods that don't stop, or for room", func(ctx context.Context) {
+			o.stages(ctx, keysNamed("c"))
+			pod := o.lingeringPod(ctx)
+			o.comesToReplaceStep(ctx, schema.ReplaceStop)
+			o.advance(migration.ReplaceStopTimeout)
+			Expect(o.stalls(ctx, "ReplaceFailed")).To(ContainSubstring("had not stopped"))
+			remove(ctx, pod)
+
+			o.stages(ctx, keysNamed("c"))
+			etcd.RefuseWrites(ctx, true)
+			DeferCleanup(etcd.RefuseWrites, false)
+			Expect(o.stalls(ctx, "ReplaceFailed")).To(ContainSubstring("needs room"))
+			etcd.RefuseWrites(ctx, false)
+			o.stalls(ctx, "ReplaceFailed")
+			o.has(ctx, "a", "b")
+		})
+
+		It("mends a tenant whose data is gone, and starts no pod before that", func(ctx context.Context) {
+			Expect(o.data(ctx).Replace(ctx, keysNamed())).To(Succeed())
+			o.editTenant(ctx, replicas(1))
+			o.stalls(ctx, "DataMissing")
+			o.resting("DataMissing").stages(ctx, keysNamed("c"))
+			Expect(scene{ctx, o}.deployment().Spec.Replicas).To(HaveValue(BeZero()))
+			o.reaches(ctx, "PodsStarting")
+			o.has(ctx, "c")
 		})
 
 		It("puts the old data back if the staged data can't be loaded", func(ctx context.Context) {

@@ -14,6 +14,7 @@ import (
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/resources/schema"
+	"tenon.dev/tenon/internal/testenv"
 	"tenon.dev/tenon/internal/utilities"
 )
 
@@ -139,6 +140,32 @@ var _ = Describe("Retained data", func() {
 		Expect(next.where(ctx).Kept).To(ConsistOf(w.store.object.GetName()))
 	})
 
+	It("keeps its keys when a source that a migration couldn't mark is erased", func(ctx context.Context) {
+		target := w.storeOn(ctx, postgreSQL)
+		o := team.tenant(ctx, "demo", retained).settles(ctx).writes(ctx, w.store, "a").movesTo(ctx, target)
+		o.delete(ctx)
+		source := must(etcd.Store.Record(ctx, o.schema()))
+		source.Copy = ""
+		Expect(etcd.Store.SaveRecord(ctx, source)).To(Succeed())
+		listed := w.retainedData(ctx, w.store, target)
+		Expect(listed).To(ConsistOf(isRetained(o, v1alpha1.RetainedWhole, true), isRetained(o, v1alpha1.RetainedOldCopy, true)))
+		erase(ctx, w.store, listed[0].ID)
+		Expect(w.retainedData(ctx)).To(ConsistOf(isRetained(o, v1alpha1.RetainedWhole, true)))
+		o.again(ctx).settles(ctx).has(ctx, "a")
+	})
+
+	It("is not taken over by a restore, and keeps no data that was staged for it", func(ctx context.Context) {
+		o := team.tenant(ctx, "demo", retained).hasRun(ctx)
+		Expect(o.staging(ctx).Replace(ctx, keysNamed("staged"))).To(Succeed())
+		o.losesItsNamespace(ctx)
+		o.mayAdopt(ctx)
+		restored := o.again(ctx, restoring, set("deletionPolicy", "Delete"))
+		restored.stalls(ctx, "RestoreRefused")
+		restored.delete(ctx)
+		Expect(w.retainedData(ctx, w.store)).To(ConsistOf(isRetained(o, v1alpha1.RetainedWhole, true)))
+		Expect(o.sideSchemas(ctx, w.store)).To(BeEmpty())
+	})
+
 	It("goes to a tenant of another name with its keys, but never from a tenant that exists", func(ctx context.Context) {
 		o := team.tenant(ctx, "demo", retained).hasRun(ctx)
 		roots := o.keys(ctx, v1alpha1.SecretRoot)
@@ -236,6 +263,14 @@ var _ = Describe("An erased schema", func() {
 		Expect(o.again(ctx).settles(ctx).login(ctx).Get(ctx, o.dataKey(), revision)).Error().To(MatchError(rpctypes.ErrCompacted))
 	})
 
+	It("leaves no history in an etcd that is full, and so takes no note of the erasure", func(ctx context.Context) {
+		etcd.RefuseWrites(ctx, true)
+		DeferCleanup(etcd.RefuseWrites, false)
+		o.delete(ctx)
+		Expect(o.traces(ctx)).To(BeEmpty())
+		Expect(etcd.Get(ctx, o.dataKey(), revision)).Error().To(MatchError(rpctypes.ErrCompacted))
+	})
+
 	It("is open at once to its own namespace, which costs the other tenants no compaction", func(ctx context.Context) {
 		o.delete(ctx)
 		o.again(ctx).settles(ctx)
@@ -259,9 +294,11 @@ var _ = Describe("An interrupted restore", func() {
 	It("stalls a tenant that is applied again until the restore is finished", func(ctx context.Context) {
 		o.editTenant(ctx, func(t tenant) { restoring(t); replicas(0)(t) })
 		o.reaches(ctx, "Restoring")
-		Expect(o.data(ctx).Replace(ctx, keysNamed("part", "rest"))).To(Succeed())
+		loading := o.data(ctx)
+		Expect(loading.Replace(ctx, keysNamed("part", "rest"))).To(Succeed())
 		annotate(ctx, o.object, v1alpha1.AnnotationRestore, v1alpha1.RestoreLoaded)
 		o.settles(ctx).has(ctx, "part", "rest")
+		Expect(loading.Replace(ctx, keysNamed("of a slower run"))).To(testenv.BeLockedOut())
 	})
 
 	It("is discarded by deleting that tenant", func(ctx context.Context) {

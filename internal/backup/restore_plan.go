@@ -39,6 +39,9 @@ func (r *Restore) Plan(ctx context.Context, cluster client.Client) (*Plan, error
 		plan.Tenant, plan.Resumes = existing, true
 	case restoring == v1alpha1.RestoreLoaded:
 		return nil, fmt.Errorf("tenant %s has been restored, and the operator is starting it: `tenon status` follows that", key)
+	case restoring != "":
+		return nil, fmt.Errorf("tenant %s is being restored from another archive, with the ID %.16q: run the command with that archive or, "+
+			"to discard that restore, delete the tenant with deletionPolicy Delete", key, restoring)
 	default:
 		return nil, fmt.Errorf("tenant %s exists, and is never overwritten: pass --replace to take it back to the archive, or --name to restore a copy", key)
 	}

@@ -71,6 +71,7 @@ func (r replacing) describe(out io.Writer) {
 	fmt.Fprintf(out, `This replaces all the data of tenant %s with that of tenant %s at %s.
 The tenant keeps its spec, its address and its current keys. Its API stops while the data is switched.
 The present data is kept until you release it with the annotation %s.
+To be able to go back to it with this command, first make a backup of the tenant.
 `, r.c.key(r.tenant.Name), r.archive.TenantKey(), r.archive.Time.Format(time.RFC3339), v1alpha1.AnnotationReleaseSource)
 }
 

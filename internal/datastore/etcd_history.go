@@ -70,6 +70,14 @@ func (e *Etcd) CompactUpTo(ctx context.Context, erasure *Erasure) error {
 	return nil
 }
 
+func (e *Etcd) compactAll(ctx context.Context) error {
+	now, err := e.client.Get(ctx, erasurePrefix, clientv3.WithCountOnly())
+	if err != nil {
+		return fmt.Errorf("reading etcd's revision: %w", err)
+	}
+	return e.CompactUpTo(ctx, &Erasure{revision: now.Header.Revision})
+}
+
 // DropCompactedErasures deletes the erasures that no longer guard anything.
 func (e *Etcd) DropCompactedErasures(ctx context.Context) error {
 	found, err := e.client.Get(ctx, erasurePrefix, clientv3.WithPrefix(), clientv3.WithSort(clientv3.SortByModRevision, clientv3.SortAscend))

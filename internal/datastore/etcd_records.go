@@ -3,6 +3,7 @@ package datastore
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -128,7 +129,15 @@ func (e *Etcd) Erase(ctx context.Context, record *Record) error {
 	if err != nil {
 		return err
 	}
-	return e.writeIfUnchanged(ctx, record, noteErasure, clientv3.OpDelete(recordPrefix+record.Schema), clientv3.OpDelete(usernamePrefix+record.reserved))
+	deletions := []clientv3.Op{clientv3.OpDelete(recordPrefix + record.Schema), clientv3.OpDelete(usernamePrefix + record.reserved)}
+	if err := e.writeIfUnchanged(ctx, record, append(deletions, noteErasure)...); !errors.Is(err, rpctypes.ErrNoSpace) {
+		return err
+	}
+	// A full etcd takes only deletions. A compaction leaves no history for the note to guard, and is also the way to get room.
+	if err := e.compactAll(ctx); err != nil {
+		return err
+	}
+	return e.writeIfUnchanged(ctx, record, deletions...)
 }
 
 // writeIfUnchanged can't hit a schema that someone has adopted since the record was read.

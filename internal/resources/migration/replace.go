@@ -106,8 +106,7 @@ func (r replacing) stage(ctx context.Context, claim schema.Claim) error {
 		return err
 	}
 	if string(secret.Data[schema.KeyReplacementID]) == r.request.id {
-		stagedAt, _ := time.Parse(time.RFC3339, secret.Annotations[v1alpha1.AnnotationRotatedAt]) // A garbled time counts as long ago.
-		if deadline := stagedAt.Add(schema.StagingPeriod); r.pass.Now.Before(deadline) {
+		if deadline := stagingDeadline(secret); r.pass.Now.Before(deadline) {
 			r.pass.WakeAt(deadline)
 			return nil
 		}
@@ -128,6 +127,11 @@ func (r replacing) stage(ctx context.Context, claim schema.Claim) error {
 	}
 	metav1.SetMetaDataAnnotation(&secret.ObjectMeta, v1alpha1.AnnotationRotatedAt, r.pass.Now.UTC().Format(time.RFC3339))
 	return r.pass.Save(ctx, secret)
+}
+
+func stagingDeadline(secret *corev1.Secret) time.Time {
+	stagedAt, _ := time.Parse(time.RFC3339, secret.Annotations[v1alpha1.AnnotationRotatedAt]) // A garbled time counts as long ago.
+	return stagedAt.Add(schema.StagingPeriod)
 }
 
 // isTemporary picks every side schema but the replaced data, which stays until it is released.

@@ -6,6 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/datastore"
@@ -15,20 +18,18 @@ import (
 	"tenon.dev/tenon/internal/resources/schema"
 )
 
+// ReplaceStopTimeout is how long a replacement waits for the pods to stop.
+const ReplaceStopTimeout = 15 * time.Minute
+
 // accept stops nothing unless data has been staged, and each DataStore takes writes.
 func (r replacing) accept(ctx context.Context, claim schema.Claim) error {
 	if err := r.pass.GoLive(); err != nil {
 		return err
 	}
-	r.at.Replacement.ID = r.request.id
+	r.at.Replacement = schema.Replacement{ID: r.request.id, AcceptedAt: r.pass.Now}
 	store, _ := r.Store.Get() // The claim needs it.
-	for _, access := range store.All() {
-		if err := access.Reach(ctx); err != nil {
-			return err
-		}
-		if err := access.CheckSpace(ctx); err != nil {
-			return err
-		}
+	if err := (swap{stores: store.All()}).reach(ctx); err != nil {
+		return err
 	}
 	staged, err := store.Store.HasData(ctx, claim.StagedSchema(r.request.id))
 	if err != nil {
@@ -36,6 +37,19 @@ func (r replacing) accept(ctx context.Context, claim schema.Claim) error {
 	}
 	if !staged {
 		return pipeline.Stall("ReplaceFailed", "the tenant has its old data, as %v: run `tenon restore --replace` again, or remove the annotation %s", errNothingStaged, v1alpha1.AnnotationReplace)
+	}
+	// A request that waited for a person would replace the data at a moment that nobody chose.
+	secret := &corev1.Secret{}
+	if _, err := r.pass.Find(ctx, r.pass.Key(v1alpha1.ResourceReplacement), secret); err != nil {
+		return err
+	}
+	if !r.pass.Now.Before(stagingDeadline(secret)) {
+		return r.fail(ctx, schema.ReplaceFailed, errors.New("the staged data has expired"))
+	}
+	for _, access := range store.All() {
+		if err := access.CheckSpace(ctx); err != nil {
+			return r.fail(ctx, schema.ReplaceFailed, err)
+		}
 	}
 	return r.enter(ctx, schema.ReplaceStop)
 }
@@ -94,6 +108,9 @@ func (r replacing) end(ctx context.Context) error {
 func (r replacing) awaitStop(ctx context.Context) error {
 	if r.request.id != r.at.Replacement.ID {
 		return r.end(ctx)
+	}
+	if r.pass.Now.Sub(r.at.Replacement.AcceptedAt) >= ReplaceStopTimeout {
+		return r.fail(ctx, schema.ReplaceFailed, fmt.Errorf("the pods had not stopped after %s", ReplaceStopTimeout))
 	}
 	if pods, err := controlplane.Observe(ctx, r.pass); err != nil || !pods.Stopped(r.pass.Now) {
 		return cmp.Or(err, r.underWay())

@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/pipeline"
 )
@@ -26,7 +29,6 @@ func (t Tenant) Restore() Handler {
 			if err != nil {
 				return none, err
 			}
-			save := func() error { return store.Store.SaveRecord(ctx, record) }
 			if archive := t.Placement.Value().Restore; archive != v1alpha1.RestoreLoaded {
 				if record.Started {
 					return none, pipeline.Stall("RestoreRefused", "schema %s of DataStore %s has data that a tenant has run on, and is never overwritten: remove the annotation %s to run on that",
@@ -37,11 +39,15 @@ func (t Tenant) Restore() Handler {
 				}
 				// The annotation goes with the tenant, but the record stays with the data.
 				record.Restoring = archive
-				return none, pass.Change(save)
+				return none, pass.Change(func() error { return store.Store.SaveRecord(ctx, record) })
 			}
 			if !record.Started {
+				// Another run of the command may still be writing, so the pods get a new login and the old one is revoked.
+				if err := askForNewLogin(ctx, pass); err != nil {
+					return none, err
+				}
 				record.Started, record.Kubernetes, record.Restoring = true, pass.Owner.Spec.Kubernetes.Tag(), ""
-				if err := pass.Change(save); err != nil {
+				if err := pass.Change(func() error { return store.Store.Revoke(ctx, record) }); err != nil {
 					return none, err
 				}
 			}
@@ -54,4 +60,12 @@ func (t Tenant) Restore() Handler {
 			})
 		},
 	}
+}
+
+func askForNewLogin(ctx context.Context, pass *pass) error {
+	secret := &corev1.Secret{}
+	if found, err := pass.Find(ctx, pass.Key(v1alpha1.ResourceDataStoreCertificate), secret); !found {
+		return err
+	}
+	return pass.Edit(ctx, secret, func() { metav1.SetMetaDataAnnotation(&secret.ObjectMeta, v1alpha1.AnnotationRotate, "true") })
 }

@@ -45,7 +45,7 @@ func (c Claim) Annex(ctx context.Context, pass *pass, store stores.Access, origi
 		return nil, cmp.Or(err, pipeline.Stall("SchemaTaken", "schema %s of DataStore %s is not this tenant's: erase it there, or use another DataStore", c.Schema, name))
 	}
 	if override && original.Started {
-		return nil, pipeline.Stall("DataMissing", "this tenant has run, but DataStore %s, of spec.dataStoreOverrides, has nothing of it: restore the data", name)
+		return nil, pipeline.Stall(reasonDataMissing, "this tenant has run, but DataStore %s, of spec.dataStoreOverrides, has nothing of it: restore the data", name)
 	}
 	if err := taking.isOpen(ctx, c.Schema, c.Username); err != nil {
 		return nil, err

@@ -24,7 +24,9 @@ type Claim struct {
 	Kubernetes string
 	// Replacing is the ID of a replacement that was overwriting the data then.
 	Replacing string
-	owner     datastore.Owner
+	// emptied is why no pod may start on the schema. It is set only while a replacement is asked for, which would mend that.
+	emptied error
+	owner   datastore.Owner
 }
 
 // ClaimSchema finds the tenant's schema, or takes a free one. The record is written before any Secret,
@@ -38,7 +40,7 @@ func ClaimSchema(directory stores.Directory, placement *pipeline.Handle[Placemen
 		Inputs: func(pass *pass) (string, error) {
 			access := store.Value()
 			return utilities.Checksum(access.Checksum(), strconv.FormatInt(access.DataStore.Generation, 10), strconv.FormatInt(pass.Owner.Generation, 10),
-				placement.Value().Restore+string(placement.Value().Replacement.Step)), nil
+				placement.Value().Restore, string(placement.Value().Replacement.Step), pass.Owner.Annotations[v1alpha1.AnnotationReplace]), nil
 		},
 		Checksum: func(claim Claim) string { return utilities.Checksum(claim.Schema, claim.Username) },
 		Predict: func(ctx context.Context, pass *pass) (Claim, error) {
@@ -47,7 +49,7 @@ func ClaimSchema(directory stores.Directory, placement *pipeline.Handle[Placemen
 				pass.Foresee()
 				who.Nonce = "new"
 			}
-			return Claim{who.schemas()[0], cmp.Or(string(who.stored[keyUsername]), who.username()), pass.Owner.Status.Version, "", who.Owner}, err
+			return Claim{Schema: who.schemas()[0], Username: cmp.Or(string(who.stored[keyUsername]), who.username()), Kubernetes: pass.Owner.Status.Version, owner: who.Owner}, err
 		},
 		Run: func(ctx context.Context, pass *pass) (Claim, error) {
 			if err := store.Value().Reach(ctx); err != nil {
@@ -58,6 +60,10 @@ func ClaimSchema(directory stores.Directory, placement *pipeline.Handle[Placemen
 				return Claim{}, err
 			}
 			record, err := claiming{pass, store.Value().Access, who}.run(ctx, directory)
+			var emptied error
+			if problem, _ := errors.AsType[*pipeline.Problem](err); record != nil && problem != nil && problem.Reason == reasonDataMissing && isBeingReplaced(pass, placement.Value()) {
+				emptied, err = err, nil
+			}
 			if err != nil {
 				return Claim{}, err
 			}
@@ -65,10 +71,16 @@ func ClaimSchema(directory stores.Directory, placement *pipeline.Handle[Placemen
 				return Claim{}, pipeline.Stall("RestoreUnfinished", "a restore into schema %s of DataStore %s did not finish, so the schema may hold only part of the archive: "+
 					"run `tenon restore` again or, to discard the data, set spec.deletionPolicy to Delete and delete this tenant", record.Schema, store.Value().DataStore.Name)
 			}
-			claim := Claim{record.Schema, record.Username, record.Kubernetes, record.Replacing, record.Owner}
+			claim := Claim{Schema: record.Schema, Username: record.Username, Kubernetes: record.Kubernetes, Replacing: record.Replacing, emptied: emptied, owner: record.Owner}
 			return claim, claim.annexOverrides(ctx, pass, store.Value(), record)
 		},
 	}
+}
+
+const reasonDataMissing = "DataMissing"
+
+func isBeingReplaced(pass *pass, placement Placement) bool {
+	return placement.Replacement.Step != "" || pass.Owner.Annotations[v1alpha1.AnnotationReplace] != ""
 }
 
 type claiming struct {
@@ -132,7 +144,7 @@ func (c claiming) notEmptied(ctx context.Context, record *datastore.Record) erro
 	if has, err := c.store.Store.HasData(ctx, record.Schema); has || err != nil {
 		return err
 	}
-	return pipeline.Stall("DataMissing", "this tenant has run, but schema %s of DataStore %s is empty: restore the data or, to start empty, delete the tenant and create it again",
+	return pipeline.Stall(reasonDataMissing, "this tenant has run, but schema %s of DataStore %s is empty: restore the data, as with `tenon restore --replace`, or, to start empty, delete the tenant and create it again",
 		record.Schema, c.store.DataStore.Name)
 }
 
@@ -180,8 +192,12 @@ func (c claiming) isFree(ctx context.Context, schema string, record *datastore.R
 	adopt := fmt.Sprintf("choose another spec.dataStoreSchema or, to take it over, add {schema: %s, namespace: %s, name: %s} to spec.adopt of the DataStore",
 		schema, c.who.Namespace, c.who.Name)
 	switch {
+	case record != nil && record.Copy != "" && c.who.isNamedAs(record.Owner):
+		return pipeline.Stall("SchemaTaken", "schema %s of DataStore %s holds only an old copy from an earlier tenant of this name: "+
+			"set spec.dataStore to the DataStore that `tenon datastore list` shows for its whole data", schema, name)
 	case record != nil && (hasData || !c.abandoned(record)) && c.who.isNamedAs(record.Owner):
-		return pipeline.Stall("SchemaTaken", "schema %s of DataStore %s holds the retained data of an earlier tenant of this name: %s; `tenon datastore erase %s` erases it", schema, name, adopt, schema)
+		return pipeline.Stall("SchemaTaken", "schema %s of DataStore %s holds the retained data of an earlier tenant of this name: %s; `tenon datastore erase %s --datastore %s` erases it",
+			schema, name, adopt, schema, name)
 	case record != nil && (hasData || !c.abandoned(record)):
 		return pipeline.Stall("SchemaTaken", "schema %s of DataStore %s is recorded as another tenant's, or another installation's: %s", schema, name, adopt)
 	case hasData:
@@ -193,7 +209,7 @@ func (c claiming) isFree(ctx context.Context, schema string, record *datastore.R
 	if witness, err := c.pass.SecretWitness(ctx, secrets...); witness == "" {
 		return err
 	}
-	return pipeline.Stall("DataMissing", "this tenant's Secrets point to schema %s, but DataStore %s has nothing of it: restore the data or, to start empty, delete the Secrets %s and %s",
+	return pipeline.Stall(reasonDataMissing, "this tenant's Secrets point to schema %s, but DataStore %s has nothing of it: restore the data or, to start empty, delete the Secrets %s and %s",
 		schema, name, c.pass.Key(secrets[0]).Name, c.pass.Key(secrets[1]).Name)
 }
 

@@ -63,6 +63,9 @@ func Grant(directory stores.Directory, placement *pipeline.Handle[Placement], st
 			if _, _, err := retainedKeys.IfWanted(); err != nil {
 				return "", err
 			}
+			if emptied := claim.Value().emptied; emptied != nil && !placement.Value().Stopped() {
+				return "", emptied
+			}
 			name, login := loginIn(certificate.Value().Data)
 			steps := string(placement.Value().Step) + string(placement.Value().Replacement.Step)
 			return utilities.Checksum(store.Value().Checksum(), name, string(login.Certificate), login.Password, steps), nil

@@ -4,14 +4,17 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"maps"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/pipeline"
 	"tenon.dev/tenon/internal/resources"
 	"tenon.dev/tenon/internal/resources/stores"
+	"tenon.dev/tenon/internal/utilities"
 )
 
 // RecoverKeys gives a tenant the retained keys of the data that its DataStore lists it for, under spec.adopt.
@@ -38,6 +41,10 @@ func (c claimant) recoverKeys(ctx context.Context, pass *pass, directory stores.
 	record, err := store.Store.Record(ctx, c.schemas()[0])
 	if record == nil || record.Owner.Installation != c.Installation {
 		return err
+	}
+	// A restore never takes over retained data, unless that is an earlier restore's.
+	if pass.Owner.Annotations[v1alpha1.AnnotationRestore] != "" && record.Restoring == "" {
+		return nil
 	}
 	// A mistake in spec.adopt must not hand out the keys of a tenant that still runs.
 	if living, err := hasLivingOwner(ctx, pass, record); living || err != nil {
@@ -76,10 +83,10 @@ func (k RetainedKeys) putBack(ctx context.Context, pass *pass, handler, class st
 	switch {
 	case err != nil:
 		return err
-	case found && handler == v1alpha1.ResourceEncryptionKey && !bytes.Equal(secret.Data[resources.KeyEncryption], kept.Data[resources.KeyEncryption]):
-		return pipeline.Stall("RootMismatch", "Secret %s is not the encryption key of the retained data: delete it, and the retained key takes its place", secret.Name)
 	case found && class == v1alpha1.SecretLeaf:
 		return pipeline.Stall("Conflict", "Secret %s already exists and is not ours to change: remove it", secret.Name)
+	case found && !maps.EqualFunc(secret.Data, kept.Data, bytes.Equal) && (handler == v1alpha1.ResourceEncryptionKey || !isSupplied(secret)):
+		return pipeline.Stall("RootMismatch", "Secret %s differs from the key that the retained data was used with: delete it, and the retained key takes its place", secret.Name)
 	case found:
 		return nil
 	}
@@ -87,6 +94,10 @@ func (k RetainedKeys) putBack(ctx context.Context, pass *pass, handler, class st
 	secret.Labels = labels.Merge(pass.LabelsOf(handler), labels.Set{v1alpha1.LabelSecret: class})
 	secret.Annotations = kept.Annotations
 	return pass.Save(ctx, secret)
+}
+
+func isSupplied(root *corev1.Secret) bool {
+	return !utilities.Managed(root.Labels) || metav1.HasAnnotation(root.ObjectMeta, v1alpha1.AnnotationAdopted)
 }
 
 func (k RetainedKeys) putBackPlacement(ctx context.Context, pass *pass) error {

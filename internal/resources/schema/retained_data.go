@@ -58,17 +58,26 @@ type survey struct {
 }
 
 func (s survey) run(ctx context.Context) (retained []v1alpha1.RetainedData, _ error) {
-	orphans, err := s.orphans(ctx)
+	records, err := s.store.Store.Records(ctx)
+	if err != nil {
+		return nil, err
+	}
+	orphans, err := s.orphans(ctx, records)
 	if err != nil {
 		return nil, err
 	}
 	doomed := s.pass.Owner.Annotations[v1alpha1.AnnotationErase]
 	for _, record := range orphans {
-		if id := retainedID(record.Owner); id == doomed {
-			err = s.erase(ctx, record)
+		kept, err := s.keepKeys(ctx, record)
+		if err != nil {
+			return nil, err
+		}
+		data := v1alpha1.RetainedData{ID: kept.ID(), Schema: record.Schema, Namespace: record.Owner.Namespace, Name: record.Owner.Name, Content: s.contentOf(record, kept)}
+		if data.ID == doomed {
+			err = s.erase(ctx, record, data.Content)
 		} else {
-			retained = append(retained, v1alpha1.RetainedData{ID: id, Schema: record.Schema, Namespace: record.Owner.Namespace, Name: record.Owner.Name, Content: contentOf(record)})
-			err = s.keepKeys(ctx, record)
+			retained = append(retained, data)
+			err = s.eraseStagedData(ctx, record, records)
 		}
 		if err != nil {
 			return nil, err
@@ -89,12 +98,8 @@ func (s survey) run(ctx context.Context) (retained []v1alpha1.RetainedData, _ er
 }
 
 // orphans are this installation's records that no tenant owns. Staged and replaced data counts as part of its parent.
-func (s survey) orphans(ctx context.Context) (orphans []*datastore.Record, _ error) {
+func (s survey) orphans(ctx context.Context, records []*datastore.Record) (orphans []*datastore.Record, _ error) {
 	installation, err := installationOf(ctx, s.pass)
-	if err != nil {
-		return nil, err
-	}
-	records, err := s.store.Store.Records(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -123,11 +128,12 @@ func hasLivingOwner[O pipeline.Owner](ctx context.Context, pass *pipeline.Pass[O
 	return hasOwnSecrets(ctx, pass, record.Owner)
 }
 
-func contentOf(record *datastore.Record) v1alpha1.RetainedContent {
+// contentOf also goes by where the tenant last ran, since a migration can't mark a source that is out of reach.
+func (s survey) contentOf(record *datastore.Record, kept RetainedKeys) v1alpha1.RetainedContent {
 	switch {
 	case record.Override:
 		return v1alpha1.RetainedOverride
-	case record.Copy != "":
+	case record.Copy != "", !kept.isEmpty() && kept.DataStore() != s.store.DataStore.Name:
 		return v1alpha1.RetainedOldCopy
 	case record.Restoring != "":
 		return v1alpha1.RetainedUnfinishedRestore
@@ -135,21 +141,30 @@ func contentOf(record *datastore.Record) v1alpha1.RetainedContent {
 	return v1alpha1.RetainedWhole
 }
 
-// isMain reports whether a record is that of the schema which the tenant's keys belong to.
-func isMain(record *datastore.Record) bool { return !record.Override && record.Copy == "" }
-
 // keepKeys copies the keys out of the deleted tenant's namespace, while they are still there.
-func (s survey) keepKeys(ctx context.Context, record *datastore.Record) error {
+func (s survey) keepKeys(ctx context.Context, record *datastore.Record) (RetainedKeys, error) {
 	kept, err := findRetainedKeys(ctx, s.pass, s.directory, record.Owner)
 	if err != nil || kept.HasKeys() {
-		return err
+		return kept, err
 	}
 	fresh, err := copyOfKeys(ctx, s.pass, record.Owner)
 	if err != nil {
-		return err
+		return kept, err
 	}
 	addMissing(fresh, pipeline.Data{keyDataStore: []byte(s.store.DataStore.Name), keySchema: []byte(record.Schema)})
-	return storeRetainedKeys(ctx, s.pass, kept, fresh, addMissing)
+	return kept, storeRetainedKeys(ctx, s.pass, kept, fresh, addMissing)
+}
+
+// eraseStagedData erases what a deleted tenant had staged for a replacement, unless that had begun to overwrite its data.
+func (s survey) eraseStagedData(ctx context.Context, parent *datastore.Record, records []*datastore.Record) error {
+	isStaged := func(side *datastore.Record) bool {
+		return side.Parent == parent.Schema && side.Copy == datastore.CopyStaged
+	}
+	// Only the main record says how far a replacement has come.
+	if parent.Replacing != "" || parent.Override || !slices.ContainsFunc(records, isStaged) {
+		return nil
+	}
+	return eraseSideSchemas(ctx, s.pass, s.store, parent.Schema, isStaged)
 }
 
 // removeEmptyKeys deletes the RetainedKeys that hold no key, and stand for data that is no longer retained here.
@@ -171,11 +186,11 @@ func (s survey) removeEmptyKeys(ctx context.Context, retained []v1alpha1.Retaine
 }
 
 // erase takes the keys before the data. Once the record is gone, nothing says which keys were the tenant's.
-func (s survey) erase(ctx context.Context, record *datastore.Record) error {
+func (s survey) erase(ctx context.Context, record *datastore.Record, content v1alpha1.RetainedContent) error {
 	if err := s.pass.GoLive(); err != nil {
 		return err
 	}
-	if isMain(record) {
+	if content == v1alpha1.RetainedWhole || content == v1alpha1.RetainedUnfinishedRestore {
 		if err := s.removeLeftovers(ctx, record.Owner); err != nil {
 			return err
 		}

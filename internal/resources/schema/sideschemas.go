@@ -3,6 +3,7 @@ package schema
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"tenon.dev/tenon/internal/datastore"
 	"tenon.dev/tenon/internal/pipeline"
@@ -36,6 +37,8 @@ const (
 type Replacement struct {
 	ID   string      `json:"id"`
 	Step ReplaceStep `json:"step"`
+	// AcceptedAt is when the pods were told to stop.
+	AcceptedAt time.Time `json:"acceptedAt,omitzero"`
 	// Failure is why it has failed.
 	Failure string `json:"failure,omitempty"`
 }
