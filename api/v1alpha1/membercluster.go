@@ -30,7 +30,7 @@ type MemberCluster struct {
 	Status MemberClusterStatus `json:"status,omitzero"`
 }
 
-// AnnotationTenant, on a member, has the name and the UID of the tenant that the member made or claimed, with a slash between.
+// AnnotationTenant is on a member. It has the name and the UID of the tenant that the member made or claimed, with a slash between.
 // No other tenant is deleted with the member.
 const AnnotationTenant = "tenon.dev/tenant"
 
