@@ -123,6 +123,9 @@ func chartSpecs() {
 	})
 
 	It("uninstalls, and no other way of removing an operator deletes a tenant or its data", func(ctx context.Context) {
+		// A JoinToken brings namespaces of its own, and is left for `tenon uninstall` to remove.
+		Expect(cluster.Create(ctx, &v1alpha1.JoinToken{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "unused"}})).To(Succeed())
+		Eventually(ctx, cluster.Read).WithArguments(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.AgentsNamespace}}).Should(Succeed())
 		traffic, pods = tenant.StartTraffic(ctx), rig.Restarts(tenant.Pods(ctx))
 		helm(ctx, "uninstall", "tenon", "--wait")
 		cluster.AwaitGone(ctx, operator)
