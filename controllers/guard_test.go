@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenon.dev/tenon/api/v1alpha1"
@@ -200,9 +201,14 @@ var _ = Describe("The deletion guard", Ordered, func() {
 		Eventually(ctx, members.deletable).Should(HaveLen(3))
 	})
 
-	It("lets one claim go only while the other two members are healthy, before the operator has had its turn", func(ctx context.Context) {
+	It("lets one claim or pod go only while the other two members are healthy, before the operator has had its turn", func(ctx context.Context) {
 		members.setReady(ctx, 1, corev1.ConditionFalse)
 		Eventually(ctx, members.deletable).Should(ConsistOf(1))
+		Expect(tryDeleting(ctx, members.pod(0))).To(beRefused("needs this pod for its quorum"))
+		Expect(tryDeleting(ctx, members.pod(1))).To(Succeed())
+		controller := rest.CopyConfig(clusterConfig)
+		controller.Impersonate.UserName = "system:serviceaccount:kube-system:statefulset-controller"
+		Expect(must(client.New(controller, client.Options{})).Delete(ctx, members.pod(0), client.DryRunAll)).To(Succeed())
 		members.setReady(ctx, 1, corev1.ConditionTrue)
 		Eventually(ctx, members.deletable).Should(HaveLen(3))
 

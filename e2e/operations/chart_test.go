@@ -46,7 +46,7 @@ func chartSpecs() {
 		GinkgoHelper()
 		tenant.Tenon(ctx, "rotate", v1alpha1.ResourceAdminKubeconfig)
 		Expect(tenant.Secret(ctx, v1alpha1.ResourceCA).Data).To(Equal(ca))
-		Expect(rig.Restarts(tenant.Pods(ctx))).To(Equal(pods))
+		Expect(tenant.Pods(ctx)).To(ConsistOf(HaveField("UID", BeKeyOf(pods))))
 		tenant.AwaitMarkers(ctx, marker)
 	}
 

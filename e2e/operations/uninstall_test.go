@@ -46,7 +46,7 @@ func expectUsualDeletionsRefused(ctx context.Context) {
 	}
 }
 
-// emptyOperatorNamespace gets no further than restarting etcd's pods.
+// emptyOperatorNamespace gets no further than restarting a member of etcd.
 func emptyOperatorNamespace(ctx context.Context) {
 	GinkgoHelper()
 	etcdObjects := func() string {
