@@ -53,7 +53,10 @@ func (b boundedTransport) RoundTrip(request *http.Request) (*http.Response, erro
 		response.Body = io.NopCloser(strings.NewReader(http.StatusText(response.StatusCode)))
 		return response, nil
 	}
-	if mediaType != "application/json" && mediaType != "" && !strings.HasPrefix(mediaType, "text/") {
+	if mediaType == "" {
+		// A client would otherwise decode the body in the format that it prefers, which may be protobuf.
+		response.Header.Set("Content-Type", "application/json")
+	} else if mediaType != "application/json" && !strings.HasPrefix(mediaType, "text/") {
 		_ = response.Body.Close() // It was only being read.
 		return nil, ErrResponseNotJSON
 	}

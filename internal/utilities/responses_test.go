@@ -3,6 +3,8 @@ package utilities
 import (
 	"encoding/json"
 	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"testing"
 
@@ -28,6 +30,23 @@ func TestListItemsAreCountedWhateverTheirStringsHold(t *testing.T) {
 			list := slices.Concat([]byte(`{"items":[`), slices.Repeat(append(one, ','), count-1), one, []byte("]}"))
 			g.Expect(hasTooManyItems(list)).To(Equal(tooMany), "%d of %s", count, one)
 		}
+	}
+}
+
+func TestAResponseWithoutATypeIsDecodedAsJSON(t *testing.T) {
+	for _, contentType := range [][]string{nil, {";"}} {
+		g := NewWithT(t)
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			w.Header()["Content-Type"] = contentType
+			_, _ = w.Write([]byte("k8s\x00"))
+		}))
+		t.Cleanup(server.Close)
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, server.URL, nil)
+		g.Expect(err).NotTo(HaveOccurred())
+		response, err := BoundResponses(server.Client().Transport).RoundTrip(request)
+		g.Expect(err).NotTo(HaveOccurred())
+		g.Expect(response.Body.Close()).To(Succeed())
+		g.Expect(response.Header.Get("Content-Type")).To(Equal("application/json"))
 	}
 }
 
