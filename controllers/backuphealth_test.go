@@ -61,6 +61,20 @@ var _ = Describe("An hourly backup", func() {
 		Expect(failingAt(ctx, at(6*time.Hour), status)).To(ConsistOf("JobFailed"))
 	})
 
+	It("that was daily until just now is not reported while it catches up, but is if that Job fails", func(ctx context.Context) {
+		status := batchv1.CronJobStatus{LastScheduleTime: at(0), LastSuccessfulTime: at(time.Minute)}
+		o.editTenant(ctx, set("backup.schedule", "'"+firstDue.UTC().Format("0 15 * * *")+"'"))
+		now := at(5*time.Hour + 30*time.Minute)
+		Expect(failingAt(ctx, status.LastSuccessfulTime, status)).To(BeEmpty())
+
+		o.editTenant(ctx, set("backup.schedule", "'0 * * * *'"))
+		Expect(failingAt(ctx, now, status)).To(BeEmpty())
+		status.LastScheduleTime, status.Active = at(5*time.Hour), running
+		Expect(failingAt(ctx, now, status)).To(BeEmpty())
+		status.Active = nil
+		Expect(failingAt(ctx, now, status)).To(ConsistOf("JobFailed"))
+	})
+
 	It("that never starts, or stops starting, is reported with no event to wake the operator", func(ctx context.Context) {
 		Expect(failingAt(ctx, at(14*time.Minute), batchv1.CronJobStatus{})).To(BeEmpty())
 		Expect(o.pass(ctx).RequeueAfter).To(Equal(time.Minute))

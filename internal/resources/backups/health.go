@@ -1,12 +1,16 @@
 package backups
 
 import (
+	"context"
 	"fmt"
 	"time"
 
 	"github.com/robfig/cron/v3"
 	batchv1 "k8s.io/api/batch/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenon.dev/tenon/api/v1alpha1"
 )
@@ -24,6 +28,28 @@ const (
 	reasonNotRunning = "NotRunning"
 )
 
+// annotationRescheduledAt is on a CronJob. It has the time at which the schedule was last changed or resumed. No backup was due before that.
+const annotationRescheduledAt = "tenon.dev/rescheduled-at"
+
+// noteRescheduling sets annotationRescheduledAt on the CronJob that is about to be applied.
+func noteRescheduling(ctx context.Context, pass *pass, desired *batchv1.CronJob) error {
+	current := &batchv1.CronJob{}
+	if found, err := pass.Find(ctx, client.ObjectKeyFromObject(desired), current); !found {
+		return err
+	}
+	at := current.Annotations[annotationRescheduledAt]
+	resumed := ptr.Deref(current.Spec.Suspend, false) && !ptr.Deref(desired.Spec.Suspend, false)
+	// A new schedule doesn't make up for a backup that has failed.
+	failing := meta.FindStatusCondition(pass.Owner.Status.Conditions, v1alpha1.ConditionBackupFailing)
+	if (resumed || current.Spec.Schedule != desired.Spec.Schedule) && (failing == nil || failing.Reason != reasonJobFailed) {
+		at = pass.Now.UTC().Format(time.RFC3339)
+	}
+	if at != "" {
+		metav1.SetMetaDataAnnotation(&desired.ObjectMeta, annotationRescheduledAt, at)
+	}
+	return nil
+}
+
 // reportHealth raises BackupFailing from the first backup that fails or is missed, until one succeeds.
 //
 // It measures from the last success. The state of the latest Job is not enough: if each Job hangs until the next one starts,
@@ -38,7 +64,11 @@ func reportHealth(pass *pass, job *batchv1.CronJob) error {
 		return fmt.Errorf("reading the schedule of CronJob %s: %w", job.Name, err)
 	}
 	status, running := job.Status, len(job.Status.Active) > 0
-	due := schedule.Next(ptr.Deref(status.LastSuccessfulTime, job.CreationTimestamp).UTC())
+	since := ptr.Deref(status.LastSuccessfulTime, job.CreationTimestamp).Time
+	if rescheduled, err := time.Parse(time.RFC3339, job.Annotations[annotationRescheduledAt]); err == nil && rescheduled.After(since) {
+		since = rescheduled
+	}
+	due := schedule.Next(since.UTC())
 	started := status.LastScheduleTime
 	startedSinceSuccess := started != nil && (status.LastSuccessfulTime == nil || status.LastSuccessfulTime.Before(started))
 	overdue := due.Add(controllerGrace)

@@ -41,6 +41,9 @@ func Schedule(image string, lastSuccess *prometheus.GaugeVec) pipeline.Resource[
 				return nil, pipeline.Stall("BackupInvalid", "spec.backup.recipient is no age public key, and may be mistyped: %v", err)
 			}
 			job := cronJob(pass, image)
+			if err := noteRescheduling(ctx, pass, job); err != nil {
+				return nil, err
+			}
 			if err := pass.Keep(ctx, append(account(t), job)...); apierrors.IsInvalid(err) {
 				return nil, pipeline.Stall("BackupInvalid", "spec.backup gives a CronJob that the cluster refuses: %v", err)
 			} else if err != nil {
