@@ -64,6 +64,28 @@ var _ = Describe("A hostname", func() {
 		older.settles(ctx).isAt(ctx, "taken.example.com", "443")
 	})
 
+	classed := func(port, class string) func(tenant) {
+		return set("controlPlane.ingress", `{hostname: "shared.example.com:`+port+`", ingressClassName: `+class+`}`)
+	}
+	DescribeTable("that is shared is not taken by an edit of the tenant with the older route", func(ctx context.Context, first, second, edited func(tenant)) {
+		w := newWorld(ctx)
+		older := w.tenant(ctx, "a-older", first).settles(ctx)
+		newer := w.tenant(ctx, "newer", second).settles(ctx)
+		versions := versionsOf(append(routes(ctx, older), routes(ctx, newer)...))
+
+		older.editTenant(ctx, edited)
+		for range 2 {
+			newer.force(ctx)
+			newer.settles(ctx)
+			older.stalls(ctx, "Conflict")
+		}
+		Expect(versionsOf(append(routes(ctx, older), routes(ctx, newer)...))).To(And(HaveLen(2), Equal(versions)))
+	},
+		Entry("to its class", classed("443", "a"), classed("8443", "b"), classed("443", "b")),
+		Entry("to its port", classed("443", "a"), classed("8443", "b"), classed("8443", "a")),
+		Entry("to its listener", gateway("shared.example.com:443", "name: a"), gateway("shared.example.com:8443", "name: b"), gateway("shared.example.com:443", "name: b")),
+	)
+
 	It("that two Ingresses already have stays with the older Ingress", func(ctx context.Context) {
 		w := newWorld(ctx)
 		first := w.tenant(ctx, "first", ingress("taken.example.com")).settles(ctx)

@@ -21,6 +21,7 @@ import (
 //
 // A hostname belongs to the tenant whose Ingress or TLSRoute has it, however old the tenants are. Two routes can have one hostname
 // if they were written at the same moment, or by an earlier release. Then the older route keeps it, and the newer one is returned.
+// A route's age counts only while the route matches its tenant's spec, so that no edit takes a hostname from another tenant.
 func checkHostname(ctx context.Context, pass *pass, tlsRoutes OptionalKind) (surplus client.Object, _ error) {
 	asked, routed := routeOf(pass.Owner)
 	if !routed {
@@ -34,10 +35,15 @@ func checkHostname(ctx context.Context, pass *pass, tlsRoutes OptionalKind) (sur
 		return nil, err
 	}
 	isOwn := func(route client.Object) bool { return ownerOf(route) == client.ObjectKeyFromObject(pass.Owner) }
-	if i := slices.IndexFunc(routes, isOwn); i >= 0 {
-		surplus, routes = routes[i], routes[:i]
+	own := slices.IndexFunc(routes, func(route client.Object) bool { return isOwn(route) && matchesSpec(route, pass.Owner) })
+	unedited := own >= 0
+	if !unedited {
+		own = slices.IndexFunc(routes, isOwn)
 	}
-	for _, route := range routes {
+	for i, route := range routes {
+		if isOwn(route) {
+			continue
+		}
 		holder := &v1alpha1.TenantControlPlane{}
 		found, err := pass.Find(ctx, ownerOf(route), holder)
 		if err != nil {
@@ -45,12 +51,53 @@ func checkHostname(ctx context.Context, pass *pass, tlsRoutes OptionalKind) (sur
 		}
 		held, _ := routeOf(holder)
 		// Labels alone make no tenant give up a hostname that it has: the other tenant must ask for it too.
-		contested := held.Host == asked.Host && (held.Port == asked.Port || shareListener(pass.Owner, holder)) || held.Host != asked.Host && surplus == nil
-		if found && contested {
-			return surplus, hostnameTaken(pass.Owner, holder, asked.Host)
+		contested := held.Host == asked.Host && (held.Port == asked.Port || shareListener(pass.Owner, holder)) || held.Host != asked.Host && own < 0
+		if !found || !contested {
+			continue
 		}
+		if own < 0 {
+			return nil, hostnameTaken(pass.Owner, holder, asked.Host)
+		}
+		collide, yields := sameIngressClass(routes[own], route), i < own
+		if !collide && matchesSpec(route, holder) != unedited {
+			yields = !unedited
+		}
+		if !yields {
+			continue
+		}
+		// An edited tenant keeps the route that it had before the edit.
+		if unedited || collide {
+			surplus = routes[own]
+		}
+		return surplus, hostnameTaken(pass.Owner, holder, asked.Host)
 	}
 	return nil, nil
+}
+
+// matchesSpec reports whether a route has the port and the listeners that its tenant asks for now.
+func matchesSpec(route client.Object, t tenant) bool {
+	// A route doesn't hold the port that clients use, but the tenant's status does.
+	asked, _ := routeOf(t)
+	if served := split(v1alpha1.Hostname(t.Status.ControlPlaneEndpoint), asked.Port); served.Host == asked.Host && served.Port != asked.Port {
+		return false
+	}
+	switch route := route.(type) {
+	case *networkingv1.Ingress:
+		return t.Spec.ControlPlane.Ingress != nil && ptr.Deref(route.Spec.IngressClassName, "") == t.Spec.ControlPlane.Ingress.IngressClassName
+	case *gatewayv1.TLSRoute:
+		return t.Spec.ControlPlane.Gateway != nil && slices.EqualFunc(route.Spec.ParentRefs, tlsRoute(t).Spec.ParentRefs, func(a, b gatewayv1.ParentReference) bool {
+			return a.Name == b.Name && ptr.Equal(a.Namespace, b.Namespace) && ptr.Equal(a.SectionName, b.SectionName) && ptr.Equal(a.Port, b.Port)
+		})
+	}
+	return false
+}
+
+// sameIngressClass finds two Ingresses that collide whatever their tenants ask for.
+// An Ingress that was given the cluster's default class never matches its tenant's spec.
+func sameIngressClass(a, b client.Object) bool {
+	first, isIngress := a.(*networkingv1.Ingress)
+	second, bothAre := b.(*networkingv1.Ingress)
+	return isIngress && bothAre && ptr.Equal(first.Spec.IngressClassName, second.Spec.IngressClassName)
 }
 
 // hostnameTaken names the other tenant only within one namespace.
