@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"strings"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -107,6 +108,29 @@ var _ = Describe("A member's tenant", func() {
 		Expect(later.stalls(ctx, "Conflict")).To(ContainSubstring(v1alpha1.AnnotationClaim))
 		later.delete(ctx)
 		Expect(exists(ctx, t)).To(BeTrue())
+	})
+
+	It("that the first release orphaned goes to a later member only if it is handed over or restored", func(ctx context.Context) {
+		m, t := templated(ctx)
+		backup := restored(read(ctx, m.object))
+		vanish(ctx, m.object)
+		// Creation times have whole seconds.
+		Eventually(ctx, time.Now).Should(BeTemporally(">", t.CreationTimestamp.Add(time.Second)))
+		later := withTemplate(ctx, w)
+		later.stalls(ctx, "Conflict")
+		later.delete(ctx)
+		Expect(exists(ctx, t)).To(BeTrue())
+
+		By("restoring the member, which recorded another UID")
+		backup.GetAnnotations()[v1alpha1.AnnotationTenant] = "demo/earlier-uid"
+		vanish(ctx, w.add(ctx, backup).resting(notServing).settles(ctx).object)
+
+		By("handing it over")
+		heir, identity := withTemplate(ctx, w), "demo/"+string(t.UID)
+		Expect(heir.stalls(ctx, "Conflict")).To(ContainSubstring(v1alpha1.AnnotationTenant + "=" + identity))
+		annotate(ctx, heir.object, v1alpha1.AnnotationTenant, identity)
+		heir.resting(notServing).settles(ctx).delete(ctx)
+		Expect(exists(ctx, t)).To(BeFalse())
 	})
 
 	It("has no say over its copy in another namespace", func(ctx context.Context) {

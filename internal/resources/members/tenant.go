@@ -90,8 +90,9 @@ func fromTemplate(ctx context.Context, pass *pass) (tenant, error) {
 	case err != nil:
 		return nil, err
 	case found && !madeFor(m, existing):
-		return nil, pipeline.Stall("Conflict", "tenant %s already exists, and was made for another member: use another name or, to hand it over, "+
-			"remove its annotation %s and set its label %s to %s", t.Name, v1alpha1.AnnotationClaim, v1alpha1.LabelNamespace, m.Namespace)
+		return nil, pipeline.Stall("Conflict", "tenant %s already exists, and was made for another member: use another name. To hand the tenant over instead, "+
+			"remove its annotation %s, set its label %s to %s, and give this member the annotation %s=%s",
+			t.Name, v1alpha1.AnnotationClaim, v1alpha1.LabelNamespace, m.Namespace, v1alpha1.AnnotationTenant, tenantIdentity(existing))
 	}
 	if err := pass.Keep(ctx, t); err != nil || found {
 		return t, err
@@ -102,7 +103,15 @@ func fromTemplate(ctx context.Context, pass *pass) (tenant, error) {
 // madeFor looks closer at a tenant that has a member's name and labels. An earlier member may have released it,
 // or it may be a copy from another namespace. A member that has a cluster ID checks a copy by that ID, since both may have been restored here.
 func madeFor(m member, t tenant) bool {
-	return t.Annotations[v1alpha1.AnnotationClaim] != released && (t.Labels[v1alpha1.LabelNamespace] == m.Namespace || m.Spec.ClusterID != "")
+	switch {
+	case t.Annotations[v1alpha1.AnnotationClaim] == released:
+		return false
+	case m.Spec.ClusterID != "":
+		return true
+	}
+	// The first release did not mark the tenants that it orphaned. A member can't have made a tenant that is older than itself,
+	// unless both were restored, and then the member has recorded the tenant's name.
+	return t.Labels[v1alpha1.LabelNamespace] == m.Namespace && (recordedTenantName(m) == t.Name || !t.CreationTimestamp.Before(&m.CreationTimestamp))
 }
 
 // tenantOf only looks. It returns nil if the member has none.
