@@ -155,6 +155,12 @@ func (s *shipment) claim() *unstructured.Unstructured {
 		spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`, s.namespace)
 }
 
+func (s *shipment) statefulSet(name string) *unstructured.Unstructured {
+	return manifestOf(`{apiVersion: apps/v1, kind: StatefulSet, metadata: {namespace: %s, name: %s},
+		spec: {persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete}, selector: {matchLabels: {app: db}},
+		template: {metadata: {labels: {app: db}}, spec: {containers: [{name: db, image: db}]}}}}`, s.namespace, name)
+}
+
 // dataHolders has one object of each of Kubernetes' kinds that hold data.
 func (s *shipment) dataHolders() []*unstructured.Unstructured {
 	crd := manifestOf(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.%[1]s.example.com},

@@ -74,6 +74,47 @@ var _ = Describe("An agent of the first release", func() {
 		Expect(standing(ctx, s.shop(), s.configMap("second"))).To(BeEmpty())
 	})
 
+	It("is not sent a change that drops what may own a claim", func(ctx context.Context) {
+		s.ship(ctx, s.shop(), s.statefulSet("db")).is(ctx, reconciled)
+		Expect(s.ship(ctx, s.shop(), s.statefulSet("bd")).is(ctx, "AgentOutdated").Failures).To(ConsistOf(HaveField("Object", HaveSuffix("/db"))))
+	})
+
+	DescribeTable("that was away must forget its objects before it gets manifests again", func(ctx context.Context, meanwhile func(context.Context)) {
+		agent := s.agent
+		s.agent = nil
+		meanwhile(ctx)
+		s.ship(ctx, s.configMap("plain")).is(ctx, "Delivering")
+		Expect(s.is(ctx, "Delivering").Failures).To(BeEmpty())
+		Expect(s.order(ctx).Action).To(Equal(fleet.ActionOrphan))
+
+		s.agent = agent
+		// The played agent would list the Namespace if its inventory still had it. A real one would delete it.
+		Expect(s.is(ctx, reconciled).LeftBehind).To(BeEmpty())
+		s.deleteWork(ctx)
+		Expect(standing(ctx, s.shop(), s.configMap("plain"))).To(ConsistOf(s.shop().GetName()))
+	},
+		Entry("when the Work went without its answer", func(ctx context.Context) {
+			s.change(ctx, func(spec *v1alpha1.WorkSpec) { spec.DeletionPolicy = v1alpha1.RemovalOrphan })
+			remove(ctx, s.work.object)
+			s.member.pass(ctx)
+			vanish(ctx, s.work.object)
+			s.member.pass(ctx)
+			s.work = nil
+		}),
+		Entry("when its member was made again, with no ledger and no orders", func(ctx context.Context) {
+			remove(ctx, s.ledger(ctx))
+			remove(ctx, &corev1.Secret{ObjectMeta: s.member.space(ctx).Named(fleet.OrderPrefix + workName)})
+		}),
+		Entry("when the selector of an Orphan Work was mistyped and corrected", func(ctx context.Context) {
+			s.change(ctx, func(spec *v1alpha1.WorkSpec) {
+				spec.DeletionPolicy, spec.ClusterSelector.MatchLabels["region"] = v1alpha1.RemovalOrphan, "nroth"
+			}).run(ctx)
+			s.change(ctx, func(spec *v1alpha1.WorkSpec) {
+				spec.DeletionPolicy, spec.ClusterSelector.MatchLabels["region"] = v1alpha1.RemovalDelete, "north"
+			}).member.pass(ctx)
+		}),
+	)
+
 	It("gets no change while the hub can't tell what it holds, but can always be told to orphan", func(ctx context.Context) {
 		By("failing when the hub was upgraded")
 		s.agent = nil

@@ -147,6 +147,69 @@ var _ = Describe("A Work deletes nothing", func() {
 		Expect(s.announced("Deleted")).To(BeEmpty())
 	})
 
+	It("that is protected in a Namespace that was retyped, when the Work is deleted", func(ctx context.Context) {
+		s := directShipment(ctx)
+		claim := s.claim()
+		claim.SetNamespace(s.shop().GetName())
+		s.ship(ctx, withPrune(s.shop(), "true"), claim).is(ctx, reconciled)
+		s.ship(ctx, withKind(withPrune(s.shop(), "true"), "namespace"), claim).is(ctx, "ManifestFailed")
+		s.deleteWork(ctx)
+		Expect(standing(ctx, s.shop(), claim)).To(HaveLen(2))
+	})
+
+	It("of a protected object that another Work once applied", func(ctx context.Context) {
+		s := directShipment(ctx)
+		pinned := withPrune(s.configMap("pinned"), "false")
+		pinned.Object["data"] = map[string]any{"key": "value"}
+		s.ship(ctx, pinned).is(ctx, reconciled)
+		former := s.configMap("pinned")
+		former.SetLabels(map[string]string{"from": "former"})
+		Expect(cluster.Apply(ctx, client.ApplyConfigurationFromUnstructured(former), client.FieldOwner("tenon-work-former"))).To(Succeed())
+		Expect(s.ship(ctx, s.configMap("other")).is(ctx, reconciled).LeftBehind).To(ConsistOf(leftBehind("pinned", fleet.KeepProtected)))
+		Expect(read(ctx, &corev1.ConfigMap{ObjectMeta: s.named("pinned")}).Data).To(HaveKey("key"))
+	})
+
+	It("that owns a claim, unless its manifest allowed it, with rights in only one namespace", func(ctx context.Context) {
+		w := newWorld(ctx)
+		s := &shipment{world: w}
+		account := client.ObjectKey{Namespace: w.namespace, Name: "agent"}
+		for _, object := range (fleet.Permissions{{Verb: "*", Group: "*", Resource: "*", Namespace: w.namespace}}).Grant(w.namespace, "agent", account) {
+			create(ctx, object)
+		}
+		config := rest.CopyConfig(clusterConfig)
+		config.Impersonate.UserName = "system:serviceaccount:" + w.namespace + ":agent"
+		applier := fleet.Applier{Cluster: must(fleet.OpenOwn(config)), Home: w.namespace, Confined: true}
+		carry := func(objects ...*unstructured.Unstructured) fleet.Result {
+			var manifests []fleet.Manifest
+			for _, object := range objects {
+				manifests = append(manifests, fleet.Manifest{Object: must(object.MarshalJSON())})
+			}
+			return applier.Carry(ctx, fleet.Order{ID: "app", Action: fleet.ActionApply, Bundle: must(fleet.Pack(manifests))})
+		}
+		ownedBy := func(object *unstructured.Unstructured, owners ...*unstructured.Unstructured) *unstructured.Unstructured {
+			for _, owner := range owners {
+				stored := owner.DeepCopy()
+				Expect(cluster.Get(ctx, client.ObjectKeyFromObject(owner), stored)).To(Succeed())
+				reference := metav1.OwnerReference{APIVersion: owner.GetAPIVersion(), Kind: owner.GetKind(), Name: owner.GetName(), UID: stored.GetUID()}
+				object.SetOwnerReferences(append(object.GetOwnerReferences(), reference))
+			}
+			return create(ctx, object)
+		}
+		direct, indirect, plain, kept := s.statefulSet("db"), s.configMap("database"), s.configMap("plain"), s.configMap("kept")
+		// The authorizer learns of the Role a moment after it is made.
+		Eventually(ctx, func() []fleet.Failure { return carry(direct, indirect, plain, kept).Failures }).Should(BeEmpty())
+		ownedBy(s.claim(), direct, ownedBy(s.statefulSet("between"), indirect), create(ctx, s.shop()))
+
+		result := carry(kept)
+		Expect(result.Failures).To(BeEmpty())
+		Expect(result.LeftBehind).To(And(HaveLen(2), HaveEach(HaveField("Reason", fleet.KeepProtected))))
+		Expect(standing(ctx, direct, indirect, plain)).To(ConsistOf("db", "database"))
+
+		carry(withPrune(direct, "true"), kept)
+		carry(kept)
+		Expect(standing(ctx, direct, indirect)).To(ConsistOf("database"))
+	})
+
 	It("while the member refuses a manifest, or there is none", func(ctx context.Context) {
 		s := directShipment(ctx)
 		s.ship(ctx, s.configMap("first")).is(ctx, reconciled)

@@ -38,7 +38,7 @@ type Applier struct {
 
 // Carry does all of an order that it can.
 func (a Applier) Carry(ctx context.Context, order Order) Result {
-	j := &job{Applier: a, order: order, applied: sets.New[types.UID](), result: Result{Revision: order.Revision()}}
+	j := &job{Applier: a, order: order, applied: sets.New[types.UID](), claimOwners: map[string]sets.Set[types.UID]{}, result: Result{Revision: order.Revision()}}
 	if err := j.run(ctx); err != nil {
 		j.fail(wholeWork, err)
 	}
@@ -66,7 +66,9 @@ type job struct {
 	inventory *inventory
 	// applied has the objects that this job has applied.
 	applied sets.Set[types.UID]
-	result  Result
+	// claimOwners has the results of findClaimOwners, by namespace.
+	claimOwners map[string]sets.Set[types.UID]
+	result      Result
 }
 
 func (j *job) fail(object string, cause error) {

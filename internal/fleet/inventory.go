@@ -34,7 +34,7 @@ func (e entry) String() string {
 
 // rank puts first what other objects need.
 func (e entry) rank() int {
-	if e.Kind == "Namespace" || e.Kind == "CustomResourceDefinition" {
+	if e.is(namespaceKind) || e.is(crdKind) {
 		return 0
 	}
 	return 1

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
 // OldAgent is an agent of the first release, which deletes whatever an order no longer lists.
@@ -58,7 +60,9 @@ func (a OldAgent) replace(wanted Order) (next Order, deletes []string, withheld 
 		deletes = append(deletes, object.String())
 	}
 
-	unsafe := slices.IndexFunc(dropped, func(had workObject) bool { return had.protectedWith(had.Prune) || takesAlong(had.entry, objects) })
+	unsafe := slices.IndexFunc(dropped, func(had workObject) bool {
+		return had.protectedWith(had.Prune) || had.Prune != "true" && mayOwnClaims(had) || takesAlong(had.entry, objects)
+	})
 	switch {
 	case len(dropped) == 0:
 		return wanted, nil, nil, nil
@@ -91,6 +95,13 @@ func (a OldAgent) replace(wanted Order) (next Order, deletes []string, withheld 
 
 func despite(failure Failure, object string) *Failure {
 	return &Failure{failure.Object, fmt.Sprintf("%s; the agent would still delete %s", failure.Message, object)}
+}
+
+// mayOwnClaims judges by the manifest, because the hub can't see the member's claims.
+// It is true for a StatefulSet that deletes its claims, and for every custom resource.
+func mayOwnClaims(object workObject) bool {
+	whenDeleted, _, _ := unstructured.NestedString(object.content.Object, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted")
+	return whenDeleted == "Delete" || !Scheme().IsGroupRegistered(object.Group)
 }
 
 // takesAlong reports whether deleting the dropped object may delete a wanted one:

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -81,6 +82,7 @@ func (j *job) prune(ctx context.Context, dropped, wanted []record) (remaining []
 	// A manifest that fails may be the very one that a dropped object stands for, or its replacement.
 	failing := len(j.result.Failures) > 0
 	// Namespaces and CRDs come last, when it is known which of their objects stay.
+	dropped = slices.SortedStableFunc(slices.Values(dropped), func(a, b record) int { return cmp.Compare(a.rank(), b.rank()) })
 	for _, r := range slices.Backward(dropped) {
 		current, err := j.findRecorded(ctx, r.entry)
 		// Two records may name one object, for example if they differ in the namespace of a kind that has none.
@@ -94,14 +96,8 @@ func (j *job) prune(ctx context.Context, dropped, wanted []record) (remaining []
 			keep = KeepUnknownToHub
 		case failing:
 			keep = KeepManifestFailed
-		case j.sharedWithAnotherWork(current):
-			err = j.release(ctx, current)
-		case r.protectedWith(r.Prune), r.protectedWith(current.Annotations[v1alpha1.AnnotationPrune]):
-			keep = KeepProtected
-		case j.holdsAny(r.entry, wanted), j.holdsAny(r.entry, remaining):
-			keep = KeepHoldsObjects
 		default:
-			err = j.delete(ctx, r.entry, current)
+			keep, err = j.drop(ctx, r, current, wanted, remaining)
 		}
 		if err != nil {
 			j.fail(r.String(), err)
@@ -114,6 +110,26 @@ func (j *job) prune(ctx context.Context, dropped, wanted []record) (remaining []
 		}
 	}
 	return remaining
+}
+
+// drop deletes one object, gives it up to another Work, or returns the reason to keep it.
+func (j *job) drop(ctx context.Context, r record, current *metav1.PartialObjectMetadata, wanted, remaining []record) (KeepReason, error) {
+	// Protection comes before sharing: the other Work may be long gone, and giving up this Work's fields would then empty the object.
+	if r.protectedWith(r.Prune) || r.protectedWith(current.Annotations[v1alpha1.AnnotationPrune]) {
+		return KeepProtected, nil
+	}
+	if r.Prune != "true" {
+		if owns, err := j.ownsClaim(ctx, current); owns || err != nil {
+			return KeepProtected, err
+		}
+	}
+	switch {
+	case j.sharedWithAnotherWork(current):
+		return "", j.release(ctx, current)
+	case j.holdsAny(r.entry, wanted), j.holdsAny(r.entry, remaining):
+		return KeepHoldsObjects, nil
+	}
+	return "", j.delete(ctx, r.entry, current)
 }
 
 // findRecorded returns nil if the object is absent, or the cluster does not have its kind.

@@ -83,11 +83,17 @@ func (d *delivery) outgoing(ctx context.Context, pass *pass, posted map[string]f
 // prepareForOldAgent is prepare for an agent that prunes by itself. If no order is safe, the agent keeps the one that it has.
 func (d *delivery) prepareForOldAgent(m member, name string, wanted, posted fleet.Order) (next fleet.Order, deletes []string, safe bool) {
 	entry := d.entry(name)
+	// The agent may still list the objects of an earlier Work or member of this name, and would prune them.
+	// So it must confirm that it has forgotten them before it gets its first manifests, or the first ones after an Orphan.
+	startsOver := posted.Action == "" && entry.Revision == "" || posted.Action == fleet.ActionOrphan
+	if reset := d.resetOrder(name, wanted); startsOver && wanted.Action != fleet.ActionOrphan && (posted.Revision() != reset.Revision() || !entry.Fulfils(reset)) {
+		entry.Tracked, entry.Withheld = false, nil
+		entry.Sending(reset)
+		return reset, nil, true
+	}
 	switch {
 	case posted.Action == "":
-		// If the agent has answered an order that is gone, the hub may have been restored from a backup.
-		entry.Tracked = entry.Revision == ""
-	case posted.Action == fleet.ActionOrphan:
+		// The agent has answered an order that is gone, so the hub may have been restored from a backup.
 		entry.Tracked = false
 	case entry.Fulfils(posted):
 		entry.Tracked = true
@@ -103,6 +109,13 @@ func (d *delivery) prepareForOldAgent(m member, name string, wanted, posted flee
 	return next, deletes, true
 }
 
+// resetOrder makes an agent forget a Work's objects, and deletes none of them.
+// The agent ignores its bundle, which only keeps the answer to an earlier Orphan from passing for the answer to this one.
+func (d *delivery) resetOrder(name string, wanted fleet.Order) fleet.Order {
+	work := d.works[name]
+	return fleet.Order{ID: wanted.ID, Action: fleet.ActionOrphan, Bundle: fmt.Appendf(nil, "%s/%d", work.UID, work.Generation)}
+}
+
 // isOver reports whether an order is to be taken back from the agent.
 func (d *delivery) isOver(name string, posted fleet.Order) bool {
 	if _, ordered := d.orders[name]; ordered {
@@ -111,6 +124,9 @@ func (d *delivery) isOver(name string, posted fleet.Order) bool {
 	switch placement := d.works[name].placement; {
 	case d.ledger[name] == nil, placement == hub.Removed:
 		return true
+	case posted.Action == fleet.ActionOrphan && d.box.Report.FromOldAgent():
+		// The agent may have carried it out already, and prepareForOldAgent must know that.
+		return false
 	case placement == hub.Unselected:
 		// An old agent's manifests are the hub's only record of what that agent would delete.
 		return !d.box.Report.FromOldAgent() || posted.Action != fleet.ActionApply
