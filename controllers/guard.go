@@ -22,7 +22,7 @@ import (
 // An apply names the object that it creates, so even that verb can be held to the guard's own names.
 // The verb delete is what the admission plugin OwnerReferencesPermissionEnforcement asks of whoever sets an owner.
 // +kubebuilder:rbac:groups=admissionregistration.k8s.io,resources=validatingadmissionpolicies;validatingadmissionpolicybindings,verbs=list;watch
-// +kubebuilder:rbac:groups=admissionregistration.k8s.io,resources=validatingadmissionpolicies;validatingadmissionpolicybindings,verbs=create;patch;delete,resourceNames=tenon-guard-installation;tenon-guard-data;tenon-guard-peer-claims;tenon-guard-peer-pods
+// +kubebuilder:rbac:groups=admissionregistration.k8s.io,resources=validatingadmissionpolicies;validatingadmissionpolicybindings,verbs=create;patch;delete,resourceNames=tenon-guard-installation;tenon-guard-data;tenon-guard-peer-claims;tenon-guard-peer-pods;tenon-guard-replicas
 //
 // The API server lets a policy take claims as its parameters only if the author may get claims in the namespace "*",
 // under the name "*". No claim can have that name, so this rule reveals none.

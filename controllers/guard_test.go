@@ -8,9 +8,11 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -112,7 +114,7 @@ var _ = Describe("The deletion guard", Ordered, func() {
 	})
 
 	It("is armed before anything is made for the first tenant", func(ctx context.Context) {
-		g := &guard.Guard{Client: asOperator, Live: asOperator, Namespace: "absent"}
+		g := &guard.Guard{Client: asOperator, Live: asOperator, Namespace: "Not_a_name"}
 		shared := w.operator.Runtime(w.operator.cache, cluster, cluster, w.operator)
 		shared.ArmGuard = g.ArmFor
 		addEngine(w.operator, shared, w.operator.TenantControlPlane())
@@ -123,7 +125,9 @@ var _ = Describe("The deletion guard", Ordered, func() {
 		Expect(o.children(ctx)).To(BeEmpty())
 		Expect(w.operator.events).To(ContainElement(HaveField("Reason", "GuardNotArmed")))
 
+		By("finding the annotation set, though no policy has been applied")
 		g.Namespace = w.namespace
+		Expect(g.RecordUsage(ctx)).To(Succeed())
 		Eventually(ctx, o.step).Should(Succeed())
 		Expect(o.children(ctx)).NotTo(BeEmpty())
 		Eventually(ctx, tryDeleting).WithArguments(crdOf("works")).Should(beRefused("it still has tenants"))
@@ -136,7 +140,7 @@ var _ = Describe("The deletion guard", Ordered, func() {
 		t := &v1alpha1.TenantControlPlane{ObjectMeta: paused}
 		t.Spec.Kubernetes.Version = "v1.34.0"
 		leftBehind := retainedKeys("")
-		leftBehind.Namespace, leftBehind.Labels[v1alpha1.LabelResource] = metav1.NamespaceDefault, v1alpha1.ResourceDataStoreConfig
+		leftBehind.Namespace, leftBehind.Name, leftBehind.Labels[v1alpha1.LabelResource] = metav1.NamespaceDefault, "deleted-datastore-config", v1alpha1.ResourceDataStoreConfig
 		for object, what := range map[client.Object]string{
 			t: "tenants", retainedKeys(""): "retained data", leftBehind: "retained data", &v1alpha1.Work{ObjectMeta: paused}: "Works",
 			&v1alpha1.MemberCluster{ObjectMeta: paused, Spec: v1alpha1.MemberClusterSpec{Hosted: &v1alpha1.HostedSource{Name: "host"}}}: "members",
@@ -194,6 +198,18 @@ var _ = Describe("The deletion guard", Ordered, func() {
 		}
 	})
 
+	It("keeps a managed etcd from being scaled down, and an operator from starting in another namespace", func(ctx context.Context) {
+		set, _ := members.workload(ctx)
+		lower := client.RawPatch(types.MergePatchType, []byte(`{"spec": {"replicas": 0}}`))
+		Eventually(ctx, func() error { return cluster.Patch(ctx, set, lower, client.DryRunAll) }).Should(beRefused("tenon uninstall"))
+		Expect(cluster.SubResource("scale").Patch(ctx, set, lower, client.DryRunAll, client.WithSubResourceBody(&autoscalingv1.Scale{}))).To(beRefused("tenon uninstall"))
+		annotate(ctx, set, v1alpha1.AnnotationAllowDeletion, "true")
+		Expect(cluster.Patch(ctx, set, lower, client.DryRunAll)).To(Succeed())
+
+		Expect(guard.CheckNamespace(ctx, asOperator, w.namespace)).To(Succeed())
+		Expect(guard.CheckNamespace(ctx, asOperator, "hosting")).To(MatchError(ContainSubstring("install it in tenon-system again")))
+	})
+
 	It("lets no claim go once the operator is uninstalled", func(ctx context.Context) {
 		remove(ctx, &rbacv1.ClusterRoleBinding{ObjectMeta: metav1.ObjectMeta{Name: "tenon"}})
 		Eventually(ctx, members.deletable).Should(BeEmpty())
@@ -219,6 +235,7 @@ var _ = Describe("The deletion guard", Ordered, func() {
 	It("has the operator replace the members of deleted claims one at a time", func(ctx context.Context) {
 		annotate(ctx, members.claim(0), v1alpha1.AnnotationAllowDeletion, "true")
 		remove(ctx, members.claim(0))
+		members.setReady(ctx, 0, corev1.ConditionFalse)
 		for _, replaced := range []int{0, 2} {
 			members.reaches(ctx, "MembersStarting")
 			for ordinal := range 3 {

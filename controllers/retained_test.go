@@ -67,7 +67,8 @@ func (w *world) retainedData(ctx context.Context, stores ...*owner) []schema.Ret
 		store.force(ctx)
 		store.settles(ctx)
 	}
-	return must(schema.ListRetained(ctx, cluster, w.namespace))
+	// Earlier specs have left Secrets in their own namespaces.
+	return slices.DeleteFunc(must(schema.ListRetained(ctx, cluster, w.namespace)), func(data schema.Retained) bool { return !slices.Contains(w.teams, data.Namespace) })
 }
 
 func (w *world) retainedKeys(ctx context.Context) []client.Object {

@@ -123,6 +123,9 @@ var _ = Describe("Uninstalling", Ordered, func() {
 
 	It("removes all of Tenon's and nothing of a user's, however often it is interrupted", func(ctx context.Context) {
 		release := create(ctx, helmRecord(w.namespace, "hosting", "tenon"))
+		revocation := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "tenon-revoked-key-1"}}
+		revocation.Labels = map[string]string{v1alpha1.LabelManagedBy: v1alpha1.ManagedBy, v1alpha1.LabelResource: "revocation"}
+		create(ctx, revocation)
 		var reports string
 		for {
 			report, err := runUninstall(ctx, 3)
@@ -138,6 +141,7 @@ var _ = Describe("Uninstalling", Ordered, func() {
 			Expect(lookUp(ctx, object)).To(MatchError(apierrors.IsNotFound, "IsNotFound"), "%s %s", object.GetKind(), object.GetName())
 		}
 		Expect(exists(ctx, release)).To(BeFalse())
+		Expect(exists(ctx, revocation)).To(BeFalse())
 		Expect(exists(ctx, namespaceNamed(v1alpha1.AgentsNamespace))).To(BeFalse())
 		for _, object := range users {
 			remove(ctx, object)

@@ -68,6 +68,7 @@ rules:
   - tenon-guard-installation
   - tenon-guard-peer-claims
   - tenon-guard-peer-pods
+  - tenon-guard-replicas
   resources:
   - validatingadmissionpolicies
   - validatingadmissionpolicybindings

@@ -74,8 +74,6 @@ var _ = BeforeSuite(func(ctx context.Context) {
 	kubeconfig := capped.tenant.KubeconfigFile(ctx)
 	rig.Must(rig.Run(ctx, "", "kubectl", "--kubeconfig", kubeconfig, "apply", "--server-side", "-f", "../../config/crd"))
 	rig.AwaitCRDs(ctx, "--kubeconfig", kubeconfig)
-	// The operator records in its own namespace that it has members, and reconciles none until it can.
-	create(ctx, capped.Cluster, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.DefaultNamespace}})
 	rig.Start("tenon", "manager", "--kubeconfig", kubeconfig, "--leader-elect=false", "--default-datastore=false", "--metrics-bind-address=0", "--health-probe-bind-address=0")
 })
 

@@ -158,10 +158,9 @@ func (o *eraseOptions) choose(ctx context.Context, c *cluster, named string) ([]
 
 // erase asks the operator, which alone has a login to the database. It checks again that no tenant owns the data.
 func (o *eraseOptions) erase(ctx context.Context, c *cluster, data schema.Retained, out, progress io.Writer) error {
-	store := &v1alpha1.DataStore{ObjectMeta: metav1.ObjectMeta{Name: data.DataStore}}
-	err := c.askToErase(ctx, store, data.ID, o.timeout, progress)
+	err := c.askToErase(ctx, data.DataStore, data.ID, o.timeout, progress)
 	if client.IgnoreNotFound(err) != nil {
-		return fmt.Errorf("erasing schema %s of DataStore %s: %w", data.Schema, data.DataStore, err)
+		return fmt.Errorf("erasing schema %s of DataStore %s: %w\nIf that DataStore will never answer again, delete it, and this command then erases only the keys", data.Schema, data.DataStore, err)
 	}
 	storeExists := err == nil
 	if inUse, err := data.IsInUse(ctx, c); inUse || err != nil {
@@ -172,8 +171,8 @@ func (o *eraseOptions) erase(ctx context.Context, c *cluster, data schema.Retain
 		return nil
 	}
 	// The operator deletes keys only together with their data.
-	if err := c.deleteRetainedKeys(ctx, data.Keys); client.IgnoreNotFound(err) != nil {
-		return fmt.Errorf("deleting Secret %s: %w", client.ObjectKeyFromObject(data.Keys), err)
+	if err := c.deleteKeys(ctx, data); err != nil {
+		return fmt.Errorf("deleting the keys of %s/%s: %w", data.Namespace, data.Name, err)
 	}
 	fmt.Fprintf(out, "Erased the keys of %s/%s\n", data.Namespace, data.Name)
 	if !storeExists {
@@ -183,8 +182,8 @@ func (o *eraseOptions) erase(ctx context.Context, c *cluster, data schema.Retain
 }
 
 // askToErase waits for any earlier request first, since a DataStore holds one at a time.
-func (c *cluster) askToErase(ctx context.Context, store *v1alpha1.DataStore, id string, timeout time.Duration, progress io.Writer) error {
-	key, asked := client.ObjectKeyFromObject(store), false
+func (c *cluster) askToErase(ctx context.Context, dataStore, id string, timeout time.Duration, progress io.Writer) error {
+	key, asked := client.ObjectKey{Name: dataStore}, false
 	return follow(ctx, "DataStore "+key.Name, timeout, progress, func(ctx context.Context) (string, error) {
 		store := &v1alpha1.DataStore{}
 		if err := c.Get(ctx, key, store); err != nil {
@@ -208,12 +207,20 @@ func (c *cluster) askToErase(ctx context.Context, store *v1alpha1.DataStore, id 
 	})
 }
 
-// deleteRetainedKeys annotates the Secret first, since the uninstall guard refuses any other deletion of it.
-func (c *cluster) deleteRetainedKeys(ctx context.Context, keys schema.RetainedKeys) error {
+func (c *cluster) deleteKeys(ctx context.Context, data schema.Retained) error {
+	leftovers, err := schema.FindLeftovers(ctx, c, client.ObjectKey{Namespace: data.Namespace, Name: data.Name}, data.ID)
+	if err != nil {
+		return err
+	}
+	keys := data.Keys
+	if err := leftovers.Remove(ctx, c); err != nil || keys.Secret == nil {
+		return err
+	}
+	// The deletion guard lets retained keys go only with this annotation.
 	before := keys.DeepCopy()
 	metav1.SetMetaDataAnnotation(&keys.ObjectMeta, v1alpha1.AnnotationErase, keys.ID())
 	if err := c.Patch(ctx, keys.Secret, client.MergeFrom(before)); err != nil {
-		return err
+		return client.IgnoreNotFound(err)
 	}
-	return c.Delete(ctx, keys.Secret)
+	return client.IgnoreNotFound(c.Delete(ctx, keys.Secret))
 }

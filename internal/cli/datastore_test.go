@@ -51,7 +51,7 @@ var _ = Describe("tenon datastore", func() {
 	})
 
 	It("lists retained data, and says whether its keys are kept", func(ctx context.Context) {
-		Expect(run("", "list").succeeds()).To(BeEmpty())
+		Expect(run("", "list").succeeds()).NotTo(ContainSubstring(testNamespace))
 		reports(ctx, data("a", "first"), data("b", "second"))
 		keys(ctx, "a", store.Name)
 		Expect(run("", "list").succeeds()).To(And(MatchRegexp(`demo +%s +first +Whole +Kept\n`, store.Name), MatchRegexp(`second +Whole +Missing\n`)))
@@ -73,6 +73,22 @@ var _ = Describe("tenon datastore", func() {
 		Expect(request(ctx)).To(Equal("b"))
 		reports(ctx, data("a", "first"))
 		Expect(erasing.succeeds()).To(ContainSubstring("Erased schema second"))
+	})
+
+	It("lists and erases the Secrets that a tenant has left, but neither a supplied root, a user's copy, nor a living tenant's", func(ctx context.Context) {
+		config, supplied, copied := demoSecret(v1alpha1.ResourceDataStoreConfig, v1alpha1.SecretLeaf), demoSecret(v1alpha1.ResourceCA, v1alpha1.SecretRoot), demoSecret(v1alpha1.ResourceCA, v1alpha1.SecretRoot)
+		config.StringData = map[string]string{"dataStore": "gone", "schema": testNamespace, "nonce": "1"}
+		supplied.Annotations, copied.Name = map[string]string{v1alpha1.AnnotationAdopted: "true"}, "saved"
+		for _, secret := range []*corev1.Secret{config, supplied, copied, demoSecret(v1alpha1.ResourceEncryptionKey, v1alpha1.SecretRoot)} {
+			Expect(management.Create(ctx, secret)).To(Succeed())
+		}
+		tenon("create", "demo", "--wait=false").succeeds()
+		Expect(run("", "erase", testNamespace, "--yes").fails()).To(ContainSubstring("no retained data matches"))
+
+		Expect(management.Delete(ctx, demoTenant(ctx))).To(Succeed())
+		Expect(run("", "list").succeeds()).To(MatchRegexp(`demo +gone +%s +Unknown`, testNamespace))
+		run("", "erase", testNamespace, "--yes").succeeds()
+		Expect(secretsInNamespace(ctx)).To(ConsistOf(HaveField("Name", "saved"), And(HaveField("Name", supplied.Name), HaveField("Labels", BeEmpty()))))
 	})
 
 	It("erases keys whose DataStore is gone, and says that the data stays", func(ctx context.Context) {

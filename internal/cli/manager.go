@@ -25,6 +25,7 @@ import (
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/controllers"
+	"tenon.dev/tenon/internal/guard"
 )
 
 type managerOptions struct {
@@ -106,6 +107,9 @@ func (o *managerOptions) run(ctx context.Context) error {
 	defer operator.Close()
 	mgr, err := operator.Manager(ctx, restConfig, o.manager)
 	if err != nil {
+		return err
+	}
+	if err := guard.CheckNamespace(ctx, mgr.GetAPIReader(), o.operator.Namespace); err != nil {
 		return err
 	}
 	if err := errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("cache", cacheSynced(mgr))); err != nil {

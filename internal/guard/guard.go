@@ -12,8 +12,11 @@ import (
 	"maps"
 	"strings"
 	"sync"
+	"sync/atomic"
 
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -32,6 +35,8 @@ type Guard struct {
 
 	// arming makes a burst of first tenants arm the guard once.
 	arming sync.Mutex
+	// applied is set once this process has put the policies in place. Until then, the annotations may switch nothing on.
+	applied atomic.Bool
 }
 
 // ArmFor returns once the guard protects a new custom resource. The operator makes nothing for the resource before then.
@@ -43,15 +48,47 @@ func (g *Guard) ArmFor(ctx context.Context, object client.Object) error {
 	}
 	g.arming.Lock()
 	defer g.arming.Unlock()
-	for _, reader := range []client.Reader{g.Client, g.Live} {
-		if namespace, err := g.readNamespace(ctx, reader); err != nil || metav1.HasAnnotation(namespace.ObjectMeta, v1alpha1.AnnotationInUse) {
-			return err
+	if g.applied.Load() && (g.isOn(ctx, g.Client) || g.isOn(ctx, g.Live)) {
+		return nil
+	}
+	// An operator that runs outside the cluster may have no namespace yet.
+	if _, err := g.readNamespace(ctx, g.Live); apierrors.IsNotFound(err) {
+		if err := g.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: g.Namespace}}); client.IgnoreAlreadyExists(err) != nil {
+			return fmt.Errorf("creating the operator's namespace: %w", err)
 		}
 	}
 	if err := g.ApplyPolicies(ctx); err != nil {
 		return err
 	}
 	return g.recordLiveUsage(ctx)
+}
+
+func (g *Guard) isOn(ctx context.Context, reader client.Reader) bool {
+	namespace, err := g.readNamespace(ctx, reader)
+	return err == nil && metav1.HasAnnotation(namespace.ObjectMeta, v1alpha1.AnnotationInUse)
+}
+
+// CheckNamespace fails if the guard protects an installation in another namespace that is still in use.
+// An operator in this namespace would move the guard away from that installation's etcd and retained keys.
+func CheckNamespace(ctx context.Context, cluster client.Reader, namespace string) error {
+	var bindings admissionv1.ValidatingAdmissionPolicyBindingList
+	if err := cluster.List(ctx, &bindings, Labels); err != nil {
+		return fmt.Errorf("looking for an earlier installation's deletion guard: %w", err)
+	}
+	for _, binding := range bindings.Items {
+		if binding.Name != "tenon-guard-installation" || binding.Spec.ParamRef == nil || binding.Spec.ParamRef.Name == namespace {
+			continue
+		}
+		earlier := &corev1.Namespace{}
+		if err := cluster.Get(ctx, client.ObjectKey{Name: binding.Spec.ParamRef.Name}, earlier); client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("reading an earlier installation's namespace: %w", err)
+		}
+		if users, inUse := earlier.Annotations[v1alpha1.AnnotationInUse]; inUse {
+			return fmt.Errorf("the installation in namespace %s still has %s, so the operator won't start in %s: install it in %[1]s again. "+
+				"If that namespace holds no managed etcd and no retained keys, you can remove its annotation %[4]s instead", earlier.Name, users, namespace, v1alpha1.AnnotationInUse)
+		}
+	}
+	return nil
 }
 
 // RecordUsage brings the annotations up to date. The cache only says whether they may be out of date:

@@ -55,6 +55,7 @@ func (g *Guard) ApplyPolicies(ctx context.Context) error {
 			return fmt.Errorf("applying %s %s: %w", object.GetKind(), object.GetName(), err)
 		}
 	}
+	g.applied.Store(true)
 	return nil
 }
 

@@ -2,7 +2,6 @@ package guard
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -80,8 +79,12 @@ func FindUsage(ctx context.Context, cluster client.Reader) (Usage, error) {
 	usage := Usage{Tenants: namesOf(tenants.Items), Members: namesOf(members.Items), Works: namesOf(works.Items)}
 	owners, dataStores := sets.New[string](), sets.New[string]()
 	for _, secret := range secrets {
+		// A user's copy of such a Secret has the same labels.
+		if handler := secret.Labels[v1alpha1.LabelResource]; handler == v1alpha1.ResourceDataStoreConfig && secret.Name != secret.Labels[v1alpha1.LabelName]+"-"+handler {
+			continue
+		}
 		owners.Insert(utilities.OwnerOf(&secret).String())
-		dataStores.Insert(dataStoresOf(&secret)...)
+		dataStores.Insert(schema.DataStoresIn(secret.Data)...)
 	}
 	for _, tenant := range tenants.Items {
 		dataStores.Insert(tenant.DataStores()...)
@@ -106,13 +109,6 @@ func listDataSecrets(ctx context.Context, cluster client.Reader) (secrets []core
 		return nil, fmt.Errorf("looking for retained data: %w", err)
 	}
 	return secrets, nil
-}
-
-// dataStoresOf names the DataStore that a Secret's tenant ran on, and those that a migration has left a copy in.
-func dataStoresOf(secret *corev1.Secret) []string {
-	var placement schema.Placement
-	_ = json.Unmarshal(secret.Data[schema.ResourcePlacement], &placement) // A tenant that has never moved has none.
-	return append(placement.Kept, string(secret.Data["dataStore"]), placement.DataStore, placement.Source, placement.Target)
 }
 
 func namesOf[T any, Pointer interface {

@@ -53,6 +53,18 @@ func (u *Uninstaller) removeOwnedObjects(ctx context.Context) error {
 	return nil
 }
 
+// removeHubRecords deletes the hub's records of revoked clusters and of admissions, which have no owner.
+func (u *Uninstaller) removeHubRecords(ctx context.Context) error {
+	configMaps, err := u.list(ctx, kinds("v1", "ConfigMap"), client.MatchingLabels{v1alpha1.LabelManagedBy: v1alpha1.ManagedBy})
+	if err != nil {
+		return err
+	}
+	return u.remove(ctx, only(configMaps, func(o object) bool {
+		handler := o.Labels[v1alpha1.LabelResource]
+		return handler == "revocation" && strings.HasPrefix(o.Name, "tenon-revoked-") || handler == "admission" && strings.HasPrefix(o.Name, "tenon-admitting-")
+	}))
+}
+
 // madeByOperator asks for more than the labels, because a user's copy of an object has the same labels.
 // A key that a user supplied stays the user's.
 func (u *Uninstaller) madeByOperator(o object) bool {

@@ -41,6 +41,7 @@ func (u *Uninstaller) Run(ctx context.Context) error {
 		u.removeGuard,
 		u.removeCustomResources,
 		u.removeOwnedObjects,
+		u.removeHubRecords,
 		u.removeHelmRecords,
 		u.removeInstallation,
 		u.removeNamespaces,
@@ -76,6 +77,6 @@ func (u *Uninstaller) checkUsage(ctx context.Context, refusal string) error {
 	list("Works", usage.Works, "`kubectl get works -A` lists them. Delete each, with deletionPolicy Orphan to leave its objects on the members.")
 	list("Members", usage.Members, "`kubectl get memberclusters -A` lists them. Remove each with `tenon cluster leave`.")
 	list("Tenants", usage.Tenants, "`kubectl get tcp -A` lists them. Save any that you need with `tenon backup`, and delete each.")
-	list("Retained data", usage.Retained, "`tenon datastore list` shows it, and `tenon datastore erase` removes it. If it isn't listed, delete the Secrets that its tenant left behind.")
+	list("Retained data", usage.Retained, "`tenon datastore list` shows it, and `tenon datastore erase` removes it.")
 	return fmt.Errorf("%s:\n%sThese steps need the operator, so install it again if it is gone. Then run `tenon uninstall` again", refusal, &obstacles)
 }

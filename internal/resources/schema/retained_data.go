@@ -3,19 +3,16 @@ package schema
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/datastore"
 	"tenon.dev/tenon/internal/pipeline"
-	"tenon.dev/tenon/internal/resources"
 	"tenon.dev/tenon/internal/resources/stores"
 	"tenon.dev/tenon/internal/utilities"
 )
@@ -201,44 +198,10 @@ func (s survey) erase(ctx context.Context, record *datastore.Record, content v1a
 	return eraseSchema(ctx, s.pass, s.store, record)
 }
 
-// removeLeftovers deletes what the tenant left in its namespace, so that the next tenant of its name starts afresh.
 func (s survey) removeLeftovers(ctx context.Context, owner datastore.Owner) error {
-	if own, err := hasOwnSecrets(ctx, s.pass, owner); !own {
-		return err
-	}
-	placement := &corev1.ConfigMap{}
-	found, err := findOfTenant(ctx, s.pass, owner, ResourcePlacement, placement)
-	if found {
-		err = s.pass.Delete(ctx, placement)
-	}
+	leftovers, err := FindLeftovers(ctx, s.pass, client.ObjectKey{Namespace: owner.Namespace, Name: owner.Name}, retainedID(owner))
 	if err != nil {
 		return err
 	}
-	var secrets corev1.SecretList
-	if err := s.pass.List(ctx, &secrets, client.InNamespace(owner.Namespace), client.MatchingLabels(utilities.OwnerLabels(resources.Kind, owner.Name)), client.HasLabels{v1alpha1.LabelSecret}); err != nil {
-		return fmt.Errorf("listing the Secrets of tenant %s/%s: %w", owner.Namespace, owner.Name, err)
-	}
-	// The Secret that says whose these are goes last.
-	others := slices.DeleteFunc(slices.Clone(secrets.Items), isConfig)
-	config := slices.DeleteFunc(secrets.Items, func(secret corev1.Secret) bool { return !isConfig(secret) })
-	for _, secret := range append(others, config...) {
-		if err := s.removeSecret(ctx, &secret); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func isConfig(secret corev1.Secret) bool {
-	return secret.Labels[v1alpha1.LabelResource] == v1alpha1.ResourceDataStoreConfig
-}
-
-// removeSecret gives back a root that the user supplied, as the deletion of a tenant does.
-func (s survey) removeSecret(ctx context.Context, secret *corev1.Secret) error {
-	if !metav1.HasAnnotation(secret.ObjectMeta, v1alpha1.AnnotationAdopted) {
-		return s.pass.Delete(ctx, secret)
-	}
-	ours := []string{v1alpha1.LabelManagedBy, v1alpha1.LabelKind, v1alpha1.LabelName, v1alpha1.LabelResource, v1alpha1.LabelSecret}
-	maps.DeleteFunc(secret.Labels, func(label, _ string) bool { return slices.Contains(ours, label) })
-	return s.pass.Save(ctx, secret)
+	return s.pass.Change(func() error { return leftovers.Remove(ctx, s.pass.Writer()) })
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -42,7 +43,11 @@ func retainedID(owner datastore.Owner) string {
 	return utilities.Checksum(owner.Namespace, owner.Name, owner.Nonce)[:20]
 }
 
-const retainedKeysPrefix = "retained-"
+const (
+	retainedKeysPrefix = "retained-"
+	// keyOverrideDataStores lists the DataStores of spec.dataStoreOverrides, with spaces between them.
+	keyOverrideDataStores = "overrideDataStores"
+)
 
 // ID is the retainedID of the tenant.
 func (k RetainedKeys) ID() string { return k.Name[min(len(retainedKeysPrefix), len(k.Name)):] }
@@ -52,6 +57,14 @@ func (k RetainedKeys) DataStore() string { return string(k.Data[keyDataStore]) }
 
 // Schema holds the tenant's data.
 func (k RetainedKeys) Schema() string { return string(k.Data[keySchema]) }
+
+// DataStoresIn names each DataStore that holds data of a tenant, given the content of its RetainedKeys or of its Secret datastore-config.
+func DataStoresIn(secret pipeline.Data) []string {
+	var placement Placement
+	_ = json.Unmarshal(secret[ResourcePlacement], &placement) // A tenant that has never moved has none.
+	return slices.Concat(placement.EarlierData(), strings.Fields(string(secret[keyOverrideDataStores])),
+		[]string{string(secret[keyDataStore]), placement.DataStore, placement.Source, placement.Target})
+}
 
 // HasKeys reports whether the data can be read again.
 func (k RetainedKeys) HasKeys() bool {
@@ -201,6 +214,13 @@ func updateRetainedKeys(ctx context.Context, pass *pass, directory stores.Direct
 	fresh, err := copyOfKeys(ctx, pass, who.Owner)
 	if err != nil {
 		return err
+	}
+	var overrides []string
+	for _, override := range pass.Owner.Spec.DataStoreOverrides {
+		overrides = append(overrides, override.DataStore)
+	}
+	if len(overrides) > 0 {
+		fresh[keyOverrideDataStores] = []byte(strings.Join(overrides, " "))
 	}
 	kept, err := findRetainedKeys(ctx, pass, directory, who.Owner)
 	if err != nil {

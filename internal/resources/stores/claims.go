@@ -62,11 +62,10 @@ func unmarkClaims(ctx context.Context, pass *pass) error {
 // releaseDeletedClaim stops one member whose claim has been deleted, so that it is replaced while the other two serve.
 // A deleted claim lasts only as long as its pod. If two were left like that, a restart of both pods would lose the quorum.
 func (r Roster) releaseDeletedClaim(ctx context.Context, pass *pass) error {
-	if slices.Contains(r.serving[:], false) {
-		return nil
-	}
 	for ordinal, claim := range r.claims {
-		if claim.DeletionTimestamp != nil && pass.Owns(resourceMembers, &r.pods[ordinal]) {
+		others := r.serving
+		others[ordinal] = true
+		if claim.DeletionTimestamp != nil && !slices.Contains(others[:], false) && pass.Owns(resourceMembers, &r.pods[ordinal]) {
 			return pass.Delete(ctx, &r.pods[ordinal])
 		}
 	}
