@@ -22,7 +22,7 @@ func StartKine(ctx context.Context, settings datastore.Settings, schema string) 
 		command.Args = append(command.Args, "--cert-file="+writeFile(folder, "tls.crt", login.Certificate), "--key-file="+writeFile(folder, "tls.key", login.Key))
 	}
 	command.Env = []string{"KINE_ENDPOINT=" + settings.KineEndpoint(schema)}
-	kine := launch(ctx, command, func() error {
+	kine := launch(ctx, command, folder, func() error {
 		conn, err := net.Dial("tcp", address)
 		if err != nil {
 			return err

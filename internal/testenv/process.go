@@ -30,15 +30,16 @@ func start(ctx context.Context, path string, args, env []string, ready string) *
 	GinkgoHelper()
 	command := exec.Command(path, args...)
 	command.Env = append([]string{}, env...)
-	p := launch(ctx, command, func() error { return probe(ready) })
+	p := launch(ctx, command, GinkgoT().TempDir(), func() error { return probe(ready) })
 	DeferCleanup(p.stop)
 	return p
 }
 
 // launch leaves it to the caller to stop a process that has become ready.
-func launch(ctx context.Context, command *exec.Cmd, ready func() error) (started *process) {
+// It registers no clean-up of its own, so a clean-up may call it.
+func launch(ctx context.Context, command *exec.Cmd, logFolder string, ready func() error) (started *process) {
 	GinkgoHelper()
-	log := Must(os.Create(filepath.Join(GinkgoT().TempDir(), "log")))
+	log := Must(os.Create(filepath.Join(logFolder, "log")))
 	defer log.Close()
 	p := &process{command, make(chan struct{})}
 	command.Stdout, command.Stderr = log, log

@@ -114,7 +114,7 @@ func (s *SQL) run(command ...string) {
 func (s *SQL) Start(ctx context.Context) {
 	GinkgoHelper()
 	if s.process == nil || !s.process.alive() {
-		s.process = launch(ctx, s.unprivileged(s.command...), func() error { return s.Root.PingContext(ctx) })
+		s.process = launch(ctx, s.unprivileged(s.command...), s.folder, func() error { return s.Root.PingContext(ctx) })
 	}
 }
 
