@@ -180,13 +180,13 @@ func annotationOf(ctx context.Context, tenant, annotation string) func() string 
 	return func() string { return tenantNamed(ctx, tenant).Annotations[annotation] }
 }
 
-// setAnnotation removes the annotation if the value is empty.
-func setAnnotation(ctx context.Context, tenant, annotation, value string) {
+// setReplaceAnnotation edits the demo tenant. An empty value removes the annotation.
+func setReplaceAnnotation(ctx context.Context, value string) {
 	GinkgoHelper()
-	edited := tenantNamed(ctx, tenant)
+	edited := demoTenant(ctx)
 	patch := client.MergeFrom(edited.DeepCopy())
-	if metav1.SetMetaDataAnnotation(&edited.ObjectMeta, annotation, value); value == "" {
-		delete(edited.Annotations, annotation)
+	if metav1.SetMetaDataAnnotation(&edited.ObjectMeta, v1alpha1.AnnotationReplace, value); value == "" {
+		delete(edited.Annotations, v1alpha1.AnnotationReplace)
 	}
 	Expect(management.Patch(ctx, edited, patch)).To(Succeed())
 }

@@ -70,7 +70,7 @@ var _ = Describe("tenon restore --replace", Ordered, ContinueOnFailure, func() {
 		tenant := demoTenant(ctx)
 		tenant.Status.Data.LastReplacement = strings.TrimSuffix(annotation(), loaded)
 		reportFor(ctx, tenant, tenant.Generation, v1alpha1.ConditionReady, "")
-		setAnnotation(ctx, "demo", v1alpha1.AnnotationReplace, "")
+		setReplaceAnnotation(ctx, "")
 	}
 	stall := func(ctx context.Context, reason string) {
 		report(ctx, v1alpha1.ConditionStalled, "", stalledRow(v1alpha1.ResourceReplacement, reason))
@@ -154,7 +154,7 @@ var _ = Describe("tenon restore --replace", Ordered, ContinueOnFailure, func() {
 
 	It("takes over from a run that was killed while staging, and never uses that run's schema", func(ctx context.Context) {
 		abandoned := newTestSchema(ctx, etcd)
-		setAnnotation(ctx, "demo", v1alpha1.AnnotationReplace, earlierID)
+		setReplaceAnnotation(ctx, earlierID)
 		abandoned.offerForStaging(ctx, earlierID)
 		run := archive.restore("--replace", "--yes", "--wait=false")
 		run.waitsWith("waiting for the operator")
@@ -164,7 +164,7 @@ var _ = Describe("tenon restore --replace", Ordered, ContinueOnFailure, func() {
 	})
 
 	It("waits for a run that was killed after staging", func(ctx context.Context) {
-		setAnnotation(ctx, "demo", v1alpha1.AnnotationReplace, earlierID+loaded)
+		setReplaceAnnotation(ctx, earlierID+loaded)
 		run := archive.restore("--replace", "--yes", "--wait=false")
 		run.waitsWith("waiting for the operator")
 		Expect(annotation()).To(Equal(earlierID + loaded))
@@ -174,7 +174,7 @@ var _ = Describe("tenon restore --replace", Ordered, ContinueOnFailure, func() {
 	})
 
 	It("doesn't take an earlier run's failure for its own", func(ctx context.Context) {
-		setAnnotation(ctx, "demo", v1alpha1.AnnotationReplace, earlierID+loaded)
+		setReplaceAnnotation(ctx, earlierID+loaded)
 		stall(ctx, "ReplaceFailed")
 		run := archive.restore("--replace", "--yes", "--wait=false")
 		Eventually(annotation).Should(BeEmpty())
@@ -186,7 +186,7 @@ var _ = Describe("tenon restore --replace", Ordered, ContinueOnFailure, func() {
 	It("leaves the annotation to a later run that has taken over", func(ctx context.Context) {
 		run := archive.restore("--replace", "--yes")
 		awaitRequest()
-		setAnnotation(ctx, "demo", v1alpha1.AnnotationReplace, earlierID)
+		setReplaceAnnotation(ctx, earlierID)
 		Expect(run.fails()).To(ContainSubstring("taken over"))
 		Expect(annotation()).To(Equal(earlierID))
 	})
@@ -194,7 +194,7 @@ var _ = Describe("tenon restore --replace", Ordered, ContinueOnFailure, func() {
 	It("doesn't report success when someone else has called the replacement off", func(ctx context.Context) {
 		run := archive.restore("--replace", "--yes")
 		awaitCommit(ctx)
-		setAnnotation(ctx, "demo", v1alpha1.AnnotationReplace, "")
+		setReplaceAnnotation(ctx, "")
 		Expect(run.fails()).To(ContainSubstring("cancelled"))
 	})
 
