@@ -3,8 +3,17 @@ package v1alpha1
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
+
+// Storage limits how much a tenant may store.
+type Storage struct {
+	// Quota is the total size of the objects that the tenant may store in its DataStore. At the quota, writes that add
+	// data are refused. The default is the DataStore's `tenantQuota`.
+	// +optional
+	Quota *resource.Quantity `json:"quota,omitempty"`
+}
 
 // DataStoreOverride stores one of a tenant's resources in another etcd than the rest of its data.
 type DataStoreOverride struct {
@@ -25,6 +34,14 @@ type DataStatus struct {
 	// DataStore is the DataStore that the tenant runs on. During a migration, it differs from `spec.dataStore`.
 	// +optional
 	DataStore string `json:"dataStore,omitempty"`
+
+	// Size is the total size of the objects that the tenant stores in that DataStore. It leaves out their history.
+	// +optional
+	Size *resource.Quantity `json:"size,omitempty"`
+
+	// Quota is the size at which writes that add data are refused.
+	// +optional
+	Quota *resource.Quantity `json:"quota,omitempty"`
 
 	// Target is the DataStore that the tenant is migrating to.
 	// +optional

@@ -96,6 +96,20 @@ type DataStoreSpec struct {
 	// +optional
 	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector,omitempty"`
 
+	// TenantQuota is the quota of each tenant that doesn't set `storage.quota`. The default is an eighth of the
+	// DataStore's capacity.
+	// +optional
+	TenantQuota *resource.Quantity `json:"tenantQuota,omitempty"`
+
+	// Closed refuses new tenants, and migrations to this DataStore. The tenants that already use it stay.
+	// +optional
+	Closed bool `json:"closed,omitempty"`
+
+	// Draining closes the DataStore, and migrates each tenant that has a `dataStoreSelector` to another DataStore that
+	// matches. `tenon datastore drain` also migrates the other tenants.
+	// +optional
+	Draining bool `json:"draining,omitempty"`
+
 	// Adopt lets tenants take over schemas that the datastore does not record as theirs, such as a deleted tenant's
 	// retained data. Retained data comes with its keys. Remove an entry once its tenant is Ready.
 	// +kubebuilder:validation:MaxItems=1024
@@ -224,6 +238,14 @@ type Adoption struct {
 // DataStoreStatus is what the operator last observed of a DataStore.
 type DataStoreStatus struct {
 	Report `json:",inline"`
+
+	// Capacity is how much the datastore can store. For etcd, that is etcd's own quota.
+	// +optional
+	Capacity *resource.Quantity `json:"capacity,omitempty"`
+
+	// Used is the total size of the objects that tenants store in this DataStore. It leaves out their history.
+	// +optional
+	Used *resource.Quantity `json:"used,omitempty"`
 
 	// Retained lists the schemas that deleted tenants have left in this DataStore. It shows up to 2,000.
 	// +listType=atomic

@@ -83,6 +83,9 @@ const (
 	// AnnotationHeldAt is on a tenant's Deployment while an update of its pods is pending. It holds the value that the
 	// tenant's AnnotationReconcile had when the update was postponed, so a new value there starts the update.
 	AnnotationHeldAt = "tenon.dev/held-at"
+	// AnnotationStorageProxy is on each control plane pod whose API server reaches its datastore through the storage
+	// proxy. Pods from before the proxy lack it, and are not held to a quota.
+	AnnotationStorageProxy = "tenon.dev/storage-proxy"
 	// AnnotationFormat holds the version of the format of a Secret, or of other stored state.
 	AnnotationFormat = "tenon.dev/format"
 	// AnnotationRestore is on a tenant that is being restored. It holds the archive's ID while the data is loaded, and

@@ -27,6 +27,8 @@ const (
 	// ConditionSourceKept is present while a DataStore still holds a tenant's data from before a migration or a
 	// replacement.
 	ConditionSourceKept = "SourceKept"
+	// ConditionStorageFull is present while a tenant stores as much as its quota allows.
+	ConditionStorageFull = "StorageFull"
 	// ConditionEarlierCA is present while a tenant's nodes and pods may still rely on an earlier CA.
 	ConditionEarlierCA = "EarlierCA"
 )

@@ -87,14 +87,23 @@ type TenantControlPlaneSpec struct {
 	// +optional
 	Backup *Backup `json:"backup,omitempty"`
 
-	// DataStore is the name of the DataStore that holds the tenant's data. Changing it migrates the data. The tenant's
-	// API is stopped while the data is copied.
+	// Storage limits how much the tenant may store.
+	// +optional
+	Storage Storage `json:"storage,omitzero"`
+
+	// DataStore is the name of the DataStore that holds the tenant's data. Changing it migrates the data. The tenant
+	// serves while the data is copied, and its API then pauses for a few seconds.
 	// +kubebuilder:default=default
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
 	// +optional
 	DataStore string `json:"dataStore,omitempty"`
+
+	// DataStoreSelector lets the operator choose the tenant's DataStore. It places a new tenant on the matching DataStore
+	// that has the most room. Set either `dataStore` or `dataStoreSelector`.
+	// +optional
+	DataStoreSelector *metav1.LabelSelector `json:"dataStoreSelector,omitempty"`
 
 	// DataStoreOverrides store some resources, such as Events, in other DataStores. Those DataStores and the one in
 	// `dataStore` must all be etcd. The list can't be changed after the tenant is created.

@@ -174,6 +174,15 @@ spec:
                 - password
                 - username
                 type: object
+              closed:
+                description: Closed refuses new tenants, and migrations to this DataStore.
+                  The tenants that already use it stay.
+                type: boolean
+              draining:
+                description: Draining closes the DataStore, and migrates each tenant
+                  that has a `dataStoreSelector` to another DataStore that matches.
+                  `tenon datastore drain` also migrates the other tenants.
+                type: boolean
               driver:
                 default: etcd
                 description: Driver is the kind of database. MySQL also covers MariaDB.
@@ -321,6 +330,16 @@ spec:
                     type: object
                 type: object
                 x-kubernetes-map-type: atomic
+              tenantQuota:
+                anyOf:
+                - type: integer
+                - type: string
+                description: TenantQuota is the quota of each tenant that doesn't
+                  set `storage.quota`. The default is an eighth of the DataStore's
+                  capacity.
+                maxLength: 64
+                pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                x-kubernetes-int-or-string: true
               tlsConfig:
                 description: TLSConfig holds the certificates for connecting to an
                   external datastore. It is required with `endpoints`.
@@ -531,6 +550,15 @@ spec:
               observedGeneration: 0
             description: Status is what the operator last observed.
             properties:
+              capacity:
+                anyOf:
+                - type: integer
+                - type: string
+                description: Capacity is how much the datastore can store. For etcd,
+                  that is etcd's own quota.
+                maxLength: 64
+                pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                x-kubernetes-int-or-string: true
               conditions:
                 description: Conditions describe the object's state. Ready is true
                   when the spec is fully in place. Reconciling is present while the
@@ -668,6 +696,15 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              used:
+                anyOf:
+                - type: integer
+                - type: string
+                description: Used is the total size of the objects that tenants store
+                  in this DataStore. It leaves out their history.
+                maxLength: 64
+                pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                x-kubernetes-int-or-string: true
             type: object
         required:
         - spec

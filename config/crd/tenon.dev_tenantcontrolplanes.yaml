@@ -5174,8 +5174,8 @@ spec:
               dataStore:
                 default: default
                 description: DataStore is the name of the DataStore that holds the
-                  tenant's data. Changing it migrates the data. The tenant's API is
-                  stopped while the data is copied.
+                  tenant's data. Changing it migrates the data. The tenant serves
+                  while the data is copied, and its API then pauses for a few seconds.
                 maxLength: 63
                 minLength: 1
                 pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
@@ -5225,6 +5225,35 @@ spec:
                 x-kubernetes-validations:
                 - message: 'can''t change: the tenant''s data is stored under it'
                   rule: self == oldSelf
+              dataStoreSelector:
+                description: DataStoreSelector lets the operator choose the tenant's
+                  DataStore. It places a new tenant on the matching DataStore that
+                  has the most room. Set either `dataStore` or `dataStoreSelector`.
+                properties:
+                  matchExpressions:
+                    items:
+                      properties:
+                        key:
+                          type: string
+                        operator:
+                          type: string
+                        values:
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
               dataStoreUsername:
                 description: DataStoreUsername is the prefix of the names of the tenant's
                   logins to the datastore. The default is derived from the tenant's
@@ -5640,6 +5669,20 @@ spec:
                 - fieldPath: .hubSecretRef
                   message: needs the mode Agent
                   rule: '!has(self.hubSecretRef) || self.mode == ''Agent'''
+              storage:
+                description: Storage limits how much the tenant may store.
+                properties:
+                  quota:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: Quota is the total size of the objects that the tenant
+                      may store in its DataStore. At the quota, writes that add data
+                      are refused. The default is the DataStore's `tenantQuota`.
+                    maxLength: 64
+                    pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                    x-kubernetes-int-or-string: true
+                type: object
               writePermissions:
                 description: WritePermissions make the tenant refuse its users' writes,
                   such as while its datastore is nearly full. Nodes and Kubernetes'
@@ -5791,11 +5834,29 @@ spec:
                     description: Pause is how long the tenant's API was stopped during
                       the last migration.
                     type: string
+                  quota:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: Quota is the size at which writes that add data are
+                      refused.
+                    maxLength: 64
+                    pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                    x-kubernetes-int-or-string: true
                   relayImage:
                     description: RelayImage is the image of the short-lived pod through
                       which `tenon backup` and `tenon restore` reach the datastore.
                       The pod runs in the tenant's namespace.
                     type: string
+                  size:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: Size is the total size of the objects that the tenant
+                      stores in that DataStore. It leaves out their history.
+                    maxLength: 64
+                    pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                    x-kubernetes-int-or-string: true
                   step:
                     description: 'Step is the current step of a migration: Prepare,
                       Stop, Copy, Verify, Switch, Resume or Failed.'

@@ -36,6 +36,8 @@ type Record struct {
 	Parent string `json:"parent,omitempty"`
 	// NamespaceUID distinguishes the owner's namespace from a later namespace with the same name.
 	NamespaceUID string `json:"namespaceUID,omitempty"`
+	// Revisions says how the tenant's clients see the datastore's revisions.
+	Revisions Revisions `json:"revisions,omitzero"`
 	// Logins lists every login that may exist. A login is added before it is created and removed after it is deleted,
 	// so an interruption never leaves an unlisted login behind.
 	Logins []string `json:"logins,omitempty"`

@@ -34,6 +34,9 @@ type Placement struct {
 	Replaced []string `json:"replaced,omitempty"`
 	// LastReplacement is the ID of the last replacement that succeeded.
 	LastReplacement string `json:"lastReplacement,omitempty"`
+	// Wanted is the DataStore that the tenant should run on. If it differs from DataStore, a migration is due.
+	// It is not stored in the ConfigMap.
+	Wanted string `json:"-"`
 	// Restore is the value of the tenant's AnnotationRestore. It is not stored in the ConfigMap.
 	Restore string `json:"-"`
 

@@ -10,6 +10,7 @@ import (
 	"tenon.dev/tenon/internal/datastore"
 	"tenon.dev/tenon/internal/resources/pki"
 	"tenon.dev/tenon/internal/resources/pod"
+	"tenon.dev/tenon/internal/resources/tenant/storage"
 	"tenon.dev/tenon/internal/resources/tenantdata"
 )
 
@@ -25,18 +26,30 @@ func (in Inputs) datastoreFlags(server *component) []string {
 	}
 	// The tenant's login is limited to its own prefix, so the API server can't compact etcd.
 	server.flagRules.AllowedValues["etcd-compaction-interval"] = []string{"0", "0s"}
+	servers, overrides := etcdServers(login)
 	flags := []string{
-		"--etcd-servers=" + strings.Join(login.Servers, ","),
+		"--etcd-servers=" + strings.Join(servers, ","),
 		"--etcd-prefix=" + login.Prefix,
 		"--etcd-cafile=" + server.files.Add(login.Secret, tenantdata.KeyCA, "datastore-ca.crt"),
 		"--etcd-certfile=" + server.files.Add(login.Secret, pki.TLSFiles.Certificate, "datastore.crt"),
 		"--etcd-keyfile=" + server.files.Add(login.Secret, pki.TLSFiles.Key, "datastore.key"),
 		"--etcd-compaction-interval=0",
 	}
-	if len(login.Overrides) > 0 {
-		flags = append(flags, "--etcd-servers-overrides="+strings.Join(login.Overrides, ","))
+	if len(overrides) > 0 {
+		flags = append(flags, "--etcd-servers-overrides="+strings.Join(overrides, ","))
 	}
 	return flags
+}
+
+// etcdServers returns the URLs of the main DataStore, and an entry with the URLs of each resource that is stored in another.
+func etcdServers(login storage.Login) (servers, overrides []string) {
+	urlsOf := func(schema storage.Schema) []string { return datastore.Settings{Endpoints: schema.Endpoints}.EtcdURLs() }
+	for _, schema := range login.Schemas[1:] {
+		for _, resource := range schema.Resources {
+			overrides = append(overrides, resource+"#"+strings.Join(urlsOf(schema), ";"))
+		}
+	}
+	return urlsOf(login.Schemas[0]), overrides
 }
 
 // kine returns the sidecar that serves etcd's API from a SQL datastore. As a native sidecar, it stops after the API server.

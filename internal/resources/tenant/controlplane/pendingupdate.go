@@ -81,7 +81,7 @@ func (in Inputs) templateInputsChecksum(tenant tenant, template corev1.PodTempla
 		konnectivity.Port = 0
 	}
 
-	login := in.Login.Value()
+	servers, overrides := etcdServers(in.Login.Value())
 	encoded, err := json.Marshal(struct {
 		Deployment   v1alpha1.DeploymentSpec
 		Konnectivity v1alpha1.KonnectivityServerSpec
@@ -93,7 +93,7 @@ func (in Inputs) templateInputsChecksum(tenant tenant, template corev1.PodTempla
 		Konnectivity: konnectivity,
 		Admission:    spec.Kubernetes.AdmissionControllers,
 		AddressTypes: spec.Kubernetes.Kubelet.PreferredAddressTypes,
-		Servers:      append(login.Servers, login.Overrides...),
+		Servers:      append(servers, overrides...),
 	})
 	cluster := in.Config.Value()
 	return utilities.Checksum(

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/datastore"
@@ -21,9 +20,10 @@ type Login struct {
 	// Secret is the datastore-certificate Secret. It always has tenantdata.KeyCA. It has the keys of pki.TLSFiles
 	// if the datastore uses client certificates, and tenantdata.KeyKineEndpoint if the datastore is a SQL database.
 	Secret secrets.Secret
-	// Servers, Overrides and Prefix are the values of the API server's --etcd-servers, --etcd-servers-overrides and --etcd-prefix.
-	Servers, Overrides []string
-	Prefix             string
+	// Prefix is the value of the API server's --etcd-prefix.
+	Prefix string
+	// Schemas has the tenant's schema in each of its DataStores, in the order of Stores.All.
+	Schemas []Schema
 
 	name   string
 	claim  Claim
@@ -31,12 +31,21 @@ type Login struct {
 	dial   datastore.Dialer
 }
 
+// Schema says how the tenant's pods reach its data in one DataStore.
+type Schema struct {
+	// Resources are those that spec.dataStoreOverrides stores here. The main DataStore has none, and stores all the others.
+	Resources []string
+	// Endpoints each have the form host:port.
+	Endpoints []string
+	Revisions datastore.Revisions
+}
+
 func newLogin(stores Stores, claim Claim, secret secrets.Secret) Login {
 	name, _ := tenantdata.ParseLogin(secret.Data)
 	login := Login{
 		Driver:  stores.Settings.Driver,
 		Secret:  secret,
-		Servers: stores.Settings.EtcdURLs(),
+		Schemas: []Schema{{Endpoints: stores.Settings.Endpoints}},
 		Prefix:  datastore.EtcdPrefix(stores.Settings.Driver, claim.Schema),
 		name:    name,
 		claim:   claim,
@@ -44,9 +53,7 @@ func newLogin(stores Stores, claim Claim, secret secrets.Secret) Login {
 		dial:    stores.Dial,
 	}
 	for _, override := range stores.Overrides {
-		for _, resource := range override.Resources {
-			login.Overrides = append(login.Overrides, resource+"#"+strings.Join(override.Settings.EtcdURLs(), ";"))
-		}
+		login.Schemas = append(login.Schemas, Schema{Resources: override.Resources, Endpoints: override.Settings.Endpoints})
 	}
 	return login
 }

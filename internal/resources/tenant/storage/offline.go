@@ -14,7 +14,7 @@ func AssumePlacement(ctx context.Context, pass *pass, lastReported string) (tena
 	if err != nil || placement.DataStore != "" {
 		return placement, err
 	}
-	placement.DataStore = pass.Owner.Spec.DataStore
+	placement.DataStore, placement.Wanted = pass.Owner.Spec.DataStore, pass.Owner.Spec.DataStore
 	identity, err := readIdentity(ctx, pass)
 	if identity.dataStoreOtherThan(placement.DataStore) != "" {
 		placement.DataStore = cmp.Or(lastReported, placement.DataStore)

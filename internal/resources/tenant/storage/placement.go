@@ -20,6 +20,7 @@ func Placement(opener storeaccess.Opener) pipeline.Resource[tenant, tenantdata.P
 			if err == nil && placement.DataStore == "" {
 				placement.DataStore, err = inferDataStore(ctx, pass, opener)
 			}
+			placement.Wanted = pass.Owner.Spec.DataStore
 			return placement, err
 		},
 		Remove: func(ctx context.Context, pass *pass) error {
