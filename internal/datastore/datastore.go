@@ -45,6 +45,14 @@ type Store interface {
 	TryLogin(ctx context.Context, schema string, credential Credential) error
 	// Revoke deletes the record's logins, except for those listed in keep.
 	Revoke(ctx context.Context, record *Record, keep ...string) error
+	// SetWritable gives the record's logins the right to write, or takes it away. They can always read. Once it has taken the
+	// right away and returned, no write or deletion of theirs commits, but etcd still deletes a key whose lease expires.
+	// It doesn't save the record, so it works on a full etcd. It is safe to repeat, but not to run during a Revoke of the same record.
+	//
+	// A login that Grant adds beside others is read-only if they are. If Grant's login is the record's only one, it can write.
+	//
+	// On PostgreSQL the tenant owns its table, so someone who sends SQL with the tenant's login can take the right back. kine never does.
+	SetWritable(ctx context.Context, record *Record, writable bool) error
 	// Erase revokes every login, deletes the schema's data, and verifies that the data is gone.
 	// It deletes the ownership record last, so an interrupted Erase can be repeated.
 	Erase(ctx context.Context, record *Record) error

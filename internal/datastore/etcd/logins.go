@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"go.etcd.io/etcd/api/v3/authpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"google.golang.org/grpc"
@@ -67,16 +68,67 @@ func (s *Store) Grant(ctx context.Context, record *datastore.Record, login strin
 			return err
 		}
 	}
-	role, keys := roleOf(record.Schema), keyPrefix(record.Schema)
-	readWrite := clientv3.PermissionType(clientv3.PermReadWrite)
+	role := roleOf(record.Schema)
 	_, err := s.client.RoleAdd(ctx, role)
-	if err = datastore.IgnoreErrors(err, rpctypes.ErrRoleAlreadyExist); err == nil {
-		_, err = s.client.RoleGrantPermission(ctx, role, keys, clientv3.GetPrefixRangeEnd(keys), readWrite)
-	}
-	if err != nil {
+	if datastore.IgnoreErrors(err, rpctypes.ErrRoleAlreadyExist) != nil {
 		return fmt.Errorf("creating the role of schema %s: %w", record.Schema, err)
 	}
+	permissions, err := s.permissionsOf(ctx, record.Schema)
+	if err != nil {
+		return err
+	}
+	staysReadOnly := len(record.Logins) > 1 && slices.Contains(permissions, clientv3.PermRead)
+	if err := s.permit(ctx, record.Schema, permissionFor(!staysReadOnly)); err != nil {
+		return err
+	}
 	return s.addUser(ctx, login, role)
+}
+
+// SetWritable implements datastore.Store. etcd checks a write's permission when it applies the write,
+// and it applies writes and changes of roles in one order.
+func (s *Store) SetWritable(ctx context.Context, record *datastore.Record, writable bool) error {
+	permissions, err := s.permissionsOf(ctx, record.Schema)
+	if err != nil || len(permissions) == 0 {
+		return err
+	}
+	// Each change of a role makes etcd refuse the requests that any tenant has in flight, so a needless one is left out.
+	if wanted := permissionFor(writable); !slices.Equal(permissions, []authpb.Permission_Type{wanted}) {
+		return s.permit(ctx, record.Schema, wanted)
+	}
+	return nil
+}
+
+func permissionFor(writable bool) authpb.Permission_Type {
+	if writable {
+		return clientv3.PermReadWrite
+	}
+	return clientv3.PermRead
+}
+
+// permissionsOf returns what a schema's role may do with the schema's keys. It returns nothing if there is no such role.
+func (s *Store) permissionsOf(ctx context.Context, schema string) (permissions []authpb.Permission_Type, _ error) {
+	role, err := s.client.RoleGet(ctx, roleOf(schema))
+	if errors.Is(err, rpctypes.ErrRoleNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("reading the role of schema %s: %w", schema, err)
+	}
+	for _, permission := range role.Perm {
+		if string(permission.Key) == keyPrefix(schema) {
+			permissions = append(permissions, permission.PermType)
+		}
+	}
+	return permissions, nil
+}
+
+// permit replaces what a schema's role may do with the schema's keys.
+func (s *Store) permit(ctx context.Context, schema string, permission authpb.Permission_Type) error {
+	keys := keyPrefix(schema)
+	_, err := s.client.RoleGrantPermission(ctx, roleOf(schema), keys, clientv3.GetPrefixRangeEnd(keys), clientv3.PermissionType(permission))
+	if err != nil {
+		return fmt.Errorf("setting the permissions of schema %s: %w", schema, err)
+	}
+	return nil
 }
 
 func (s *Store) addUser(ctx context.Context, user, role string) error {

@@ -32,7 +32,10 @@ type Dialect interface {
 	// CreateRecordDatabase creates RecordDatabase if it is missing.
 	CreateRecordDatabase(ctx context.Context, server *sql.DB) error
 	// Grant creates a schema's database and kine table if they are missing, and a login that has rights only there.
-	Grant(ctx context.Context, store *Store, schema string, login datastore.Credential) error
+	// others are the schema's other logins. If they are read-only, so is the new one.
+	Grant(ctx context.Context, store *Store, schema string, login datastore.Credential, others []string) error
+	// SetWritable changes whether a schema's logins may write. When it takes that right away, it ends their open transactions.
+	SetWritable(ctx context.Context, store *Store, schema string, logins []string, writable bool) error
 	// DropUser deletes a user and ends its sessions.
 	DropUser(ctx context.Context, server *sql.DB, name string) error
 	// DropDatabase deletes a schema's database.

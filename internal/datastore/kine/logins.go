@@ -44,8 +44,20 @@ func (s *Store) Grant(ctx context.Context, record *datastore.Record, login strin
 	if record.Started && !found {
 		return fmt.Errorf("database %s is gone, although the tenant has stored data in it", record.Schema)
 	}
-	if err := s.dialect.Grant(ctx, s, record.Schema, credential); err != nil {
+	_, others := record.PartitionLogins([]string{login})
+	if err := s.dialect.Grant(ctx, s, record.Schema, credential, others); err != nil {
 		return fmt.Errorf("creating user %s: %w", login, err)
+	}
+	return nil
+}
+
+// SetWritable implements datastore.Store.
+func (s *Store) SetWritable(ctx context.Context, record *datastore.Record, writable bool) error {
+	if found, err := s.dialect.HasDatabase(ctx, s.server, record.Schema); !found {
+		return err
+	}
+	if err := s.dialect.SetWritable(ctx, s, record.Schema, record.Logins, writable); err != nil {
+		return fmt.Errorf("setting the privileges on database %s: %w", record.Schema, err)
 	}
 	return nil
 }

@@ -51,3 +51,20 @@ func Execute(ctx context.Context, db *sql.DB, statements ...string) error {
 	}
 	return nil
 }
+
+// Column returns the values of a query that selects one column.
+func Column[T any](ctx context.Context, db *sql.DB, query string, arguments ...any) (values []T, _ error) {
+	rows, err := db.QueryContext(ctx, query, arguments...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var value T
+		if err := rows.Scan(&value); err != nil {
+			return nil, err
+		}
+		values = append(values, value)
+	}
+	return values, rows.Err()
+}

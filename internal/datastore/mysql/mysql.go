@@ -9,9 +9,12 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-sql-driver/mysql"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"tenon.dev/tenon/internal/datastore"
 	"tenon.dev/tenon/internal/datastore/kine"
@@ -107,7 +110,15 @@ func (dialect) CreateRecordDatabase(ctx context.Context, server *sql.DB) error {
 
 // Grant creates the table that kine would create, but with a binary collation.
 // With kine's own collation, two keys that differ only in case would count as the same key.
-func (dialect) Grant(ctx context.Context, store *kine.Store, schema string, login datastore.Credential) error {
+func (dialect) Grant(ctx context.Context, store *kine.Store, schema string, login datastore.Credential, others []string) error {
+	rights, err := readRights(ctx, store.Server(), schema, others)
+	if err != nil {
+		return err
+	}
+	granted := "SELECT, " + writePrivileges
+	if slices.ContainsFunc(rights, func(other right) bool { return !other.mayWrite }) {
+		granted = "SELECT"
+	}
 	table, user := quote(schema)+".kine", account(login.Username)
 	authentication := " IDENTIFIED BY '" + login.Password + "' REQUIRE SSL"
 	return kine.Execute(ctx, store.Server(),
@@ -129,7 +140,7 @@ func (dialect) Grant(ctx context.Context, store *kine.Store, schema string, logi
 			UNIQUE INDEX kine_name_prev_revision_uindex (name, prev_revision)) ENGINE = InnoDB`,
 		"CREATE USER IF NOT EXISTS "+user+authentication,
 		"ALTER USER "+user+authentication,
-		"GRANT SELECT, INSERT, UPDATE, DELETE ON "+table+" TO "+user,
+		"GRANT "+granted+" ON "+table+" TO "+user,
 	)
 }
 
@@ -138,17 +149,29 @@ func (d dialect) DropUser(ctx context.Context, server *sql.DB, name string) erro
 	if err := kine.Execute(ctx, server, "DROP USER IF EXISTS "+account(name)); err != nil {
 		return err
 	}
-	const nextSession = "SELECT id FROM information_schema.processlist WHERE BINARY user = ? AND id > ? ORDER BY id LIMIT 1"
-	var session int64
-	for {
-		err := server.QueryRowContext(ctx, nextSession, name, session).Scan(&session)
+	return d.endSessions(ctx, server, name)
+}
+
+// endSessions kills the sessions that the users have open now, and waits until they are gone.
+// KILL only marks a session, which may still finish a commit.
+func (d dialect) endSessions(ctx context.Context, server *sql.DB, users ...string) error {
+	var sessions []int64
+	for _, user := range users {
+		open, err := kine.Column[int64](ctx, server, "SELECT id FROM information_schema.processlist WHERE BINARY user = ?", user)
 		if err != nil {
-			return datastore.IgnoreErrors(err, sql.ErrNoRows)
+			return err
 		}
+		sessions = append(sessions, open...)
+	}
+	for _, session := range sessions {
 		if err := d.kill(ctx, server, session); err != nil && d.Classify(err) != kine.FaultMissing {
 			return err
 		}
 	}
+	return wait.PollUntilContextCancel(ctx, 5*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+		open, err := kine.Column[int64](ctx, server, "SELECT id FROM information_schema.processlist")
+		return !slices.ContainsFunc(open, func(session int64) bool { return slices.Contains(sessions, session) }), err
+	})
 }
 
 // kill ends a session. On Amazon RDS, the administrator may end another user's session only through a stored procedure.

@@ -135,7 +135,7 @@ func (d dialect) CreateRecordDatabase(ctx context.Context, server *sql.DB) error
 	)
 }
 
-func (d dialect) Grant(ctx context.Context, store *kine.Store, schema string, login datastore.Credential) error {
+func (d dialect) Grant(ctx context.Context, store *kine.Store, schema string, login datastore.Credential, others []string) error {
 	verifier, err := scramVerifier(login.Password)
 	if err != nil {
 		return err
@@ -165,7 +165,7 @@ func (d dialect) Grant(ctx context.Context, store *kine.Store, schema string, lo
 	// kine creates its other indexes when it starts. This one is needed before that,
 	// because without it the time of a scan grows with the square of the number of keys.
 	return store.AsLogin(login, schema, func(db *sql.DB) error {
-		return kine.Execute(ctx, db,
+		err := kine.Execute(ctx, db,
 			`CREATE TABLE IF NOT EXISTS public.kine (
 				id bigserial PRIMARY KEY,
 				name text COLLATE "C",
@@ -177,6 +177,10 @@ func (d dialect) Grant(ctx context.Context, store *kine.Store, schema string, lo
 				value bytea,
 				old_value bytea)`,
 			"CREATE INDEX IF NOT EXISTS kine_name_id_index ON public.kine (name, id)")
+		if err != nil || len(others) > 0 {
+			return err
+		}
+		return kine.Execute(ctx, db, allowWrites(schema))
 	})
 }
 
