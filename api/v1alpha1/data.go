@@ -1,6 +1,7 @@
 package v1alpha1
 
 import (
+	"cmp"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -43,6 +44,10 @@ type DataStatus struct {
 	// +optional
 	Quota *resource.Quantity `json:"quota,omitempty"`
 
+	// Source is the DataStore that the tenant is migrating from.
+	// +optional
+	Source string `json:"source,omitempty"`
+
 	// Target is the DataStore that the tenant is migrating to.
 	// +optional
 	Target string `json:"target,omitempty"`
@@ -71,9 +76,19 @@ type DataStatus struct {
 	RelayImage string `json:"relayImage,omitempty"`
 }
 
+// NamedDataStore returns the DataStore that the spec asks for, which is DefaultDataStore if the spec names none.
+// It returns "" for a tenant with a selector, because the operator chooses that tenant's DataStore.
+func (t *TenantControlPlane) NamedDataStore() string {
+	if t.Spec.DataStoreSelector != nil {
+		return ""
+	}
+	return cmp.Or(t.Spec.DataStore, DefaultDataStore)
+}
+
 // DataStores returns the sorted names of all the DataStores that the tenant's spec or status refers to.
 func (t *TenantControlPlane) DataStores() []string {
-	names := append([]string{t.Spec.DataStore, t.Status.Data.DataStore, t.Status.Data.Target}, t.Status.Data.Kept...)
+	data := t.Status.Data
+	names := append([]string{t.NamedDataStore(), data.DataStore, data.Source, data.Target}, data.Kept...)
 	for _, override := range t.Spec.DataStoreOverrides {
 		names = append(names, override.DataStore)
 	}

@@ -29,6 +29,8 @@ const (
 	ConditionSourceKept = "SourceKept"
 	// ConditionStorageFull is present while a tenant stores as much as its quota allows.
 	ConditionStorageFull = "StorageFull"
+	// ConditionDrained is present while a DataStore has spec.draining. It is true once no tenant runs on the DataStore.
+	ConditionDrained = "Drained"
 	// ConditionEarlierCA is present while a tenant's nodes and pods may still rely on an earlier CA.
 	ConditionEarlierCA = "EarlierCA"
 )

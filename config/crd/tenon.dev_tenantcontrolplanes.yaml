@@ -5857,6 +5857,10 @@ spec:
                     maxLength: 64
                     pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                     x-kubernetes-int-or-string: true
+                  source:
+                    description: Source is the DataStore that the tenant is migrating
+                      from.
+                    type: string
                   step:
                     description: 'Step is the current step of a migration: Prepare,
                       Stop, Copy, Verify, Switch, Resume or Failed.'

@@ -27,6 +27,9 @@ func (p *Pass[O]) List(ctx context.Context, into client.ObjectList, options ...c
 	return p.reader().List(ctx, into, options...)
 }
 
+// Cache reads from the cache even in a live pass. It is for an estimate over many objects, which may be slightly stale.
+func (p *Pass[O]) Cache() client.Reader { return p.engine.Client }
+
 func (p *Pass[O]) reader() client.Reader {
 	if p.live {
 		return p.engine.Live

@@ -15,7 +15,7 @@ import (
 )
 
 // ResourcePlacement names the handler of the placement, the suffix of its ConfigMap, and the one key in that ConfigMap.
-// A tenant has the ConfigMap only from its first migration or replacement on.
+// A tenant has the ConfigMap only if it has a selector, or from its first migration or replacement on.
 const ResourcePlacement = "placement"
 
 // Placement is the record of where a tenant's data is, and of any migration or replacement that is under way.
@@ -34,6 +34,8 @@ type Placement struct {
 	Replaced []string `json:"replaced,omitempty"`
 	// LastReplacement is the ID of the last replacement that succeeded.
 	LastReplacement string `json:"lastReplacement,omitempty"`
+	// Selection is zero unless the tenant has spec.dataStoreSelector.
+	Selection Selection `json:"selection,omitzero"`
 	// Wanted is the DataStore that the tenant should run on. If it differs from DataStore, a migration is due.
 	// It is not stored in the ConfigMap.
 	Wanted string `json:"-"`
@@ -112,6 +114,7 @@ func (p Placement) Status() v1alpha1.DataStatus {
 	}
 	return v1alpha1.DataStatus{
 		DataStore:       p.DataStore,
+		Source:          p.Source,
 		Target:          p.Target,
 		Step:            string(p.Step),
 		Kept:            p.EarlierData(),

@@ -11,10 +11,11 @@ import (
 // lastReported is the DataStore that the tenant's status names.
 func AssumePlacement(ctx context.Context, pass *pass, lastReported string) (tenantdata.Placement, error) {
 	placement, err := tenantdata.ReadPlacement(ctx, pass)
+	placement.Wanted = pass.Owner.NamedDataStore()
 	if err != nil || placement.DataStore != "" {
 		return placement, err
 	}
-	placement.DataStore, placement.Wanted = pass.Owner.Spec.DataStore, pass.Owner.Spec.DataStore
+	placement.DataStore = placement.Wanted
 	identity, err := readIdentity(ctx, pass)
 	if identity.dataStoreOtherThan(placement.DataStore) != "" {
 		placement.DataStore = cmp.Or(lastReported, placement.DataStore)
