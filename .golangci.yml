@@ -164,6 +164,7 @@ linters:
             - tenon.dev/tenon/internal/kubeadm
             - tenon.dev/tenon/internal/pipeline
             - tenon.dev/tenon/internal/kube$
+            - tenon.dev/tenon/internal/storageproxy/limits
             - tenon.dev/tenon/internal/supervisor
             - tenon.dev/tenon/internal/utilities
           deny:

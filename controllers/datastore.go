@@ -19,6 +19,7 @@ import (
 	"tenon.dev/tenon/internal/resources"
 	"tenon.dev/tenon/internal/resources/datastore"
 	"tenon.dev/tenon/internal/resources/storeaccess"
+	"tenon.dev/tenon/internal/utilities"
 )
 
 // +kubebuilder:rbac:groups=tenon.dev,resources=datastores,verbs=get;list;watch;create;patch
@@ -54,8 +55,8 @@ func (o *Operator) DataStore() pipeline.Kind[dataStore] {
 	}
 }
 
-// dataStorePipeline runs a managed etcd. For an external datastore, only the handlers settings, connection, space
-// and retained-data are wanted.
+// dataStorePipeline runs a managed etcd. For an external datastore, only the handlers settings, connection, space,
+// capacity and retained-data are wanted.
 func (o *Operator) dataStorePipeline(p *pipeline.Pipeline[dataStore]) pipeline.Summary[dataStore] {
 	pipeline.Add(p, datastore.ClientService())
 	pipeline.Add(p, datastore.PeerService())
@@ -74,11 +75,12 @@ func (o *Operator) dataStorePipeline(p *pipeline.Pipeline[dataStore]) pipeline.S
 	connection := pipeline.Add(p, datastore.Connection(settings, members))
 	pipeline.Add(p, datastore.Membership(roster, connection))
 	pipeline.Add(p, datastore.Defragment(connection))
+	capacity := pipeline.Add(p, datastore.Capacity(connection))
 	retained := pipeline.Add(p, datastore.RetainedData(o.dataStores, connection))
 	pipeline.Add(p, datastore.AdvanceCA(ca, members, connection))
 	pipeline.Add(p, datastore.AdvancePeerCA(peerCA, members))
 
-	return func(_ context.Context, pass *pipeline.Pass[dataStore]) error {
+	return func(ctx context.Context, pass *pipeline.Pass[dataStore]) error {
 		// While the database doesn't answer, status keeps the last list.
 		if found, err := retained.Get(); err == nil {
 			pass.Owner.Status.Retained = found
@@ -89,7 +91,7 @@ func (o *Operator) dataStorePipeline(p *pipeline.Pipeline[dataStore]) pipeline.S
 		} else {
 			pass.SetCondition(v1alpha1.ConditionAvailable, metav1.ConditionTrue, "Connected", "the operator is connected to the database")
 		}
-		return nil
+		return o.reportUsage(ctx, pass, capacity)
 	}
 }
 
@@ -122,7 +124,10 @@ func (w watcher) dataStores(ctx context.Context, engine *pipeline.Engine[dataSto
 		}
 		return requests
 	}
-	left := updated(func(before, after tenant) bool { return !slices.Equal(before.DataStores(), after.DataStores()) })
+	left := updated(func(before, after tenant) bool {
+		return !slices.Equal(before.DataStores(), after.DataStores()) ||
+			!utilities.SemanticallyEqual(before.Status.Data.Size, after.Status.Data.Size)
+	})
 	left.CreateFunc = func(event.CreateEvent) bool { return false }
 	return w.controller(&v1alpha1.DataStore{}, dataStoreWorkers, clusterOwner(resources.KindDataStore),
 		&corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Service{}, &corev1.Pod{}, &corev1.PersistentVolumeClaim{},

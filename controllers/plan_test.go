@@ -72,6 +72,7 @@ var _ = Describe("A plan", Ordered, ContinueOnFailure, func() {
 			{"a name in the certificate", "networkProfile.certSANs", "[demo.example.com]", true},
 			{"an address", "networkProfile.address", "192.0.2.1", true},
 			{"an addon", "addons.coreDNS", "{}", false},
+			{"a quota", "storage.quota", "1Gi", false},
 			{"an admin", "admins.users", "[ada]", false},
 			{"a credential that no pod reads", "certificates.metricsClient", "true", false},
 			{"the lifetime of every certificate", "certificates.validity", "9000h", true},

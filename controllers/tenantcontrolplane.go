@@ -18,6 +18,7 @@ import (
 	"tenon.dev/tenon/internal/resources/tenant/keys"
 	"tenon.dev/tenon/internal/resources/tenant/leaders"
 	"tenon.dev/tenon/internal/resources/tenant/migration"
+	"tenon.dev/tenon/internal/resources/tenant/quota"
 	"tenon.dev/tenon/internal/resources/tenant/registration"
 	"tenon.dev/tenon/internal/resources/tenant/rollout"
 	"tenon.dev/tenon/internal/resources/tenant/rotation"
@@ -86,6 +87,7 @@ type tenantHandlers struct {
 	storeConfig      *pipeline.Handle[secrets.Secret]
 	storeCertificate *pipeline.Handle[secrets.Secret]
 	retainedKeys     *pipeline.Handle[pipeline.None]
+	shares           *pipeline.Handle[[]quota.Share]
 	pods             *pipeline.Handle[controlplane.Pods]
 	recordedUse      *pipeline.Handle[pipeline.None]
 	replacement      *pipeline.Handle[pipeline.None]
@@ -165,6 +167,9 @@ func (t *tenantHandlers) addPods(p *pipeline.Pipeline[tenant]) {
 	t.Version = pipeline.Add(p, upgrade.Version(t.claim, t.connector))
 	t.Login = pipeline.Add(p, storage.GrantLogin(t.Placement, t.store, t.claim, t.storeCertificate, t.retainedKeys))
 	pipeline.Add(p, storage.EraseData(t.dataStores))
+
+	t.shares = pipeline.Add(p, quota.Quotas(t.store))
+	pipeline.Add(p, quota.Limits(t.shares))
 
 	t.SupervisorImage = t.options.Image
 	t.pods = pipeline.Add(p, controlplane.Deployment(t.Inputs))

@@ -16,6 +16,7 @@ import (
 	"tenon.dev/tenon/internal/resources/tenant/controlplane"
 	"tenon.dev/tenon/internal/resources/tenant/exposure"
 	"tenon.dev/tenon/internal/resources/tenant/leaders"
+	"tenon.dev/tenon/internal/resources/tenant/quota"
 	"tenon.dev/tenon/internal/resources/tenant/storage"
 	"tenon.dev/tenon/internal/resources/tenant/upgrade"
 	"tenon.dev/tenon/internal/resources/tenantdata"
@@ -72,6 +73,9 @@ func (t *tenantHandlers) standInForDatastore(p *pipeline.Pipeline[tenant], statu
 		_, err := t.claim.Get()
 		return "", err
 	}
+	standIn(p, t.shares, func(ctx context.Context, pass *tenantPass) ([]quota.Share, error) {
+		return quota.AssumeQuotas(ctx, pass, t.store.Value(), status.Report)
+	})
 	standIn(p, t.recordedUse, func(_ context.Context, pass *tenantPass) (none pipeline.None, _ error) {
 		return none, wouldWrite(pass, t.Login.Changed() || t.pods.Value().Upgrading())
 	})

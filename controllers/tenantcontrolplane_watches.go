@@ -27,6 +27,7 @@ import (
 	"tenon.dev/tenon/internal/resources/storeaccess"
 	"tenon.dev/tenon/internal/resources/tenant/config"
 	"tenon.dev/tenon/internal/resources/tenant/leaders"
+	"tenon.dev/tenon/internal/utilities"
 )
 
 // These index tenants by what they point to.
@@ -113,5 +114,6 @@ func storeChangedForTenants(before, after *v1alpha1.DataStore) bool {
 	was, _ := storeaccess.UnavailableReason(before)
 	is, _ := storeaccess.UnavailableReason(after)
 	return before.Generation != after.Generation || isAvailable(before) != isAvailable(after) || was != is ||
+		!utilities.SemanticallyEqual(before.Status.Capacity, after.Status.Capacity) ||
 		before.Status.Resource(datastore.ResourceSettings).Checksum != after.Status.Resource(datastore.ResourceSettings).Checksum
 }
