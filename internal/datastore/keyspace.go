@@ -12,7 +12,7 @@ type Keyspace interface {
 	// Scan yields a consistent snapshot of the keys that start with a prefix. Only one page of them is in memory at a time.
 	Scan(ctx context.Context, prefix string) Entries
 	// Replace deletes every key and then writes the entries. The tenant's API servers must be stopped.
-	// On SQL, revisions then continue above any revision that a client may have seen. etcd's revisions can't be raised.
+	// Before they start again, the ownership record needs new [Revisions].
 	Replace(ctx context.Context, entries Entries) error
 	// Close closes the connection.
 	Close()
@@ -47,10 +47,13 @@ func Stream(produce func(push func(Entry) error) error) Entries {
 	}
 }
 
+// MaxBatchEntries is how many operations etcd allows in one transaction by default.
+const MaxBatchEntries = 128
+
 // WriteInBatches passes the entries to write in batches that are small enough for one etcd request.
 // An entry that exceeds the size limit by itself gets a batch of its own.
 func WriteInBatches(entries Entries, write func([]Entry) error) error {
-	const maxEntries, maxBytes = 128, 1 << 20
+	const maxBytes = 1 << 20
 	var (
 		batch     []Entry
 		batchSize int
@@ -60,7 +63,7 @@ func WriteInBatches(entries Entries, write func([]Entry) error) error {
 			return err
 		}
 		entrySize := len(entry.Key) + len(entry.Value)
-		if len(batch) == maxEntries || len(batch) > 0 && batchSize+entrySize > maxBytes {
+		if len(batch) == MaxBatchEntries || len(batch) > 0 && batchSize+entrySize > maxBytes {
 			if err := write(batch); err != nil {
 				return err
 			}

@@ -24,7 +24,7 @@ func Open(settings datastore.Settings, dial datastore.Dialer) (datastore.Store, 
 }
 
 // OpenKeyspace prepares a connection to one schema, with the tenant's login in settings. It doesn't wait for the network.
-func OpenKeyspace(settings datastore.Settings, schema string, dial datastore.Dialer) (datastore.Keyspace, error) {
+func OpenKeyspace(settings datastore.Settings, schema string, dial datastore.Dialer) (datastore.SchemaKeyspace, error) {
 	switch settings.Driver {
 	case v1alpha1.DriverPostgreSQL:
 		return postgresql.OpenKeyspace(settings, schema, dial)

@@ -32,16 +32,16 @@ var _ = Describe("A keyspace", onEachPlatform(func(on *platform) {
 			entry("large/a", strings.Repeat("a", 1<<20)),
 			entry("large/b", strings.Repeat("b", 1<<20)),
 		)
-		data, want := t.data(), must(datastore.DigestOf(streamOf(entries...)))
-		Expect(data.Replace(ctx, streamOf(entry("earlier", "gone")))).To(Succeed())
+		data, want := t.data(), must(datastore.DigestOf(datastore.EntriesOf(entries...)))
+		Expect(data.Replace(ctx, datastore.EntriesOf(entry("earlier", "gone")))).To(Succeed())
 		Expect(datastore.VerifyCopy(ctx, data, want)).To(MatchError(ContainSubstring("differs")))
-		Expect(data.Replace(ctx, streamOf(entries...))).To(Succeed())
+		Expect(data.Replace(ctx, datastore.EntriesOf(entries...))).To(Succeed())
 		Expect(datastore.VerifyCopy(ctx, data, want)).To(Succeed())
 		Expect(all(data.Scan(ctx, "roles/"))).To(ConsistOf(entries[5100:5103]))
 	})
 
 	It("reads what an API server has left, as of one moment", func(ctx context.Context) {
-		Expect(t.data().Replace(ctx, streamOf(many(300)...))).To(Succeed())
+		Expect(t.data().Replace(ctx, datastore.EntriesOf(many(300)...))).To(Succeed())
 		api := t.api(ctx)
 		api.write(ctx, "pods/default/00001", "changed")
 		api.write(ctx, "pods/default/00002", "")
@@ -65,7 +65,7 @@ var _ = Describe("A keyspace", onEachPlatform(func(on *platform) {
 		api.stop()
 
 		short := datastore.Entry{Key: "events/short", Value: []byte("x"), TTL: 1}
-		Expect(t.data().Replace(ctx, streamOf(short, entry("lasting", "x")))).To(Succeed())
+		Expect(t.data().Replace(ctx, datastore.EntriesOf(short, entry("lasting", "x")))).To(Succeed())
 		data := t.data()
 		t.api(ctx)
 		scan := func() ([]datastore.Entry, error) { return all(data.Scan(ctx, "")) }
@@ -77,11 +77,11 @@ var _ = Describe("A keyspace", onEachPlatform(func(on *platform) {
 	}
 
 	It("refuses a watch from any revision of the data before it was replaced, and serves a new one", func(ctx context.Context) {
-		Expect(t.data().Replace(ctx, streamOf(many(3)...))).To(Succeed())
+		Expect(t.data().Replace(ctx, datastore.EntriesOf(many(3)...))).To(Succeed())
 		api := t.api(ctx)
 		seen := api.write(ctx, "pods/default/a", "x")
 		api.stop()
-		Expect(t.data().Replace(ctx, streamOf(many(3)...))).To(Succeed())
+		Expect(t.data().Replace(ctx, datastore.EntriesOf(many(3)...))).To(Succeed())
 
 		api = t.api(ctx)
 		staleWatch := api.Watch(ctx, api.root+"pods/", clientv3.WithPrefix(), clientv3.WithRev(seen+1))
@@ -108,7 +108,7 @@ var _ = It("A split keyspace keeps each resource in its own part", func(ctx cont
 		entry("minions/a", "4"),
 		entry("leases/a/b", "5"),
 	}
-	Expect(split.Replace(ctx, streamOf(entries...))).To(Succeed())
+	Expect(split.Replace(ctx, datastore.EntriesOf(entries...))).To(Succeed())
 	Expect(all(main.Scan(ctx, ""))).To(ConsistOf(entries[:2]))
 	Expect(all(split.Scan(ctx, ""))).To(ConsistOf(entries))
 })

@@ -62,7 +62,7 @@ var _ = Describe("PostgreSQL's administrator", func() {
 			DeferCleanup(func(ctx context.Context) { t.server.AsRoot(ctx, "ALTER ROLE keeper RESET search_path") })
 			// A pooler's open sessions would keep the earlier default.
 			t.server.AsRoot(ctx, "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE usename IN ('keeper', '"+t.name+"')")
-			Expect(t.data().Replace(ctx, streamOf(entry("a", "b")))).To(Succeed())
+			Expect(t.data().Replace(ctx, datastore.EntriesOf(entry("a", "b")))).To(Succeed())
 			reopened := open(ctx, on)
 			Expect(reopened.Record(ctx, t.record.Schema)).NotTo(BeNil())
 			Expect(reopened.HasData(ctx, t.record.Schema)).To(BeTrue())

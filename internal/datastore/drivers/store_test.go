@@ -44,13 +44,13 @@ var _ = Describe("A store", onEachPlatform(func(on *platform) {
 		Expect(d.TryLogin(ctx, t.record.Schema, t.login)).To(Succeed())
 		for _, schema := range []string{stem + "-a", stem + "_a0", stem} {
 			other := d.tenant(ctx, schema)
-			Expect(other.data().Replace(ctx, streamOf(precious))).To(Succeed())
+			Expect(other.data().Replace(ctx, datastore.EntriesOf(precious))).To(Succeed())
 			Expect(d.TryLogin(ctx, schema, t.login)).To(MatchError(datastore.ErrDenied))
 			// Each attempt has its own login, because PgBouncer makes a login wait once the server has refused it.
 			t.newLogin(ctx)
 			Expect(all(t.dataOf(schema).Scan(ctx, ""))).Error().To(testenv.BeDenied())
 			t.newLogin(ctx)
-			Expect(t.dataOf(schema).Replace(ctx, streamOf())).To(testenv.BeDenied())
+			Expect(t.dataOf(schema).Replace(ctx, datastore.EntriesOf())).To(testenv.BeDenied())
 			Expect(all(other.data().Scan(ctx, ""))).To(ConsistOf(precious))
 		}
 	})
@@ -65,15 +65,15 @@ var _ = Describe("A store", onEachPlatform(func(on *platform) {
 		t := d.tenant(ctx, unique())
 		old := t.data()
 		t.newLogin(ctx)
-		Expect(old.Replace(ctx, streamOf(precious))).To(Succeed())
+		Expect(old.Replace(ctx, datastore.EntriesOf(precious))).To(Succeed())
 		Expect(d.Revoke(ctx, t.record, t.name)).To(Succeed())
-		Expect(old.Replace(ctx, streamOf())).To(testenv.BeLockedOut())
+		Expect(old.Replace(ctx, datastore.EntriesOf())).To(testenv.BeLockedOut())
 		Expect(all(t.data().Scan(ctx, ""))).To(ConsistOf(precious))
 	})
 
 	It("erases a tenant that is in use, and no other", func(ctx context.Context) {
 		other := d.tenant(ctx, unique())
-		Expect(other.data().Replace(ctx, streamOf(precious))).To(Succeed())
+		Expect(other.data().Replace(ctx, datastore.EntriesOf(precious))).To(Succeed())
 		var before []string
 		if on.driver.SQL() {
 			before = on.server.Names(ctx)

@@ -2,6 +2,7 @@ package drivers_test
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"testing"
 	"time"
@@ -110,9 +111,9 @@ func (t *tenant) newLogin(ctx context.Context) {
 	Expect(t.Grant(ctx, t.record, t.name, t.login)).To(Succeed())
 }
 
-func (t *tenant) data() datastore.Keyspace { return t.dataOf(t.record.Schema) }
+func (t *tenant) data() datastore.SchemaKeyspace { return t.dataOf(t.record.Schema) }
 
-func (t *tenant) dataOf(schema string) datastore.Keyspace {
+func (t *tenant) dataOf(schema string) datastore.SchemaKeyspace {
 	GinkgoHelper()
 	data := must(drivers.OpenKeyspace(t.settings.WithLogin(t.login), schema, network.Dial))
 	DeferCleanup(data.Close)
@@ -159,16 +160,6 @@ func (a api) write(ctx context.Context, key, value string, options ...clientv3.O
 
 func entry(key, value string) datastore.Entry { return datastore.Entry{Key: key, Value: []byte(value)} }
 
-func streamOf(entries ...datastore.Entry) datastore.Entries {
-	return func(yield func(datastore.Entry, error) bool) {
-		for _, entry := range entries {
-			if !yield(entry, nil) {
-				return
-			}
-		}
-	}
-}
-
 func all(entries datastore.Entries) (list []datastore.Entry, _ error) {
 	for entry, err := range entries {
 		if err != nil {
@@ -186,4 +177,13 @@ func onEachPlatform(specs func(on *platform)) func() {
 			Context("on "+on.name, func() { specs(on) })
 		}
 	}
+}
+
+// withSQL connects to the tenant's database with its own login.
+func (t *tenant) withSQL(work func(*sql.DB) error) {
+	GinkgoHelper()
+	type connector interface {
+		AsLogin(login datastore.Credential, database string, work func(*sql.DB) error) error
+	}
+	Expect(t.Store.(connector).AsLogin(t.login, t.record.Schema, work)).To(Succeed())
 }

@@ -15,7 +15,7 @@ var _ = Describe("A read-only schema", onEachPlatform(func(on *platform) {
 	precious := entry("secrets/a/b", "precious")
 	BeforeEach(func(ctx context.Context) {
 		t = open(ctx, on).tenant(ctx, unique())
-		Expect(t.data().Replace(ctx, streamOf(precious))).To(Succeed())
+		Expect(t.data().Replace(ctx, datastore.EntriesOf(precious))).To(Succeed())
 	})
 
 	It("refuses the writes of old and new logins, serves reads, and leaves its neighbour alone", func(ctx context.Context) {
@@ -24,23 +24,23 @@ var _ = Describe("A read-only schema", onEachPlatform(func(on *platform) {
 		for range 2 {
 			Expect(t.SetWritable(ctx, t.record, false)).To(Succeed())
 		}
-		Expect(old.Replace(ctx, streamOf())).To(testenv.BeLockedOut())
+		Expect(old.Replace(ctx, datastore.EntriesOf())).To(testenv.BeLockedOut())
 		t.newLogin(ctx)
 		Expect(t.TryLogin(ctx, t.record.Schema, t.login)).To(Succeed())
-		Expect(t.data().Replace(ctx, streamOf())).To(testenv.BeDenied())
+		Expect(t.data().Replace(ctx, datastore.EntriesOf())).To(testenv.BeDenied())
 		Expect(all(t.data().Scan(ctx, ""))).To(ConsistOf(precious))
-		Expect(neighbour.data().Replace(ctx, streamOf(precious))).To(Succeed())
+		Expect(neighbour.data().Replace(ctx, datastore.EntriesOf(precious))).To(Succeed())
 
 		Expect(t.SetWritable(ctx, t.record, true)).To(Succeed())
-		Expect(old.Replace(ctx, streamOf())).To(Succeed())
-		Expect(t.data().Replace(ctx, streamOf())).To(Succeed())
+		Expect(old.Replace(ctx, datastore.EntriesOf())).To(Succeed())
+		Expect(t.data().Replace(ctx, datastore.EntriesOf())).To(Succeed())
 	})
 
 	It("is writable for a login that replaces all the others", func(ctx context.Context) {
 		Expect(t.SetWritable(ctx, t.record, false)).To(Succeed())
 		Expect(t.Revoke(ctx, t.record)).To(Succeed())
 		t.newLogin(ctx)
-		Expect(t.data().Replace(ctx, streamOf())).To(Succeed())
+		Expect(t.data().Replace(ctx, datastore.EntriesOf())).To(Succeed())
 	})
 
 	if !on.driver.SQL() {

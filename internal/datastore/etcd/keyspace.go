@@ -20,7 +20,7 @@ import (
 const (
 	keysPerPage   = 5000
 	valuesPerPage = 64
-	// requestTimeout limits each request of a Scan or Replace. Without it, etcd's client would wait for a connection forever.
+	// requestTimeout limits each request of a keyspace. Without it, etcd's client would wait for a connection forever.
 	requestTimeout = 30 * time.Second
 )
 
@@ -32,7 +32,7 @@ type keyspace struct {
 }
 
 // OpenKeyspace prepares a connection to one schema. It doesn't wait for the network.
-func OpenKeyspace(settings datastore.Settings, schema string, dial datastore.Dialer) (datastore.Keyspace, error) {
+func OpenKeyspace(settings datastore.Settings, schema string, dial datastore.Dialer) (datastore.SchemaKeyspace, error) {
 	store, err := Open(settings, dial)
 	if err != nil {
 		return nil, err
@@ -43,14 +43,20 @@ func OpenKeyspace(settings datastore.Settings, schema string, dial datastore.Dia
 // Close implements datastore.Keyspace.
 func (k keyspace) Close() { k.store.Close() }
 
-func withTimeout[T any](ctx context.Context, request func(context.Context) (T, error)) (T, error) {
+// send makes a request with a timeout. etcd refuses the requests that are in flight when any tenant's login changes.
+// Such a request has had no effect, so send repeats it.
+func send[T any](ctx context.Context, request func(context.Context) (T, error)) (T, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	return request(ctx)
+	for {
+		if answer, err := request(ctx); !errors.Is(err, rpctypes.ErrAuthOldRevision) {
+			return answer, err
+		}
+	}
 }
 
 func (k keyspace) get(ctx context.Context, key string, options ...clientv3.OpOption) (*clientv3.GetResponse, error) {
-	found, err := withTimeout(ctx, func(ctx context.Context) (*clientv3.GetResponse, error) {
+	found, err := send(ctx, func(ctx context.Context) (*clientv3.GetResponse, error) {
 		return k.store.client.Get(ctx, key, options...)
 	})
 	if errors.Is(err, rpctypes.ErrCompacted) {
@@ -110,7 +116,7 @@ func (k keyspace) ttlOf(ctx context.Context, lease int64, known map[int64]int64)
 	if lease == 0 || known[lease] > 0 {
 		return known[lease], nil
 	}
-	found, err := withTimeout(ctx, func(ctx context.Context) (*clientv3.LeaseTimeToLiveResponse, error) {
+	found, err := send(ctx, func(ctx context.Context) (*clientv3.LeaseTimeToLiveResponse, error) {
 		return k.store.client.TimeToLive(ctx, clientv3.LeaseID(lease))
 	})
 	if err != nil {
@@ -125,18 +131,23 @@ func (k keyspace) Replace(ctx context.Context, entries datastore.Entries) error 
 	if err := k.store.Ping(ctx); err != nil {
 		return err
 	}
-	commit := func(writes ...clientv3.Op) error {
-		_, err := withTimeout(ctx, func(ctx context.Context) (*clientv3.TxnResponse, error) {
-			return k.store.client.Txn(ctx).Then(writes...).Commit()
-		})
-		if err != nil {
-			return fmt.Errorf("writing the keys under %s: %w", k.root, err)
-		}
-		return nil
-	}
-	if err := commit(clientv3.OpDelete(k.root, clientv3.WithPrefix())); err != nil {
+	if err := k.commit(ctx, clientv3.OpDelete(k.root, clientv3.WithPrefix())); err != nil {
 		return err
 	}
+	return k.put(ctx, entries)
+}
+
+func (k keyspace) commit(ctx context.Context, writes ...clientv3.Op) error {
+	_, err := send(ctx, func(ctx context.Context) (*clientv3.TxnResponse, error) {
+		return k.store.client.Txn(ctx).Then(writes...).Commit()
+	})
+	if err != nil {
+		return fmt.Errorf("writing the keys under %s: %w", k.root, err)
+	}
+	return nil
+}
+
+func (k keyspace) put(ctx context.Context, entries datastore.Entries) error {
 	return datastore.WriteInBatches(entries, func(batch []datastore.Entry) error {
 		// The entries of a batch that have the same TTL share one lease.
 		leases := map[int64]clientv3.LeaseID{0: clientv3.NoLease}
@@ -144,7 +155,7 @@ func (k keyspace) Replace(ctx context.Context, entries datastore.Entries) error 
 		for _, entry := range batch {
 			if _, granted := leases[entry.TTL]; !granted {
 				// The minimum of five seconds stops a lease from expiring before the transaction that uses it.
-				lease, err := withTimeout(ctx, func(ctx context.Context) (*clientv3.LeaseGrantResponse, error) {
+				lease, err := send(ctx, func(ctx context.Context) (*clientv3.LeaseGrantResponse, error) {
 					return k.store.client.Grant(ctx, max(entry.TTL, 5))
 				})
 				if err != nil {
@@ -154,6 +165,6 @@ func (k keyspace) Replace(ctx context.Context, entries datastore.Entries) error 
 			}
 			puts = append(puts, clientv3.OpPut(k.root+entry.Key, string(entry.Value), clientv3.WithLease(leases[entry.TTL])))
 		}
-		return commit(puts...)
+		return k.commit(ctx, puts...)
 	})
 }

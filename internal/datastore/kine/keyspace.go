@@ -18,6 +18,8 @@ const (
 	healthKey = keyPrefix + "health"
 	// compactionKey names the row whose prev_revision is the oldest revision that kine serves.
 	compactionKey = "compact_rev_key"
+
+	selectRevision = "SELECT COALESCE(MAX(id), 0) FROM kine"
 )
 
 // table is a datastore.Keyspace over kine's table. Each row is one revision of one key, and the row's id is that revision.
@@ -30,7 +32,9 @@ type table struct {
 }
 
 // OpenKeyspace prepares a connection to one schema. It doesn't wait for the network.
-func OpenKeyspace(dialect Dialect, settings datastore.Settings, schema string, dial datastore.Dialer) (datastore.Keyspace, error) {
+func OpenKeyspace(
+	dialect Dialect, settings datastore.Settings, schema string, dial datastore.Dialer,
+) (datastore.SchemaKeyspace, error) {
 	db, err := dialect.Open(settings, schema, dial)
 	if err != nil {
 		return nil, err
@@ -66,28 +70,33 @@ func (t table) Scan(ctx context.Context, prefix string) datastore.Entries {
 
 // Replace implements datastore.Keyspace.
 //
-// The new revisions start at the current time in microseconds. No datastore reaches such a number by counting writes, and it
-// is higher for each copy, even for two restores of one archive. All earlier revisions are recorded as compacted,
-// so a watch from one of them fails with 410 Gone.
+// The new revisions start at the current time in microseconds, so they are above any that a client has seen.
 func (t table) Replace(ctx context.Context, entries datastore.Entries) error {
+	return t.load(ctx, time.Now().UnixMicro(), entries, func(tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, "DELETE FROM kine")
+		return err
+	})
+}
+
+// load calls deleteRows, which must delete the row of compactionKey, and then inserts the entries, all in one transaction.
+// Their revisions are above the table's and above floor. The last row records all earlier revisions as compacted,
+// so a watch from one of them fails with 410 Gone, and kine doesn't wait for the ids that are missing.
+func (t table) load(ctx context.Context, floor int64, entries datastore.Entries, deleteRows func(*sql.Tx) error) error {
 	tx, err := t.db.BeginTx(ctx, nil)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = tx.Rollback() }() // Rollback does nothing after a commit.
 	var revision int64
-	if err := tx.QueryRowContext(ctx, "SELECT COALESCE(MAX(id), 0) FROM kine").Scan(&revision); err != nil {
+	if err := tx.QueryRowContext(ctx, selectRevision).Scan(&revision); err != nil {
 		return fmt.Errorf("reading kine's table: %w", err)
 	}
-	revision = max(revision+1, time.Now().UnixMicro())
+	revision = max(revision, floor)
 	const (
 		insert = "INSERT INTO kine (id, name, prev_revision, lease, value, created, deleted, create_revision) VALUES "
 		row    = "(?, ?, ?, ?, ?, 1, 0, 0)"
 	)
-	if _, err := tx.ExecContext(ctx, "DELETE FROM kine"); err != nil {
-		return err
-	}
-	if _, err := tx.ExecContext(ctx, t.dialect.Bind(insert+row), revision, compactionKey, revision, 0, []byte{}); err != nil {
+	if err := deleteRows(tx); err != nil {
 		return err
 	}
 	err = datastore.WriteInBatches(entries, func(batch []datastore.Entry) error {
@@ -102,6 +111,10 @@ func (t table) Replace(ctx context.Context, entries datastore.Entries) error {
 		return nil
 	})
 	if err != nil {
+		return err
+	}
+	revision++
+	if _, err := tx.ExecContext(ctx, t.dialect.Bind(insert+row), revision, compactionKey, revision, 0, []byte{}); err != nil {
 		return err
 	}
 	if err := t.dialect.ContinueIDsAfter(ctx, tx, revision); err != nil {

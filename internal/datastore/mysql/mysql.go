@@ -26,7 +26,7 @@ func Open(settings datastore.Settings, dial datastore.Dialer) (datastore.Store, 
 }
 
 // OpenKeyspace prepares a connection to one schema. It doesn't wait for the network.
-func OpenKeyspace(settings datastore.Settings, schema string, dial datastore.Dialer) (datastore.Keyspace, error) {
+func OpenKeyspace(settings datastore.Settings, schema string, dial datastore.Dialer) (datastore.SchemaKeyspace, error) {
 	return kine.OpenKeyspace(dialect{}, settings, schema, dial)
 }
 

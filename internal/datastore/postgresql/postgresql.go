@@ -30,7 +30,7 @@ func Open(settings datastore.Settings, dial datastore.Dialer) (datastore.Store, 
 }
 
 // OpenKeyspace prepares a connection to one schema. It doesn't wait for the network.
-func OpenKeyspace(settings datastore.Settings, schema string, dial datastore.Dialer) (datastore.Keyspace, error) {
+func OpenKeyspace(settings datastore.Settings, schema string, dial datastore.Dialer) (datastore.SchemaKeyspace, error) {
 	return kine.OpenKeyspace(dialect{}, settings, schema, dial)
 }
 
@@ -162,8 +162,8 @@ func (d dialect) Grant(ctx context.Context, store *kine.Store, schema string, lo
 	if err != nil {
 		return err
 	}
-	// kine creates its other indexes when it starts. This one is needed before that,
-	// because without it the time of a scan grows with the square of the number of keys.
+	// These are the table and the indexes that kine creates when it starts. If kine had to index a tenant's copied data,
+	// the tenant's API would stay stopped meanwhile.
 	return store.AsLogin(login, schema, func(db *sql.DB) error {
 		err := kine.Execute(ctx, db,
 			`CREATE TABLE IF NOT EXISTS public.kine (
@@ -176,7 +176,12 @@ func (d dialect) Grant(ctx context.Context, store *kine.Store, schema string, lo
 				lease integer,
 				value bytea,
 				old_value bytea)`,
-			"CREATE INDEX IF NOT EXISTS kine_name_id_index ON public.kine (name, id)")
+			`CREATE INDEX IF NOT EXISTS kine_name_index ON public.kine (name);
+			CREATE INDEX IF NOT EXISTS kine_name_id_index ON public.kine (name, id);
+			CREATE INDEX IF NOT EXISTS kine_id_deleted_index ON public.kine (id, deleted);
+			CREATE INDEX IF NOT EXISTS kine_prev_revision_index ON public.kine (prev_revision);
+			CREATE UNIQUE INDEX IF NOT EXISTS kine_name_prev_revision_uindex ON public.kine (name, prev_revision);
+			CREATE INDEX IF NOT EXISTS kine_list_query_index ON public.kine (name, id DESC, deleted)`)
 		if err != nil || len(others) > 0 {
 			return err
 		}
@@ -191,8 +196,11 @@ func (d dialect) DropUser(ctx context.Context, server *sql.DB, name string) erro
 	if err != nil {
 		return d.explainDenial(ctx, server, err, name)
 	}
-	const endSessions = "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE usename = $1"
-	if _, err := server.ExecContext(ctx, endSessions, name); err != nil {
+	sessions, err := kine.Column[int32](ctx, server, "SELECT pid FROM pg_stat_activity WHERE usename = $1", name)
+	if err != nil {
+		return err
+	}
+	if err := endSessions(ctx, server, sessions); err != nil {
 		return err
 	}
 	return kine.Execute(ctx, server, "DROP ROLE IF EXISTS "+user)

@@ -3,7 +3,10 @@ package postgresql
 import (
 	"context"
 	"database/sql"
-	"errors"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"tenon.dev/tenon/internal/datastore/kine"
 )
@@ -45,15 +48,21 @@ func (d dialect) endWriters(ctx context.Context, server *sql.DB, login string) e
 	if err := kine.Execute(ctx, server, "GRANT "+quote(login)+" TO CURRENT_USER"); err != nil {
 		return d.explainDenial(ctx, server, err, login)
 	}
-	for _, writer := range writers {
-		// The function also returns false for a session that has ended by itself.
-		if _, err := server.ExecContext(ctx, "SELECT pg_terminate_backend($1, 5000)", writer); err != nil {
-			return err
-		}
+	return endSessions(ctx, server, writers)
+}
+
+// endSessions ends sessions, and waits until they are gone. The server's own wait would take a tenth of a second for each.
+func endSessions(ctx context.Context, server *sql.DB, sessions []int32) error {
+	const selection = " FROM pg_stat_activity WHERE pid = ANY ($1)"
+	if _, err := server.ExecContext(ctx, "SELECT pg_terminate_backend(pid)"+selection, sessions); err != nil {
+		return err
 	}
-	remains, err := kine.Exists(ctx, server, "SELECT 1 FROM pg_locks WHERE pid = ANY ($1) AND mode = 'RowExclusiveLock' LIMIT 1", writers)
-	if remains {
-		return errors.New("a session that was writing did not end within five seconds")
+	err := wait.PollUntilContextTimeout(ctx, 5*time.Millisecond, 5*time.Second, true, func(ctx context.Context) (bool, error) {
+		remains, err := kine.Exists(ctx, server, "SELECT 1"+selection, sessions)
+		return !remains, err
+	})
+	if err != nil {
+		return fmt.Errorf("waiting for the login's sessions to end: %w", err)
 	}
-	return err
+	return nil
 }
