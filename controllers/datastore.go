@@ -2,6 +2,7 @@ package controllers
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -19,6 +20,7 @@ import (
 	"tenon.dev/tenon/internal/resources"
 	"tenon.dev/tenon/internal/resources/datastore"
 	"tenon.dev/tenon/internal/resources/storeaccess"
+	"tenon.dev/tenon/internal/resources/tenantdata"
 	"tenon.dev/tenon/internal/utilities"
 )
 
@@ -91,7 +93,7 @@ func (o *Operator) dataStorePipeline(p *pipeline.Pipeline[dataStore]) pipeline.S
 		} else {
 			pass.SetCondition(v1alpha1.ConditionAvailable, metav1.ConditionTrue, "Connected", "the operator is connected to the database")
 		}
-		return o.reportUsage(ctx, pass, capacity)
+		return errors.Join(datastore.ReportDrain(ctx, pass), o.reportUsage(ctx, pass, capacity))
 	}
 }
 
@@ -125,7 +127,10 @@ func (w watcher) dataStores(ctx context.Context, engine *pipeline.Engine[dataSto
 		return requests
 	}
 	left := updated(func(before, after tenant) bool {
-		return !slices.Equal(before.DataStores(), after.DataStores()) ||
+		drainChanged := func(name string) bool {
+			return tenantdata.DrainStateOf(before, name) != tenantdata.DrainStateOf(after, name)
+		}
+		return !slices.Equal(before.DataStores(), after.DataStores()) || slices.ContainsFunc(after.DataStores(), drainChanged) ||
 			!utilities.SemanticallyEqual(before.Status.Data.Size, after.Status.Data.Size)
 	})
 	left.CreateFunc = func(event.CreateEvent) bool { return false }

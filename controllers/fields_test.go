@@ -53,6 +53,7 @@ func showcases() []showcase {
 		otherHubShowcase(),
 		sqlShowcase(),
 		overrideShowcase(),
+		selectorShowcase(),
 	}
 }
 

@@ -31,6 +31,7 @@ import (
 	"tenon.dev/tenon/internal/resources/storeaccess"
 	"tenon.dev/tenon/internal/resources/tenant/exposure"
 	"tenon.dev/tenon/internal/resources/tenant/leaders"
+	"tenon.dev/tenon/internal/resources/tenant/storage"
 	"tenon.dev/tenon/internal/utilities"
 )
 
@@ -82,6 +83,7 @@ type Operator struct {
 
 	options        Options
 	dataStores     storeaccess.Opener
+	destinations   storage.Destinations
 	hub            *hub.Hub
 	metrics        *pipeline.Metrics
 	provisioning   prometheus.Histogram

@@ -73,6 +73,14 @@ var _ = Describe("A plan of a file", func() {
 		Expect(exists(ctx, &corev1.ConfigMap{ObjectMeta: w.named("audit")})).To(BeFalse())
 	})
 
+	It("shows no change for a stored default DataStore, and says why a selector finds none", func(ctx context.Context) {
+		store := w.add(ctx, &v1alpha1.DataStore{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.DefaultDataStore}, Spec: etcd.Spec()})
+		w.tenant(ctx, "demo", on(store)).settles(ctx)
+		Expect(plansOf(ctx, manifest("demo", func(t tenant) { t.Spec.DataStore = "" }))).To(HaveExactElements(HaveField("Diff", "")))
+		Expect(plansOf(ctx, manifest("demo", selecting("absent")))).To(HaveExactElements(
+			HaveField("Steps", ContainElement(And(HaveField("Waits", true), HaveField("Reason", "NoDataStoreMatches"))))))
+	})
+
 	It("with only a ConfigMap covers the living tenants that use it", func(ctx context.Context) {
 		w.configMap(ctx, "audit", map[string]string{"file": auditPolicy})
 		w.tenant(ctx, "other").settles(ctx)

@@ -114,7 +114,7 @@ func (t *tenantHandlers) addConfiguration(p *pipeline.Pipeline[tenant]) {
 
 // addAddress finds where the tenant's API is served. That depends on the placement, as a migration redirects the Service.
 func (t *tenantHandlers) addAddress(p *pipeline.Pipeline[tenant]) {
-	t.Placement = pipeline.Add(p, storage.Placement(t.dataStores))
+	t.Placement = pipeline.Add(p, storage.Placement(t.dataStores, &t.destinations))
 	ingress := pipeline.Add(p, exposure.Ingress(&t.TLSRoutes))
 	gateway := pipeline.Add(p, exposure.Gateway(&t.TLSRoutes))
 	t.Endpoint = pipeline.Add(p, exposure.Service(t.options.AllowExternalIPs, t.Placement, &t.TLSRoutes, ingress, gateway))

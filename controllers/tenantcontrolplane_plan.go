@@ -65,7 +65,8 @@ func (t *tenantHandlers) standInForDatastore(p *pipeline.Pipeline[tenant], statu
 	standIn(p, t.claim, func(ctx context.Context, pass *tenantPass) (storage.Claim, error) {
 		claim, isNew, err := storage.AssumeClaim(ctx, pass, status.Version)
 		if isNew && err == nil {
-			err = predictTakenNames(ctx, pass)
+			store := t.store.Value().DataStore
+			err = cmp.Or(predictTakenNames(ctx, pass, store.Name), storage.AssumeOpen(pass, store))
 		}
 		return claim, cmp.Or(err, wouldWrite(pass, isNew))
 	})
@@ -84,7 +85,7 @@ func (t *tenantHandlers) standInForDatastore(p *pipeline.Pipeline[tenant], statu
 			return none, err
 		}
 		return none, cmp.Or(wouldWrite(pass, true),
-			pipeline.Progress("Migrating", "the API would stop while the data moves to DataStore %s", pass.Owner.Spec.DataStore))
+			pipeline.Progress("Migrating", "the API would stop while the data moves to DataStore %s", t.Placement.Value().Wanted))
 	})
 
 	// The copy of the keys is in the operator's namespace, which the user may have no right to read.

@@ -15,7 +15,7 @@ import (
 
 // predictTakenNames stalls a new tenant whose spec asks for the schema or the user name of another tenant in its DataStore.
 // The operator learns that from the datastore. A plan can't reach the datastore, so it reads the other tenants' Secrets.
-func predictTakenNames(ctx context.Context, pass *tenantPass) error {
+func predictTakenNames(ctx context.Context, pass *tenantPass, dataStore string) error {
 	spec := pass.Owner.Spec
 	if spec.DataStoreSchema == "" && spec.DataStoreUsername == "" {
 		return nil
@@ -26,7 +26,7 @@ func predictTakenNames(ctx context.Context, pass *tenantPass) error {
 	}
 	for _, other := range tenants.Items {
 		key := client.ObjectKeyFromObject(&other)
-		if key == client.ObjectKeyFromObject(pass.Owner) || !slices.Contains(other.DataStores(), spec.DataStore) {
+		if key == client.ObjectKeyFromObject(pass.Owner) || !slices.Contains(other.DataStores(), dataStore) {
 			continue
 		}
 		config, err := resources.HandlerSecret(ctx, pass, resources.KindTenant, key, v1alpha1.ResourceDataStoreConfig)
@@ -36,10 +36,10 @@ func predictTakenNames(ctx context.Context, pass *tenantPass) error {
 		case config.Data == nil:
 		case string(config.Data[tenantdata.KeySchema]) == spec.DataStoreSchema:
 			return pipeline.Stall("SchemaTaken", "schema %s of DataStore %s belongs to tenant %s: choose another spec.dataStoreSchema",
-				spec.DataStoreSchema, spec.DataStore, key)
+				spec.DataStoreSchema, dataStore, key)
 		case string(config.Data[tenantdata.KeyUsername]) == spec.DataStoreUsername:
 			return pipeline.Stall("UsernameTaken", "user %s of DataStore %s belongs to tenant %s: choose another spec.dataStoreUsername",
-				spec.DataStoreUsername, spec.DataStore, key)
+				spec.DataStoreUsername, dataStore, key)
 		}
 	}
 	return nil

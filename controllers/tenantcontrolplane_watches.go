@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -36,10 +38,20 @@ const (
 	byDataStore = "dataStore"
 )
 
+// anyDataStore is the key in the index byDataStore for the tenants with a selector. Any DataStore may be the one that they wait for.
+const anyDataStore = "*"
+
+func dataStoresToWatch(t tenant) []string {
+	if t.Spec.DataStoreSelector != nil {
+		return []string{anyDataStore}
+	}
+	return t.DataStores()
+}
+
 func (w watcher) tenants(ctx context.Context, engine *pipeline.Engine[tenant], routes *OptionalKind, leases *leaders.Monitor) error {
 	kind := &v1alpha1.TenantControlPlane{}
 	err := errors.Join(
-		index(ctx, w, kind, byDataStore, tenant.DataStores),
+		index(ctx, w, kind, byDataStore, dataStoresToWatch),
 		index(ctx, w, kind, byConfigMap, func(t tenant) []string { return indexKeys(config.ReferencedConfigMaps(t)) }),
 		index(ctx, w, kind, bySecret, func(t tenant) []string { return indexKeys(config.ReferencedSecrets(t)) }),
 	)
@@ -47,7 +59,10 @@ func (w watcher) tenants(ctx context.Context, engine *pipeline.Engine[tenant], r
 		return err
 	}
 	ofStore := func(ctx context.Context, store client.Object) []reconcile.Request {
-		return w.listRequests(ctx, &v1alpha1.TenantControlPlaneList{}, client.MatchingFields{byDataStore: store.GetName()})
+		return slices.Concat(
+			w.listRequests(ctx, &v1alpha1.TenantControlPlaneList{}, client.MatchingFields{byDataStore: store.GetName()}),
+			w.listRequests(ctx, &v1alpha1.TenantControlPlaneList{}, client.MatchingFields{byDataStore: anyDataStore}),
+		)
 	}
 	inNamespace := func(ctx context.Context, namespace client.Object) []reconcile.Request {
 		return w.listRequests(ctx, &v1alpha1.TenantControlPlaneList{}, client.InNamespace(namespace.GetName()))
@@ -115,5 +130,6 @@ func storeChangedForTenants(before, after *v1alpha1.DataStore) bool {
 	is, _ := storeaccess.UnavailableReason(after)
 	return before.Generation != after.Generation || isAvailable(before) != isAvailable(after) || was != is ||
 		!utilities.SemanticallyEqual(before.Status.Capacity, after.Status.Capacity) ||
+		!maps.Equal(before.Labels, after.Labels) ||
 		before.Status.Resource(datastore.ResourceSettings).Checksum != after.Status.Resource(datastore.ResourceSettings).Checksum
 }

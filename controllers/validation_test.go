@@ -20,6 +20,11 @@ type manifest string
 
 const (
 	tenantManifest manifest = `{kind: TenantControlPlane, metadata: {namespace: default}, spec: {kubernetes: {version: v1.34.3}}}`
+	// namedStoreManifest is a tenant as the first release stored it.
+	namedStoreManifest manifest = `{kind: TenantControlPlane, metadata: {namespace: default},
+		spec: {kubernetes: {version: v1.34.3}, dataStore: default}}`
+	selectorManifest manifest = `{kind: TenantControlPlane, metadata: {namespace: default},
+		spec: {kubernetes: {version: v1.34.3}, dataStoreSelector: {}}}`
 	// balancedManifest is behind a load balancer, and has konnectivity.
 	balancedManifest manifest = `{kind: TenantControlPlane, metadata: {namespace: default}, spec: {kubernetes: {version: v1.34.3},
 		controlPlane: {service: {serviceType: LoadBalancer}}, addons: {konnectivity: {}}}}`
@@ -70,6 +75,9 @@ var _ = DescribeTable("The API server takes good values, and names the field of 
 	Entry(nil, tenantManifest, "spec.controlPlane.deployment.shutdownDelay",
 		values{"0s", "2m10s", "10m"}, values{"-1s", "10m1s", "1.5s", "30", "soon"}),
 	Entry(nil, tenantManifest, "spec.dataStore", values{"a.b", long(63)}, values{`""`, "A", long(64)}),
+	Entry(nil, tenantManifest, "spec.dataStoreSelector", values{"{}", "{matchLabels: {a: b}}"}, nil),
+	Entry(nil, namedStoreManifest, "spec.dataStoreSelector", nil, values{"{}", "{matchLabels: {a: b}}"}),
+	Entry(nil, selectorManifest, "spec.dataStoreOverrides", values{"[{resource: /events, dataStore: default}]"}, nil),
 	Entry(nil, tenantManifest, "spec.dataStoreSchema", values{"a_B-1", long(63)}, values{`""`, "a/b", "/a", long(64)}),
 	Entry(nil, tenantManifest, "spec.dataStoreUsername", values{"a_B-1", long(47)}, values{`""`, "a b", long(48)}),
 	Entry(nil, tenantManifest, "spec.deletionPolicy", values{"Delete", "Retain"}, values{"retain", "Orphan"}),

@@ -16,7 +16,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:printcolumn:name=Phase,type=string,JSONPath=.status.phase
 // +kubebuilder:printcolumn:name=Endpoint,type=string,JSONPath=.status.controlPlaneEndpoint
 // +kubebuilder:printcolumn:name=Kubeconfig,type=string,JSONPath=.status.kubeconfig.admin.secretName
-// +kubebuilder:printcolumn:name=Datastore,type=string,JSONPath=.spec.dataStore
+// +kubebuilder:printcolumn:name=Datastore,type=string,JSONPath=.status.data.dataStore
 // +kubebuilder:printcolumn:name=Age,type=date,JSONPath=.metadata.creationTimestamp
 // +kubebuilder:printcolumn:name=Message,type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
 type TenantControlPlane struct {
@@ -92,8 +92,8 @@ type TenantControlPlaneSpec struct {
 	Storage Storage `json:"storage,omitzero"`
 
 	// DataStore is the name of the DataStore that holds the tenant's data. Changing it migrates the data. The tenant
-	// serves while the data is copied, and its API then pauses for a few seconds.
-	// +kubebuilder:default=default
+	// serves while the data is copied, and its API then pauses for a few seconds. A tenant that has neither
+	// `dataStore` nor `dataStoreSelector` uses the DataStore named `default`.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
@@ -101,12 +101,13 @@ type TenantControlPlaneSpec struct {
 	DataStore string `json:"dataStore,omitempty"`
 
 	// DataStoreSelector lets the operator choose the tenant's DataStore. It places a new tenant on the matching DataStore
-	// that has the most room. Set either `dataStore` or `dataStoreSelector`.
+	// that has the most room, unless the tenant has retained data elsewhere. Changing it migrates the data if the
+	// tenant's DataStore doesn't match the new selector. Set either `dataStore` or `dataStoreSelector`.
 	// +optional
 	DataStoreSelector *metav1.LabelSelector `json:"dataStoreSelector,omitempty"`
 
-	// DataStoreOverrides store some resources, such as Events, in other DataStores. Those DataStores and the one in
-	// `dataStore` must all be etcd. The list can't be changed after the tenant is created.
+	// DataStoreOverrides store some resources, such as Events, in other DataStores. Those DataStores and the
+	// tenant's main one must all be etcd. The list can't be changed after the tenant is created.
 	// +kubebuilder:validation:MaxItems=8
 	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="can't change: the tenant's data is stored there"
 	// +listType=map

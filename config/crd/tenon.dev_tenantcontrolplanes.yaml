@@ -32,7 +32,7 @@ spec:
     - jsonPath: .status.kubeconfig.admin.secretName
       name: Kubeconfig
       type: string
-    - jsonPath: .spec.dataStore
+    - jsonPath: .status.data.dataStore
       name: Datastore
       type: string
     - jsonPath: .metadata.creationTimestamp
@@ -5172,17 +5172,18 @@ spec:
                   message: excludes ingress
                   rule: '!has(self.ingress) || !has(self.gateway)'
               dataStore:
-                default: default
                 description: DataStore is the name of the DataStore that holds the
                   tenant's data. Changing it migrates the data. The tenant serves
                   while the data is copied, and its API then pauses for a few seconds.
+                  A tenant that has neither `dataStore` nor `dataStoreSelector` uses
+                  the DataStore named `default`.
                 maxLength: 63
                 minLength: 1
                 pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                 type: string
               dataStoreOverrides:
                 description: DataStoreOverrides store some resources, such as Events,
-                  in other DataStores. Those DataStores and the one in `dataStore`
+                  in other DataStores. Those DataStores and the tenant's main one
                   must all be etcd. The list can't be changed after the tenant is
                   created.
                 items:
@@ -5228,7 +5229,9 @@ spec:
               dataStoreSelector:
                 description: DataStoreSelector lets the operator choose the tenant's
                   DataStore. It places a new tenant on the matching DataStore that
-                  has the most room. Set either `dataStore` or `dataStoreSelector`.
+                  has the most room, unless the tenant has retained data elsewhere.
+                  Changing it migrates the data if the tenant's DataStore doesn't
+                  match the new selector. Set either `dataStore` or `dataStoreSelector`.
                 properties:
                   matchExpressions:
                     items:
@@ -5714,8 +5717,12 @@ spec:
                 > 0)
             - fieldPath: .dataStoreOverrides
               message: can't name the same DataStore as dataStore
-              rule: '!has(self.dataStoreOverrides) || self.dataStoreOverrides.all(o,
-                o.dataStore != self.dataStore)'
+              rule: '!has(self.dataStoreOverrides) || has(self.dataStoreSelector)
+                || self.dataStoreOverrides.all(o, o.dataStore != self.?dataStore.orValue(''default''))'
+            - fieldPath: .dataStoreSelector
+              message: 'can''t be set together with dataStore: remove one of them.
+                To remove a stored value that your manifest lacks, patch it to null'
+              rule: '!has(self.dataStore) || !has(self.dataStoreSelector)'
             - fieldPath: .dataStoreUsername
               message: can't be added or removed
               rule: has(self.dataStoreUsername) == has(oldSelf.dataStoreUsername)

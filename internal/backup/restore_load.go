@@ -108,7 +108,7 @@ func (r *restore) finish(ctx context.Context, cluster client.Client, tenant *v1a
 		if current.Annotations[v1alpha1.AnnotationRestore] != r.source.ID || current.Annotations[v1alpha1.AnnotationRestoreRun] != r.id {
 			return errRestoreEnded
 		}
-		if current.Spec.DataStore != tenant.Spec.DataStore {
+		if current.NamedDataStore() != tenant.NamedDataStore() {
 			return errors.New("spec.dataStore was changed while the data was being loaded")
 		}
 		return nil

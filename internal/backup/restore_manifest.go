@@ -50,7 +50,7 @@ func buildManifest(
 		spec.Certificates.CASecretRef, spec.Registration, spec.Backup = nil, nil, nil
 	}
 	if options.DataStore != "" {
-		spec.DataStore, spec.DataStoreOverrides = options.DataStore, nil
+		spec.DataStore, spec.DataStoreSelector, spec.DataStoreOverrides = options.DataStore, nil, nil
 	}
 	if options.Patch != "" {
 		if err := patchSpec(spec, []byte(options.Patch)); err != nil {
@@ -82,8 +82,15 @@ func patchSpec(spec *v1alpha1.TenantControlPlaneSpec, text []byte) error {
 		return fmt.Errorf("expected one YAML document with fields of the tenant's spec, but found %d", len(documents))
 	}
 	// The patch is checked by itself, because only then can an error name the line.
-	if err := yamldoc.Decode(documents[0], &v1alpha1.TenantControlPlaneSpec{}); err != nil {
+	var patch v1alpha1.TenantControlPlaneSpec
+	if err := yamldoc.Decode(documents[0], &patch); err != nil {
 		return err
+	}
+	// A spec can have only one of these fields, so the patch's replaces the archive's.
+	if patch.DataStore != "" {
+		spec.DataStoreSelector = nil
+	} else if patch.DataStoreSelector != nil {
+		spec.DataStore = ""
 	}
 	original, err := json.Marshal(spec)
 	if err != nil {

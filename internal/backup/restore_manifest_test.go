@@ -18,6 +18,19 @@ func TestRefusesAPatchWhoseAliasesExpandWithoutBound(t *testing.T) {
 	NewWithT(t).Expect(err).To(MatchError(yamlsize.ErrTooLarge))
 }
 
+func TestARestoredTenantHasEitherADataStoreOrASelector(t *testing.T) {
+	g := NewWithT(t)
+	named := v1alpha1.TenantControlPlaneSpec{DataStore: "a"}
+	selecting := v1alpha1.TenantControlPlaneSpec{DataStoreSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"tier": "b"}}}
+	restored := func(spec v1alpha1.TenantControlPlaneSpec, options RestoreOptions) (*v1alpha1.TenantControlPlane, error) {
+		return buildManifest(&v1alpha1.TenantControlPlane{Spec: spec}, client.ObjectKey{}, options)
+	}
+	g.Expect(restored(selecting, RestoreOptions{})).To(HaveField("Spec", selecting))
+	g.Expect(restored(selecting, RestoreOptions{DataStore: "a"})).To(HaveField("Spec", named))
+	g.Expect(restored(selecting, RestoreOptions{Patch: "dataStore: a"})).To(HaveField("Spec", named))
+	g.Expect(restored(named, RestoreOptions{Patch: "dataStoreSelector: {matchLabels: {tier: b}}"})).To(HaveField("Spec", selecting))
+}
+
 // Neither an archive nor a patch can choose a restored tenant's name, finalizers, owners, status or requests to the operator.
 func FuzzBuildManifest(f *testing.F) {
 	const (

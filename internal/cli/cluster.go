@@ -34,8 +34,16 @@ func (f clusterFlags) addTo(cmd *cobra.Command) {
 
 // forSuggestions returns the flags that a suggested command needs to reach the same cluster and namespace.
 func (f clusterFlags) forSuggestions() string {
+	if *f.Namespace == "" {
+		return f.forAllNamespaces()
+	}
+	return f.forAllNamespaces() + " -n " + *f.Namespace
+}
+
+// forAllNamespaces is forSuggestions without the namespace.
+func (f clusterFlags) forAllNamespaces() string {
 	var flags strings.Builder
-	for _, flag := range [][2]string{{"--kubeconfig", *f.KubeConfig}, {"--context", *f.Context}, {"-n", *f.Namespace}} {
+	for _, flag := range [][2]string{{"--kubeconfig", *f.KubeConfig}, {"--context", *f.Context}} {
 		if name, value := flag[0], flag[1]; value != "" {
 			fmt.Fprintf(&flags, " %s %s", name, value)
 		}

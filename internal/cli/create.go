@@ -17,20 +17,14 @@ import (
 
 const defaultTenantVersion = "v1.34.3"
 
-// The values of --dry-run, which are the same as kubectl's.
-const (
-	dryRunNone   = "none"
-	dryRunClient = "client"
-	dryRunServer = "server"
-)
-
 type createOptions struct {
 	cluster   clusterFlags
 	output    *genericclioptions.PrintFlags
 	version   string
 	replicas  int32
 	dataStore string
-	dryRun    string
+	selector  string
+	dryRun    dryRunFlag
 	wait      bool
 	timeout   time.Duration
 }
@@ -49,6 +43,9 @@ func newCreateCommand() *cobra.Command {
   # A small one in another namespace
   tenon create dev -n team-a --version v1.33.4 --replicas 1
 
+  # On whichever DataStore with this label has the most room
+  tenon create demo --datastore-selector tier=shared
+
   # Write a manifest to edit or commit; this needs no cluster
   tenon create demo --dry-run -o yaml > demo.yaml`,
 		Args: withUsage(cobra.ExactArgs(1)),
@@ -58,10 +55,11 @@ func newCreateCommand() *cobra.Command {
 	flags.StringVar(&o.version, "version", defaultTenantVersion, "The Kubernetes version")
 	flags.Int32Var(&o.replicas, "replicas", 2, "The number of pods; at 0 the tenant sleeps")
 	flags.StringVar(&o.dataStore, "datastore", v1alpha1.DefaultDataStore, "The DataStore that holds its data")
+	flags.StringVar(&o.selector, "datastore-selector", "", "A label selector of DataStores, from which the operator chooses one")
+	cmd.MarkFlagsMutuallyExclusive("datastore", "datastore-selector")
 	flags.BoolVar(&o.wait, "wait", true, "Wait until it is ready")
 	addTimeoutFlag(cmd, &o.timeout)
-	flags.StringVar(&o.dryRun, "dry-run", dryRunNone, `Create nothing: "client" only prints, "server" also validates`)
-	flags.Lookup("dry-run").NoOptDefVal = dryRunClient
+	o.dryRun.addTo(cmd, "Create nothing")
 	o.output.AddFlags(cmd)
 	o.cluster.addTo(cmd)
 	return cmd
@@ -73,7 +71,10 @@ func (o *createOptions) run(cmd *cobra.Command, name string) error {
 	if err != nil {
 		return err
 	}
-	tenant := o.manifest(cmd, name)
+	tenant, err := o.manifest(cmd, name)
+	if err != nil {
+		return err
+	}
 	if o.dryRun == dryRunClient {
 		return printer.PrintObj(tenant, stdout)
 	}
@@ -107,18 +108,15 @@ func (o *createOptions) run(cmd *cobra.Command, name string) error {
 }
 
 func (o *createOptions) printer() (printers.ResourcePrinter, error) {
-	switch o.dryRun {
-	case dryRunNone:
-	case dryRunClient, dryRunServer:
-		o.output.NamePrintFlags.Operation += " (dry run)"
-	default:
-		return nil, fmt.Errorf("--dry-run=%s: use %s, %s or %s", o.dryRun, dryRunClient, dryRunServer, dryRunNone)
+	if err := o.dryRun.check(); err != nil {
+		return nil, err
 	}
+	o.output.NamePrintFlags.Operation += o.dryRun.suffix()
 	return o.output.ToPrinter()
 }
 
 // manifest holds only what the user asked for, and leaves the defaults to the API server.
-func (o *createOptions) manifest(cmd *cobra.Command, name string) *v1alpha1.TenantControlPlane {
+func (o *createOptions) manifest(cmd *cobra.Command, name string) (*v1alpha1.TenantControlPlane, error) {
 	tenant := &v1alpha1.TenantControlPlane{}
 	tenant.Name, tenant.Namespace = name, *o.cluster.Namespace
 	tenant.Spec.Kubernetes.Version = o.version
@@ -128,7 +126,14 @@ func (o *createOptions) manifest(cmd *cobra.Command, name string) *v1alpha1.Tena
 	if cmd.Flags().Changed("datastore") {
 		tenant.Spec.DataStore = o.dataStore
 	}
-	return tenant
+	if cmd.Flags().Changed("datastore-selector") {
+		selector, err := parseLabelSelector(o.selector)
+		if err != nil {
+			return nil, fmt.Errorf("--datastore-selector: %w", err)
+		}
+		tenant.Spec.DataStoreSelector = selector
+	}
+	return tenant, nil
 }
 
 func printNextSteps(w io.Writer, tenant *v1alpha1.TenantControlPlane, flags string) {

@@ -2,9 +2,11 @@ package cli
 
 import (
 	"context"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenon.dev/tenon/api/v1alpha1"
@@ -40,6 +42,14 @@ var _ = Describe("create", func() {
 		Expect(tenant.Spec.Kubernetes.Version).To(Equal("v1.33.4"))
 		Expect(tenant.Replicas()).To(BeEquivalentTo(1))
 		Expect(tenant.Spec.DataStore).To(Equal("other"))
+	})
+
+	It("sends a selector that means what it means to kubectl", func(ctx context.Context) {
+		tenon("create", "demo", "--datastore-selector=tier=a,tier=b,zone!=c,!old,disk in (ssd,nvme),new", "--wait=false").succeeds()
+		spec := demoTenant(ctx).Spec
+		Expect(spec.DataStore).To(BeEmpty())
+		Expect(strings.Split(metav1.FormatLabelSelector(spec.DataStoreSelector), ",")).
+			To(ConsistOf("disk in (nvme", "ssd)", "new", "!old", "tier=a", "tier in (b)", "zone notin (c)"))
 	})
 
 	It("says how to wake a tenant with no replicas", func(ctx context.Context) {
@@ -131,6 +141,10 @@ spec: {kubernetes: {version: v1.34.3}}`))
 		Entry("name", []string{"1st"}, "start with a letter"),
 		Entry("version", []string{"demo", "--version=1.34"}, "written in full"),
 		Entry("replicas", []string{"demo", "--replicas=-1"}, "spec.controlPlane.deployment.replicas"),
+		Entry("selector", []string{"demo", "--datastore-selector=a=b=c"}, "--datastore-selector: "),
+		Entry("empty selector", []string{"demo", "--datastore-selector="}, "the selector is empty"),
+		Entry("numeric selector", []string{"demo", "--datastore-selector=size>1"}, "compares numbers"),
+		Entry("selector and name", []string{"demo", "--datastore-selector=a", "--datastore=b"}, "[datastore datastore-selector]"),
 		Entry("output", []string{"demo", "-o", "toml"}, "allowed formats are"),
 		Entry("dry run", []string{"demo", "--dry-run=maybe"}, "use client, server or none"),
 	)

@@ -16,13 +16,14 @@ import (
 func newDataStoreCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "datastore",
-		Short: "List and erase the data that deleted tenants have retained",
-		Example: `  tenon datastore list
+		Short: "Drain a DataStore, or list and erase the data that deleted tenants have retained",
+		Example: `  tenon datastore drain old --to new
+  tenon datastore list
   tenon datastore erase team-a/demo`,
 		Args: withUsage(cobra.NoArgs),
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(newRetainedListCommand(), newRetainedEraseCommand())
+	cmd.AddCommand(newDrainCommand(), newRetainedListCommand(), newRetainedEraseCommand())
 	return cmd
 }
 

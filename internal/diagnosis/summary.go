@@ -3,11 +3,13 @@ package diagnosis
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/duration"
 
@@ -40,6 +42,7 @@ func Summarize(tenant *v1alpha1.TenantControlPlane, now time.Time) Summary {
 			{"Address", cmp.Or(tenant.Status.ControlPlaneEndpoint, "none yet")},
 			{"Pods", podsOf(tenant, now)},
 			{"DataStore", dataStoreOf(tenant)},
+			{"Storage", storageOf(tenant)},
 			{"Backups", backupsOf(tenant, now)},
 			{"Rotation", cmp.Or(rotationOf(tenant), "no root key is being rotated")},
 			{"Next expiry", nextExpiryOf(tenant, now)},
@@ -129,7 +132,7 @@ func podsOf(tenant *v1alpha1.TenantControlPlane, now time.Time) string {
 
 func dataStoreOf(tenant *v1alpha1.TenantControlPlane) string {
 	data := tenant.Status.Data
-	parts := []string{cmp.Or(data.DataStore, tenant.Spec.DataStore)}
+	parts := []string{cmp.Or(currentDataStore(tenant), "none chosen yet")}
 	if health := tenant.Status.Resource("datastore-health"); health.State == v1alpha1.StateReady {
 		parts = append(parts, "available")
 	} else if health.State == v1alpha1.StateWaiting {
@@ -142,6 +145,37 @@ func dataStoreOf(tenant *v1alpha1.TenantControlPlane) string {
 		parts = append(parts, "at the step "+data.Step)
 	}
 	return strings.Join(parts, ", ")
+}
+
+func storageOf(tenant *v1alpha1.TenantControlPlane) string {
+	size, quota := tenant.Status.Data.Size, tenant.Status.Data.Quota
+	text := "not measured yet"
+	if size != nil {
+		text = inBinaryUnits(size)
+	}
+	switch {
+	case quota == nil:
+	case size == nil || quota.IsZero():
+		text += ", with a quota of " + inBinaryUnits(quota)
+	default:
+		percent := math.Floor(100 * size.AsApproximateFloat64() / quota.AsApproximateFloat64())
+		text += fmt.Sprintf(" of a quota of %s (%.0f%%)", inBinaryUnits(quota), percent)
+	}
+	if meta.IsStatusConditionTrue(tenant.Status.Conditions, v1alpha1.ConditionStorageFull) {
+		text += ", full: writes that add data are refused"
+	}
+	return text
+}
+
+// inBinaryUnits rounds a number of bytes, as in "1.5 MiB". A Quantity prints every digit unless it is a whole number of a unit.
+func inBinaryUnits(quantity *resource.Quantity) string {
+	amount, unit := quantity.AsApproximateFloat64(), "B"
+	for _, larger := range []string{"KiB", "MiB", "GiB", "TiB"} {
+		if amount >= 1024 {
+			amount, unit = amount/1024, larger
+		}
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%.1f", amount), ".0") + " " + unit
 }
 
 func backupsOf(tenant *v1alpha1.TenantControlPlane, now time.Time) string {

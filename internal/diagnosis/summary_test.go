@@ -5,6 +5,7 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"tenon.dev/tenon/api/v1alpha1"
@@ -95,6 +96,7 @@ func TestTheFactsOfASummary(t *testing.T) {
 		{"Address", "192.0.2.1:6443"},
 		{"Pods", "3 (the spec asks for 2)"},
 		{"DataStore", "old, available, migrating to new, at the step Copying"},
+		{"Storage", "not measured yet"},
 		{"Backups", `scheduled "@daily", failing, last succeeded 9d ago`},
 		{"Rotation", "ca is at Issue"},
 		{"Next expiry", "admin-kubeconfig expires in 30d"},
@@ -105,6 +107,32 @@ func TestTheFactsOfASummary(t *testing.T) {
 		Fact{"Next expiry", "the bridge certificate of an earlier CA expired 10d ago"},
 		HaveField("Value", ContainSubstring("wake the tenant within 20d")),
 	))
+}
+
+func TestASummaryShowsTheSizeAndTheQuota(t *testing.T) {
+	g, tenant := NewWithT(t), healthyTenant()
+	data := &tenant.Status.Data
+	data.Size = new(resource.MustParse("1572900"))
+	g.Expect(Summarize(tenant, now).Facts).To(ContainElement(Fact{"Storage", "1.5 MiB"}))
+	data.Size, data.Quota = nil, new(resource.MustParse("2Mi"))
+	g.Expect(Summarize(tenant, now).Facts).To(ContainElement(Fact{"Storage", "not measured yet, with a quota of 2 MiB"}))
+
+	data.Size = new(resource.MustParse("2200Ki"))
+	tenant.Status.Conditions = append(tenant.Status.Conditions,
+		condition(v1alpha1.ConditionStorageFull, metav1.ConditionTrue, "QuotaReached", "delete objects"))
+	g.Expect(Summarize(tenant, now)).To(And(
+		HaveField("Verdict", ContainSubstring("needs attention")),
+		HaveField("Problems", HaveExactElements(HaveField("Resource", v1alpha1.ConditionStorageFull))),
+		HaveField("Facts", ContainElement(Fact{"Storage", "2.1 MiB of a quota of 2 MiB (107%), full: writes that add data are refused"})),
+	))
+}
+
+func TestASummaryNamesNoDataStoreUntilASelectorHasOne(t *testing.T) {
+	g, tenant := NewWithT(t), healthyTenant()
+	tenant.Spec.DataStore = ""
+	g.Expect(Summarize(tenant, now).Facts).To(ContainElement(Fact{"DataStore", "default"}))
+	tenant.Spec.DataStoreSelector = &metav1.LabelSelector{}
+	g.Expect(Summarize(tenant, now).Facts).To(ContainElement(Fact{"DataStore", "none chosen yet"}))
 }
 
 func TestNoReadyRowShowsAReasonThatReadsAsAFault(t *testing.T) {

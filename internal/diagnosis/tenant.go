@@ -4,6 +4,7 @@ package diagnosis
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 
@@ -15,7 +16,7 @@ import (
 type Tenant struct {
 	Namespace string `json:"namespace"`
 	Name      string `json:"name"`
-	// DataStore is the one that holds the data. Until one does, it is the one that the spec names.
+	// DataStore is the one that holds the data. Until one does, it is the one that the spec names, if any.
 	DataStore string `json:"dataStore"`
 	// Problems is never nil, so that it is always a list in JSON.
 	Problems []Problem `json:"problems"`
@@ -39,6 +40,7 @@ const reasonNotObserved = "NotObserved"
 // warningConditions are present in a tenant's status only while they need attention.
 var warningConditions = []string{
 	v1alpha1.ConditionPaused,
+	v1alpha1.ConditionStorageFull,
 	v1alpha1.ConditionUpdatePending,
 	v1alpha1.ConditionRootExpiring,
 	v1alpha1.ConditionEarlierCA,
@@ -73,17 +75,23 @@ func OfTenant(tenant *v1alpha1.TenantControlPlane) Tenant {
 	return Tenant{
 		Namespace:                tenant.Namespace,
 		Name:                     tenant.Name,
-		DataStore:                cmp.Or(tenant.Status.Data.DataStore, tenant.Spec.DataStore),
+		DataStore:                currentDataStore(tenant),
 		Problems:                 problems,
 		TenantControlPlaneStatus: tenant.Status,
 	}
+}
+
+func currentDataStore(tenant *v1alpha1.TenantControlPlane) string {
+	return cmp.Or(tenant.Status.Data.DataStore, tenant.NamedDataStore())
 }
 
 // nextStep returns the command to run for a reason, or an empty string if no command helps.
 func nextStep(tenant *v1alpha1.TenantControlPlane, reason string) string {
 	const operatorLogs = "kubectl -n tenon-system logs deployment/tenon"
 	kubectl := "kubectl -n " + tenant.Namespace
-	describeDataStore := "kubectl describe datastore " + tenant.Spec.DataStore
+	// During a migration, the DataStore at fault is more likely the target. Without a name, kubectl describes them all.
+	dataStore := cmp.Or(tenant.NamedDataStore(), tenant.Status.Data.Target, tenant.Status.Data.DataStore)
+	describeDataStore := strings.TrimSpace("kubectl describe datastore " + dataStore)
 	switch reason {
 	case reasonNotObserved:
 		return operatorLogs
@@ -106,9 +114,11 @@ func nextStep(tenant *v1alpha1.TenantControlPlane, reason string) string {
 		return "make room, and the tenant follows by itself: " + describeDataStore
 	case "DataStoreNotReady":
 		return describeDataStore
+	case "NoDataStoreMatches", "DataStoreClosed":
+		return "kubectl get datastores --show-labels"
 	case "ConfigInvalid", "CAInvalid":
 		return "correct the ConfigMap or Secret, and the tenant follows by itself; `tenon plan -f FILE` checks your version first"
-	case "FlagRefused", "NameTaken", "NodePortInvalid", "AddressMissing", "PatchInvalid", "Invalid":
+	case "FlagRefused", "NameTaken", "NodePortInvalid", "AddressMissing", "PatchInvalid", "SelectorInvalid", "Invalid":
 		return "correct the spec: " + kubectl + " edit tcp " + tenant.Name
 	case "LoadBalancerPending", "LoadBalancerMissing":
 		return kubectl + " describe service " + tenant.Name

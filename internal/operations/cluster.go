@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -60,10 +61,19 @@ func (c *Cluster) Member(ctx context.Context, name string) (*v1alpha1.MemberClus
 	return member, nil
 }
 
+// DataStore reads a DataStore.
+func (c *Cluster) DataStore(ctx context.Context, name string) (*v1alpha1.DataStore, error) {
+	store := &v1alpha1.DataStore{}
+	if err := c.InNamespace("").getNamed(ctx, "DataStore", name, "kubectl get datastores", store); err != nil {
+		return nil, err
+	}
+	return store, nil
+}
+
 // getNamed reads an object whose name the user typed. If the object is absent, the error suggests listCommand.
 func (c *Cluster) getNamed(ctx context.Context, noun, name, listCommand string, into client.Object) error {
-	key := c.Key(name)
-	err := c.Get(ctx, key, into)
+	err := c.Get(ctx, c.Key(name), into)
+	key := path.Join(c.Namespace, name)
 	switch {
 	case meta.IsNoMatchError(err):
 		return ErrNotInstalled

@@ -1,6 +1,7 @@
 package operations
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,6 +26,8 @@ const staleStallPeriod = 5 * time.Second
 type Waiter struct {
 	// Timeout limits each wait separately. Zero means no limit.
 	Timeout time.Duration
+	// Interval, if set, replaces PollInterval.
+	Interval time.Duration
 	// Progress is called whenever the reason for waiting changes. It may be nil.
 	Progress func(elapsed time.Duration, pending string)
 }
@@ -64,7 +67,7 @@ func (w Waiter) Until(ctx context.Context, subject string, poll Poll) error {
 		last = pending
 		select {
 		case <-ctx.Done():
-		case <-time.After(PollInterval):
+		case <-time.After(cmp.Or(w.Interval, PollInterval)):
 		}
 	}
 }

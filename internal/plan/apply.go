@@ -84,7 +84,12 @@ const kindNamespace = "Namespace"
 func replaceContent(object, manifest client.Object) {
 	switch manifest := manifest.DeepCopyObject().(type) {
 	case *v1alpha1.TenantControlPlane:
-		object.(*v1alpha1.TenantControlPlane).Spec = manifest.Spec
+		tenant := object.(*v1alpha1.TenantControlPlane)
+		// A tenant may have "default" stored although its manifest names no DataStore. Applying the manifest leaves that value.
+		if manifest.NamedDataStore() == tenant.Spec.DataStore {
+			manifest.Spec.DataStore = tenant.Spec.DataStore
+		}
+		tenant.Spec = manifest.Spec
 	case *corev1.ConfigMap:
 		configMap := object.(*corev1.ConfigMap)
 		configMap.Data, configMap.BinaryData = manifest.Data, manifest.BinaryData

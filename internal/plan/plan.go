@@ -8,6 +8,7 @@ import (
 	"tenon.dev/tenon/internal/operations"
 	"tenon.dev/tenon/internal/pipeline"
 	"tenon.dev/tenon/internal/resources"
+	"tenon.dev/tenon/internal/resources/tenantdata"
 )
 
 // A Plan is what one reconcile pass over a tenant would do. It holds no value of a Secret.
@@ -93,12 +94,14 @@ func summarize(tenant *v1alpha1.TenantControlPlane, outcomes []pipeline.Outcome,
 }
 
 func stepOf(outcome pipeline.Outcome) Step {
+	// A tenant that can't go to another DataStore keeps running, so the handler of its placement blocks no other.
+	staysPut := outcome.Handler == tenantdata.ResourcePlacement && outcome.State == v1alpha1.StateProgressing
 	step := Step{
 		Handler:         outcome.Handler,
 		WritesElsewhere: outcome.Changed && len(outcome.Writes) == 0,
 		NewKeysReason:   outcome.Regenerated,
 		Stalls:          outcome.State == v1alpha1.StateStalled || outcome.State == v1alpha1.StateFailed,
-		Waits:           outcome.State == v1alpha1.StateWaiting,
+		Waits:           outcome.State == v1alpha1.StateWaiting || staysPut,
 		Reason:          outcome.Reason,
 		Message:         outcome.Message,
 	}

@@ -39,9 +39,18 @@ TenantControlPlaneSpec:
 
   - rule: |
       !has(self.dataStoreOverrides)
-      || self.dataStoreOverrides.all(o, o.dataStore != self.dataStore)
+      || has(self.dataStoreSelector)
+      || self.dataStoreOverrides.all(o, o.dataStore != self.?dataStore.orValue('default'))
     fieldPath: .dataStoreOverrides
     message: can't name the same DataStore as dataStore
+
+  # Earlier releases stored "dataStore: default" in a tenant that named no DataStore, so its manifest may lack the field.
+  - rule: |
+      !has(self.dataStore) || !has(self.dataStoreSelector)
+    fieldPath: .dataStoreSelector
+    message: >-
+      can't be set together with dataStore: remove one of them. To remove a stored value that your manifest lacks,
+      patch it to null
 
   - rule: |
       has(self.dataStoreUsername) == has(oldSelf.dataStoreUsername)

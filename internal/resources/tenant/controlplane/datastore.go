@@ -43,7 +43,9 @@ func (in Inputs) datastoreFlags(server *component) []string {
 
 // etcdServers returns the URLs of the main DataStore, and an entry with the URLs of each resource that is stored in another.
 func etcdServers(login storage.Login) (servers, overrides []string) {
-	urlsOf := func(schema storage.Schema) []string { return datastore.Settings{Endpoints: schema.Endpoints}.EtcdURLs() }
+	urlsOf := func(schema storage.Schema) []string {
+		return datastore.Settings{Endpoints: schema.Endpoints}.EtcdURLs()
+	}
 	for _, schema := range login.Schemas[1:] {
 		for _, resource := range schema.Resources {
 			overrides = append(overrides, resource+"#"+strings.Join(urlsOf(schema), ";"))

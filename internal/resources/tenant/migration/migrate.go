@@ -29,7 +29,7 @@ const (
 // Migrate is the handler that moves the tenant's data to the DataStore in its spec. It takes one step in each pass.
 func (t Tenant) Migrate() Handler {
 	return &pipeline.Action[tenant, pipeline.None]{
-		Base:    pipeline.Named("migration", t.Placement),
+		Base:    pipeline.Named(tenantdata.ResourceMigration, t.Placement),
 		Timeout: copyTimeout,
 		Run: func(ctx context.Context, pass *pass) (none pipeline.None, _ error) {
 			due, err := t.MigrationIsDue(pass)
@@ -56,7 +56,7 @@ func (t Tenant) MigrationIsDue(pass *pass) (bool, error) {
 		return false, nil
 	case placement.Step != "":
 		return true, nil
-	case placement.DataStore == pass.Owner.Spec.DataStore:
+	case placement.DataStore == placement.Wanted:
 		return false, nil
 	case isReplacing:
 		return false, pipeline.Progress(tenantdata.ReasonReplacing,
@@ -77,7 +77,7 @@ type migrator struct {
 
 // advance decides whether the migration starts, ends, or continues with its current step.
 func (m migrator) advance(ctx context.Context) error {
-	wanted, step := m.pass.Owner.Spec.DataStore, m.placement.Step
+	wanted, step := m.placement.Wanted, m.placement.Step
 	switch {
 	case step == "":
 		m.placement.Source, m.placement.Target = m.placement.DataStore, wanted

@@ -74,7 +74,8 @@ func (c migrationCopier) withWatchdog(ctx context.Context, work func(context.Con
 func (c migrationCopier) checkSpecNamesTarget(ctx context.Context) error {
 	var latest v1alpha1.TenantControlPlane
 	err := c.pass.Get(ctx, client.ObjectKeyFromObject(c.pass.Owner), &latest)
-	if err == nil && latest.Spec.DataStore != c.target.DataStore.Name {
+	// The target of a tenant with a selector doesn't change during a migration.
+	if named := latest.NamedDataStore(); err == nil && named != "" && named != c.target.DataStore.Name {
 		return errors.New("spec.dataStore was changed")
 	}
 	return nil

@@ -106,7 +106,7 @@ func (m migrator) finish(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if !pods.Serving() && m.pass.Owner.Replicas() > 0 && m.pass.Owner.Spec.DataStore == target {
+	if !pods.Serving() && m.pass.Owner.Replicas() > 0 && m.placement.Wanted == target {
 		return m.progress()
 	}
 	if err := m.tryMarkSource(ctx); err != nil {

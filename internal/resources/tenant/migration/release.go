@@ -31,7 +31,7 @@ func (t Tenant) Release() Handler {
 			switch {
 			case !requested:
 				return none, nil
-			case placement.Step != "" || placement.DataStore != pass.Owner.Spec.DataStore:
+			case placement.Step != "" || placement.DataStore != placement.Wanted:
 				return none, pipeline.Hold(reasonMigrating, "no earlier data is released until the migration has ended")
 			case placement.Replacement.Step != "":
 				return none, pipeline.Hold(tenantdata.ReasonReplacing, "no earlier data is released until the replacement has ended")

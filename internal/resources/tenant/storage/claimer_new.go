@@ -33,6 +33,9 @@ func (c claimer) claimNew(ctx context.Context, opener storeaccess.Opener) (*data
 		if err := c.checkFree(ctx, schema, record, hasData); err != nil {
 			return nil, err
 		}
+		if err := checkOpen(c.access.DataStore); err != nil {
+			return nil, err
+		}
 	}
 	isRestore := c.pass.Owner.Annotations[v1alpha1.AnnotationRestore] != ""
 	hasUnfinishedRestore := record != nil && record.Restoring != ""

@@ -116,7 +116,7 @@ func Open(ctx context.Context, pass *pass, opener storeaccess.Opener, name strin
 	access, found, err := storeaccess.Find(ctx, pass, opener, name, acceptsTenant)
 	if !found && err == nil {
 		err = pipeline.Wait("DataStoreNotFound",
-			"spec.dataStore or spec.dataStoreOverrides names DataStore %s, which does not exist: create it", name)
+			"DataStore %s does not exist: create it, or correct spec.dataStore or spec.dataStoreOverrides if either names it", name)
 	}
 	return access, err
 }
@@ -136,9 +136,17 @@ func checkNamespaceAllowed(ctx context.Context, pass *pass, store *v1alpha1.Data
 	}
 	if !selector.Matches(labels.Set(namespace.Labels)) {
 		return pipeline.Stall("NamespaceNotAllowed",
-			"spec.dataStore names DataStore %s, which serves only namespaces with the labels %s: "+
-				"label namespace %s, or use another DataStore",
+			"DataStore %s serves only namespaces with the labels %s: label namespace %s, or use another DataStore",
 			store.Name, selector, pass.Owner.Namespace)
+	}
+	return nil
+}
+
+// checkOpen makes a tenant that has no schema in a DataStore wait while that DataStore is closed.
+func checkOpen(store *v1alpha1.DataStore) error {
+	if whyClosed := storeaccess.WhyClosed(store); whyClosed != "" {
+		return pipeline.WaitForWatch(tenantdata.ReasonClosed,
+			"DataStore %s %s, and accepts no new tenant: open it, or use another DataStore", store.Name, whyClosed)
 	}
 	return nil
 }

@@ -50,7 +50,12 @@ func eraseEverywhere(ctx context.Context, pass *pass, opener storeaccess.Opener)
 		[]string{placement.DataStore, placement.Source, placement.Target},
 	)
 	dataStores = slices.DeleteFunc(dataStores, func(name string) bool { return name == "" })
-	mainDataStore := cmp.Or(placement.DataStore, string(identity.config[tenantdata.KeyDataStore]), pass.Owner.Spec.DataStore)
+	mainDataStore := cmp.Or(
+		placement.DataStore,
+		string(identity.config[tenantdata.KeyDataStore]),
+		pass.Owner.NamedDataStore(),
+		pass.Owner.Status.Data.DataStore,
+	)
 	// If the Secrets belong to data that won't be erased, they may be the only keys to it.
 	if !slices.Contains(dataStores, mainDataStore) {
 		pass.KeepSecrets = true

@@ -3,24 +3,27 @@ package storage
 import (
 	"cmp"
 	"context"
+	"slices"
 
+	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/resources/tenantdata"
 )
 
 // AssumePlacement works out the tenant's placement without contacting a datastore, as `tenon plan` must.
 // lastReported is the DataStore that the tenant's status names.
 func AssumePlacement(ctx context.Context, pass *pass, lastReported string) (tenantdata.Placement, error) {
-	placement, err := tenantdata.ReadPlacement(ctx, pass)
-	placement.Wanted = pass.Owner.NamedDataStore()
-	if err != nil || placement.DataStore != "" {
-		return placement, err
+	return placer{pass: pass, destinations: &Destinations{}, offline: true, lastReported: lastReported}.place(ctx)
+}
+
+// AssumeOpen predicts that a new tenant waits for a closed DataStore, unless spec.adopt lists that tenant.
+func AssumeOpen(pass *pass, store *v1alpha1.DataStore) error {
+	isListed := func(entry v1alpha1.Adoption) bool {
+		return entry.Namespace == pass.Owner.Namespace && entry.Name == pass.Owner.Name
 	}
-	placement.DataStore = placement.Wanted
-	identity, err := readIdentity(ctx, pass)
-	if identity.dataStoreOtherThan(placement.DataStore) != "" {
-		placement.DataStore = cmp.Or(lastReported, placement.DataStore)
+	if slices.ContainsFunc(store.Spec.Adopt, isListed) {
+		return nil
 	}
-	return placement, err
+	return checkOpen(store)
 }
 
 // AssumeClaim returns the claim that the tenant's Secrets describe, without checking it against the ownership record.

@@ -70,6 +70,9 @@ func (c Claim) claimInSecondStore(
 			"this tenant has run before, but DataStore %s, which spec.dataStoreOverrides names, has none of its data: restore the data",
 			dataStore)
 	}
+	if err := checkOpen(access.DataStore); err != nil {
+		return nil, err
+	}
 	if err := claimer.checkClaimable(ctx, c.Schema, c.Username); err != nil {
 		return nil, err
 	}
