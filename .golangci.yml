@@ -164,7 +164,7 @@ linters:
             - tenon.dev/tenon/internal/kubeadm
             - tenon.dev/tenon/internal/pipeline
             - tenon.dev/tenon/internal/kube$
-            - tenon.dev/tenon/internal/storageproxy/limits
+            - tenon.dev/tenon/internal/storageproxy
             - tenon.dev/tenon/internal/supervisor
             - tenon.dev/tenon/internal/utilities
           deny:
@@ -249,6 +249,7 @@ linters:
             - tenon.dev/tenon/config
             - tenon.dev/tenon/internal/image
             - tenon.dev/tenon/internal/sandbox
+            - tenon.dev/tenon/internal/storageproxy
             - tenon.dev/tenon/internal/supervisor
             - tenon.dev/tenon/internal/utilities
           deny:
@@ -300,6 +301,20 @@ linters:
             - $gostd
             - go.yaml.in/yaml/v3
             - tenon.dev/tenon/internal/supervisor
+        storage-proxy:
+          list-mode: strict
+          files:
+            - "**/internal/storageproxy/**"
+            - "**/cmd/tenon-storage-proxy/**"
+            - "!$test"
+          # Every tenant's pod runs this program too.
+          allow:
+            - $gostd
+            - go.etcd.io/etcd/api/v3
+            - golang.org/x/time/rate
+            - google.golang.org/grpc
+            - google.golang.org/protobuf
+            - tenon.dev/tenon/internal/storageproxy
         foundation:
           list-mode: lax
           files:

@@ -220,7 +220,7 @@ var _ = Describe("A tenant's login", func() {
 			}
 		})
 		o.readsItsData(ctx)
-		Expect(o.template(ctx).Spec.Containers[0].Args).To(ContainElement("--etcd-servers=https://" + moved))
+		Expect(proxyConfigOf(view{ctx, o}).Datastores[0].Endpoints).To(ConsistOf(moved))
 	})
 })
 

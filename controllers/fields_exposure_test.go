@@ -110,7 +110,7 @@ func gatewayShowcase() showcase {
 		gives("certificates.caSecretRef.name", "supplied", func(s view) string {
 			return s.o.clusterCA(s.ctx).Certificate.Subject.CommonName
 		}, Equal("intermediate")),
-		gives("dataStore", "showcase", argsOf(apiServer), ContainElement("--etcd-servers=https://"+showcaseEtcd)),
+		gives("dataStore", "showcase", proxyConfigOf, HaveField("Datastores", ConsistOf(HaveField("Endpoints", ConsistOf(showcaseEtcd))))),
 		gives("dataStoreSchema", "shown", argsOf(apiServer), ContainElement("--etcd-prefix=/shown")),
 		gives("dataStoreUsername", "shower", stored("username"), Equal("shower")),
 		// This field must come last, because its check deletes the tenant.

@@ -107,8 +107,8 @@ func placementFields() []field {
 			func(s view) []corev1.Container { return last(s.pod().InitContainers) }),
 		isCopied(inDeployment+"additionalVolumes", "[{name: own, emptyDir: {}}]",
 			func(s view) []corev1.Volume { return last(s.pod().Volumes) }),
-		isCopied(inDeployment+"resources.supervisor", "{requests: {memory: 48Mi}}",
-			func(s view) corev1.ResourceRequirements { return s.container("tenon-supervisor").Resources }),
+		isCopied(inDeployment+"resources.storageProxy", "{requests: {memory: 48Mi}}",
+			func(s view) corev1.ResourceRequirements { return s.container("tenon-storage-proxy").Resources }),
 	}
 }
 

@@ -47,8 +47,12 @@ func overrideShowcase() showcase {
 		w.add(ctx, &v1alpha1.DataStore{ObjectMeta: metav1.ObjectMeta{Name: "second"}, Spec: otherEtcd.Spec()})
 		return func(tenant) {}
 	}, []field{
-		gives("dataStoreOverrides", "[{resource: coordination.k8s.io/leases, dataStore: second}]", argsOf(apiServer),
-			ContainElement(HavePrefix("--etcd-servers-overrides=coordination.k8s.io/leases#https://127.0.0.1:"))),
+		gives("dataStoreOverrides", "[{resource: coordination.k8s.io/leases, dataStore: second}]", func(s view) []string {
+			Expect(proxyConfigOf(s).Datastores).To(HaveLen(2))
+			second := proxyConfigOf(s).Datastores[1]
+			Expect(argsOf(apiServer)(s)).To(ContainElement("--etcd-servers-overrides=coordination.k8s.io/leases#unix://" + second.Socket))
+			return second.Endpoints
+		}, ConsistOf(HavePrefix("127.0.0.1:"))),
 	}}
 }
 

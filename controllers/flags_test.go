@@ -84,7 +84,7 @@ var _ = Describe("A tenant with every option", Ordered, ContinueOnFailure, func(
 		Entry(nil, inDeployment+"extraArgs.scheduler", `["--bind-address=127.0.0.1"]`, "FlagRefused"),
 		Entry(nil, "addons.konnectivity.server.extraArgs", `["--mode=http-connect"]`, "FlagRefused"),
 		Entry(nil, inDeployment+"additionalContainers", "[{name: kube-scheduler, image: a}]", "NameTaken"),
-		Entry(nil, inDeployment+"additionalContainers", "[{name: tenon-supervisor, image: a}]", "NameTaken"),
+		Entry(nil, inDeployment+"additionalContainers", "[{name: tenon-storage-proxy, image: a}]", "NameTaken"),
 		Entry(nil, inDeployment+"additionalVolumeMounts.scheduler", "[{name: own, mountPath: /tenon-bin}]", "NameTaken"),
 		Entry(nil, inDeployment+"additionalVolumes", "[{name: konnectivity-socket}]", "NameTaken"),
 		Entry(nil, inDeployment+"additionalVolumeMounts.scheduler", "[{name: own, mountPath: /etc/kubernetes/pki/own}]", "NameTaken"),

@@ -26,7 +26,7 @@ var _ = Describe("Konnectivity", func() {
 			"--uds-name="+config.ServerSocket, "--kubeconfig="+config.Kubeconfig, "--lease-namespace="+config.LeaseNamespace))
 		Expect(gate.VolumeMounts).To(Equal(server.VolumeMounts))
 		Expect(gate.SecurityContext).To(Equal(server.SecurityContext))
-		Expect(gate.Resources).To(Equal(s.container(supervisor.Name).Resources))
+		Expect(gate.Resources.Limits).To(BeEmpty())
 		Expect(gate).To(And(HaveField("StartupProbe", BeNil()), HaveField("ReadinessProbe", BeNil()), HaveField("LivenessProbe", BeNil())))
 
 		By("waiting longer for agents behind a slow load balancer")

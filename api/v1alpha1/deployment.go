@@ -131,7 +131,7 @@ type DeploymentSpec struct {
 	RegistrySettings RegistrySettings `json:"registrySettings,omitzero"`
 
 	// ImagePullPolicy is the pull policy of the containers that Tenon defines. The default is IfNotPresent, which
-	// the container tenon-supervisor always has.
+	// the containers tenon-storage-proxy and konnectivity-gate always have.
 	// +kubebuilder:validation:Enum=Always;IfNotPresent;Never
 	// +optional
 	ImagePullPolicy corev1.PullPolicy `json:"imagePullPolicy,omitempty"`
@@ -162,10 +162,15 @@ type ComponentResources struct {
 	// +optional
 	Kine *corev1.ResourceRequirements `json:"kine,omitempty"`
 
-	// Supervisor holds the requests and limits of the containers tenon-supervisor and konnectivity-gate, which are
-	// nearly idle once the pod has started. Set them if a LimitRange refuses the small defaults.
+	// StorageProxy holds the requests and limits of the container tenon-storage-proxy, through which the API server
+	// reaches the datastore. If the API server has a limit, the default limit is half of it.
 	// +optional
-	Supervisor *corev1.ResourceRequirements `json:"supervisor,omitempty"`
+	StorageProxy *corev1.ResourceRequirements `json:"storageProxy,omitempty"`
+
+	// KonnectivityGate holds the requests and limits of the container konnectivity-gate, which is nearly idle once the
+	// pod has started. Set them if a LimitRange refuses the small defaults.
+	// +optional
+	KonnectivityGate *corev1.ResourceRequirements `json:"konnectivityGate,omitempty"`
 }
 
 // Args are command-line flags, each written --name or --name=value. Variables in a value are not expanded.

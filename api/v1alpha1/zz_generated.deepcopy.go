@@ -389,8 +389,13 @@ func (in *ComponentResources) DeepCopyInto(out *ComponentResources) {
 		*out = new(v1.ResourceRequirements)
 		(*in).DeepCopyInto(*out)
 	}
-	if in.Supervisor != nil {
-		in, out := &in.Supervisor, &out.Supervisor
+	if in.StorageProxy != nil {
+		in, out := &in.StorageProxy, &out.StorageProxy
+		*out = new(v1.ResourceRequirements)
+		(*in).DeepCopyInto(*out)
+	}
+	if in.KonnectivityGate != nil {
+		in, out := &in.KonnectivityGate, &out.KonnectivityGate
 		*out = new(v1.ResourceRequirements)
 		(*in).DeepCopyInto(*out)
 	}

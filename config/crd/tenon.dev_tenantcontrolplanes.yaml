@@ -3897,7 +3897,8 @@ spec:
                       imagePullPolicy:
                         description: ImagePullPolicy is the pull policy of the containers
                           that Tenon defines. The default is IfNotPresent, which the
-                          container tenon-supervisor always has.
+                          containers tenon-storage-proxy and konnectivity-gate always
+                          have.
                         enum:
                         - Always
                         - IfNotPresent
@@ -4713,6 +4714,45 @@ spec:
                                   x-kubernetes-int-or-string: true
                                 type: object
                             type: object
+                          konnectivityGate:
+                            description: KonnectivityGate holds the requests and limits
+                              of the container konnectivity-gate, which is nearly
+                              idle once the pod has started. Set them if a LimitRange
+                              refuses the small defaults.
+                            properties:
+                              claims:
+                                items:
+                                  properties:
+                                    name:
+                                      type: string
+                                    request:
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                                type: array
+                                x-kubernetes-list-map-keys:
+                                - name
+                                x-kubernetes-list-type: map
+                              limits:
+                                additionalProperties:
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  maxLength: 64
+                                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                  x-kubernetes-int-or-string: true
+                                type: object
+                              requests:
+                                additionalProperties:
+                                  anyOf:
+                                  - type: integer
+                                  - type: string
+                                  maxLength: 64
+                                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                  x-kubernetes-int-or-string: true
+                                type: object
+                            type: object
                           scheduler:
                             description: Scheduler holds the requests and limits of
                               kube-scheduler.
@@ -4750,11 +4790,11 @@ spec:
                                   x-kubernetes-int-or-string: true
                                 type: object
                             type: object
-                          supervisor:
-                            description: Supervisor holds the requests and limits
-                              of the containers tenon-supervisor and konnectivity-gate,
-                              which are nearly idle once the pod has started. Set
-                              them if a LimitRange refuses the small defaults.
+                          storageProxy:
+                            description: StorageProxy holds the requests and limits
+                              of the container tenon-storage-proxy, through which
+                              the API server reaches the datastore. If the API server
+                              has a limit, the default limit is half of it.
                             properties:
                               claims:
                                 items:

@@ -170,7 +170,7 @@ func chartSpecs() {
 func fromMirror() OmegaMatcher {
 	containers := func(pod corev1.Pod) []corev1.Container {
 		runsTenonsImage := func(container corev1.Container) bool {
-			return container.Name == "tenon-supervisor" || container.Name == "konnectivity-gate"
+			return container.Name == "tenon-storage-proxy" || container.Name == "konnectivity-gate"
 		}
 		return slices.DeleteFunc(slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers), runsTenonsImage)
 	}

@@ -26,6 +26,7 @@ import (
 const (
 	operatorPackage   = "tenon.dev/tenon"
 	supervisorPackage = "tenon.dev/tenon/cmd/tenon-supervisor"
+	proxyPackage      = "tenon.dev/tenon/cmd/tenon-storage-proxy"
 )
 
 var architectures = []string{"amd64", "arm64"}
@@ -105,12 +106,12 @@ func build(ctx context.Context, compile compiler) ([]v1.Image, error) {
 		log.Printf("Compiling for linux/%s", arch)
 		// Each architecture overwrites the programs of the last, whose image is already in memory.
 		programOf := func(pkg string) string { return filepath.Join(scratch, filepath.Base(pkg)) }
-		for _, pkg := range []string{operatorPackage, supervisorPackage} {
+		for _, pkg := range []string{operatorPackage, supervisorPackage, proxyPackage} {
 			if err := compile(ctx, pkg, arch, programOf(pkg)); err != nil {
 				return nil, fmt.Errorf("compiling %s for linux/%s: %w", pkg, arch, err)
 			}
 		}
-		spec := image.Operator(programOf(operatorPackage), arch).WithSupervisor(programOf(supervisorPackage))
+		spec := image.Operator(programOf(operatorPackage), arch).WithPrograms(programOf(supervisorPackage), programOf(proxyPackage))
 		spec.Compress = true
 		img, err := image.Build(spec)
 		if err != nil {

@@ -19,6 +19,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	. "github.com/onsi/gomega"
 
+	"tenon.dev/tenon/internal/storageproxy"
 	"tenon.dev/tenon/internal/supervisor"
 	"tenon.dev/tenon/internal/testing/imagetest"
 )
@@ -67,6 +68,8 @@ func TestPushesEveryArchitectureWithDockersCredentials(t *testing.T) {
 			ContainSubstring("tenon.dev/tenon built for "+arch),
 			ContainSubstring("tenon.dev/tenon/cmd/tenon-supervisor built for "+arch),
 			ContainSubstring(strings.TrimPrefix(supervisor.PathInImage, "/")),
+			ContainSubstring("tenon.dev/tenon/cmd/tenon-storage-proxy built for "+arch),
+			ContainSubstring(strings.TrimPrefix(storageproxy.PathInImage, "/")),
 		))
 	}
 }

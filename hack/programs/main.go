@@ -10,9 +10,10 @@ import (
 	"log"
 	"os"
 	"os/signal"
+	"strings"
 
 	"tenon.dev/tenon/internal/sandbox/binaries"
-	"tenon.dev/tenon/internal/supervisor"
+	"tenon.dev/tenon/internal/sandbox/podprograms"
 )
 
 // A source returns the path of a program, and fetches the program first if necessary.
@@ -44,7 +45,7 @@ func locateAll(ctx context.Context) error {
 		locate(ctx, "Kubernetes", kubernetes),
 		locate(ctx, "etcd", binaries.Etcd),
 		locate(ctx, "kine", binaries.Kine),
-		locate(ctx, "the supervisor", ownSupervisor),
+		locate(ctx, "the supervisor and the storage proxy", ownPrograms),
 	)
 }
 
@@ -70,7 +71,8 @@ func kubernetes(ctx context.Context, progress io.Writer) (string, error) {
 	return binaries.Kubernetes(ctx, binaries.DefaultKubernetes, progress)
 }
 
-// ownSupervisor builds the supervisor ahead of the end-to-end tests, which can't download its modules from inside the sandbox.
-func ownSupervisor(ctx context.Context, progress io.Writer) (string, error) {
-	return binaries.Supervisor(ctx, supervisor.Source, progress)
+// ownPrograms builds Tenon's own programs ahead of the end-to-end tests, which can't download modules from inside the sandbox.
+func ownPrograms(ctx context.Context, progress io.Writer) (string, error) {
+	paths, err := podprograms.Build(ctx, progress)
+	return strings.Join(paths, " and "), err
 }

@@ -52,10 +52,12 @@ func Operator(program, arch string) Spec {
 	return Spec{Program: program, Entrypoint: "/tenon", Arch: arch, User: "65532:65532"}
 }
 
-// WithSupervisor adds the program tenon-supervisor, which tenants' pods copy out of the operator's image.
-// The program's file must have that name.
-func (s Spec) WithSupervisor(program string) Spec {
-	s.Tools = append(slices.Clone(s.Tools), Tool{Program: program})
+// WithPrograms adds programs to /bin, under the names of their files. The operator's image has those that tenants' pods run.
+func (s Spec) WithPrograms(programs ...string) Spec {
+	s.Tools = slices.Clone(s.Tools)
+	for _, program := range programs {
+		s.Tools = append(s.Tools, Tool{Program: program})
+	}
 	return s
 }
 

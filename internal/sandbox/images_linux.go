@@ -83,7 +83,7 @@ func (s *Sandbox) workerImages(h host) (map[string]image.Spec, error) {
 		"registry.k8s.io/coredns/coredns:" + binaries.CoreDNSVersion:       coreDNS,
 		konnectivityImages + "proxy-agent:" + binaries.KonnectivityVersion: imageOf(s.bin("proxy-agent"), "/"),
 	}
-	// The agent runs from the operator's image. A worker runs no control plane, so its copy of that image needs no supervisor.
+	// The agent runs from the operator's image. A worker runs no control plane, so its copy of that image needs no other program.
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -125,7 +125,7 @@ func iptables(h host) image.Tool {
 }
 
 // operatorImageName tags the image with a hash of the program, so the operator's pods roll exactly when the program changes.
-// The hash covers the supervisor too, because the program embeds the supervisor's source.
+// The hash covers the supervisor and the storage proxy too, because the program embeds their source.
 func operatorImageName(program string) (string, error) {
 	file, err := os.Open(program)
 	if err != nil {

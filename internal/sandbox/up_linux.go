@@ -16,7 +16,7 @@ import (
 
 	"tenon.dev/tenon/internal/image"
 	"tenon.dev/tenon/internal/sandbox/binaries"
-	"tenon.dev/tenon/internal/supervisor"
+	"tenon.dev/tenon/internal/sandbox/podprograms"
 )
 
 // UpOptions say how to bring a sandbox up.
@@ -65,12 +65,12 @@ func (s *Sandbox) Up(ctx context.Context, options UpOptions) error {
 			return err
 		}
 	}
-	supervisorProgram, err := binaries.Supervisor(ctx, supervisor.Source, options.Progress)
+	podPrograms, err := podprograms.Build(ctx, options.Progress)
 	if err != nil {
 		return err
 	}
 	images := s.controlPlaneImages()
-	images[operator] = image.Operator(self, runtime.GOARCH).WithSupervisor(supervisorProgram)
+	images[operator] = image.Operator(self, runtime.GOARCH).WithPrograms(podPrograms...)
 	client, err := s.client()
 	if err != nil {
 		return err

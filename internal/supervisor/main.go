@@ -29,7 +29,7 @@ const (
 // The program's commands.
 const (
 	// CommandInstall copies the program into a folder, from which containers of other images can run it.
-	// It then waits for a signal, because the kubelet would restart a container that exits.
+	// It then replaces itself with the container's own program.
 	CommandInstall = "install"
 	// CommandAwait exits as soon as CommandInstall has put the program into a folder.
 	CommandAwait = "await"
@@ -39,7 +39,7 @@ const (
 	CommandGate = "gate"
 )
 
-const usage = "usage: " + Name + " install FOLDER | await FOLDER | run FLAGS -- PROGRAM ARGUMENTS | gate FLAGS"
+const usage = "usage: " + Name + " install FOLDER PROGRAM ARGUMENTS | await FOLDER | run FLAGS -- PROGRAM ARGUMENTS | gate FLAGS"
 
 // Main runs the command that the process's arguments name.
 func Main() {
@@ -54,12 +54,11 @@ func Main() {
 
 func runCommand(ctx context.Context, args []string) error {
 	switch {
-	case len(args) == 2 && args[0] == CommandInstall:
+	case len(args) > 2 && args[0] == CommandInstall:
 		if err := install(args[1]); err != nil {
 			return err
 		}
-		<-ctx.Done()
-		return nil
+		return fmt.Errorf("starting %s: %w", args[2], syscall.Exec(args[2], args[2:], os.Environ()))
 	case len(args) == 2 && args[0] == CommandAwait:
 		return awaitInstall(ctx, args[1])
 	case len(args) > 1 && args[0] == CommandRun:

@@ -25,8 +25,9 @@ var _ = Describe("The program", func() {
 
 	It("installs a copy that supervises, can be installed again while it runs, and ends at SIGTERM", func() {
 		self, folder := testenv.Must(os.Executable()), GinkgoT().TempDir()
-		installer, installed := start(self, CommandInstall, folder), filepath.Join(folder, Name)
+		installer, installed := start(self, CommandInstall, folder, "/bin/sh", "-c", "echo next; exec sleep 600"), filepath.Join(folder, Name)
 		Eventually(installed).Should(BeARegularFile(), "the copy must not depend on the kubelet running a hook")
+		Eventually(installer.Out).Should(gbytes.Say("next"))
 
 		config := Config{HealthPort: 1, Command: []string{writeScript(`echo "$2"; ` + serve), apiServerWithoutLease(), "--v=2"}}
 		running := start(installed, append([]string{CommandRun}, config.Args()...)...)
@@ -35,7 +36,6 @@ var _ = Describe("The program", func() {
 
 		Expect(install(folder)).To(Succeed())
 		Expect(installer).NotTo(gexec.Exit())
-		Eventually(installer.Terminate()).Should(gexec.Exit(0))
 		Eventually(running.Terminate()).Should(gexec.Exit(0))
 	})
 
@@ -43,7 +43,7 @@ var _ = Describe("The program", func() {
 		self, folder := testenv.Must(os.Executable()), GinkgoT().TempDir()
 		hook := start(self, CommandAwait, folder)
 		Consistently(hook).WithTimeout(200 * time.Millisecond).ShouldNot(gexec.Exit())
-		start(self, CommandInstall, folder)
+		Expect(install(folder)).To(Succeed())
 		Eventually(hook).Should(gexec.Exit(0))
 		Expect(filepath.Join(folder, Name)).To(BeARegularFile())
 	})

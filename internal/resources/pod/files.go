@@ -1,6 +1,7 @@
 package pod
 
 import (
+	"maps"
 	"path"
 	"slices"
 
@@ -17,8 +18,7 @@ import (
 type Files struct {
 	volumeName, directory string
 	sources               []corev1.VolumeProjection
-	// names and content have an entry for each file and each environment variable.
-	names   []string
+	// content has an entry for each file and each environment variable that Checksum covers.
 	content secrets.Data
 }
 
@@ -27,10 +27,16 @@ func NewFiles(volumeName, directory string) *Files {
 	return &Files{volumeName: volumeName, directory: directory, content: secrets.Data{}}
 }
 
+// ForAnotherContainer returns an empty set of files with a volume of its own. The two sets have one Checksum, which covers both.
+// So files can move to another container without a change of the checksum.
+func (f *Files) ForAnotherContainer(volumeName, directory string) *Files {
+	return &Files{volumeName: volumeName, directory: directory, content: f.content}
+}
+
 // Add projects one key of a Secret to a file, and returns the file's path. Adding the same file again changes nothing.
 func (f *Files) Add(secret secrets.Secret, key, fileName string) string {
-	if !slices.Contains(f.names, fileName) {
-		f.addToChecksum(fileName, secret.Data[key])
+	if _, added := f.content[fileName]; !added {
+		f.content[fileName] = secret.Data[key]
 		projection := f.projectionOf(secret.Name)
 		projection.Items = append(projection.Items, corev1.KeyToPath{Key: key, Path: fileName})
 	}
@@ -39,7 +45,7 @@ func (f *Files) Add(secret secrets.Secret, key, fileName string) string {
 
 // AddEnvVar returns an environment variable that is set from a key of a Secret. Checksum covers its value, as it does a file.
 func (f *Files) AddEnvVar(secret secrets.Secret, key, name string) corev1.EnvVar {
-	f.addToChecksum(name, secret.Data[key])
+	f.content[name] = secret.Data[key]
 	return corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{
 		LocalObjectReference: corev1.LocalObjectReference{Name: secret.Name},
 		Key:                  key,
@@ -48,17 +54,23 @@ func (f *Files) AddEnvVar(secret secrets.Secret, key, name string) corev1.EnvVar
 
 // AddConfigMap projects one key of a ConfigMap to a file of the same name, and returns the file's path.
 func (f *Files) AddConfigMap(configMap, key, content string) string {
-	f.addToChecksum(key, []byte(content))
+	f.content[key] = []byte(content)
+	return f.projectConfigMap(configMap, key, nil)
+}
+
+// AddReloadedConfigMap is like AddConfigMap, for a file that the program reads again when it changes, and can start without.
+// Checksum doesn't cover the file.
+func (f *Files) AddReloadedConfigMap(configMap, key string) string {
+	return f.projectConfigMap(configMap, key, new(true))
+}
+
+func (f *Files) projectConfigMap(configMap, key string, optional *bool) string {
 	f.sources = append(f.sources, corev1.VolumeProjection{ConfigMap: &corev1.ConfigMapProjection{
 		LocalObjectReference: corev1.LocalObjectReference{Name: configMap},
 		Items:                []corev1.KeyToPath{{Key: key, Path: key}},
+		Optional:             optional,
 	}})
 	return path.Join(f.directory, key)
-}
-
-func (f *Files) addToChecksum(name string, content []byte) {
-	f.names = append(f.names, name)
-	f.content[name] = content
 }
 
 // projectionOf returns the volume's projection of a Secret, and adds one if there is none yet.
@@ -87,5 +99,5 @@ func (f *Files) Mount() corev1.VolumeMount {
 
 // Checksum covers the content of every file and environment variable. In a pod template, it rolls the pods when one changes.
 func (f *Files) Checksum() string {
-	return utilities.DataChecksum(f.content, slices.Sorted(slices.Values(f.names))...)
+	return utilities.DataChecksum(f.content, slices.Sorted(maps.Keys(f.content))...)
 }

@@ -24,15 +24,14 @@ import (
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/image"
-	"tenon.dev/tenon/internal/sandbox/binaries"
-	"tenon.dev/tenon/internal/supervisor"
+	"tenon.dev/tenon/internal/sandbox/podprograms"
 )
 
 // ImportOperator builds an operator image from a tenon binary, and imports it into the node's containerd.
 func ImportOperator(ctx context.Context, tag, program string) {
 	GinkgoHelper()
 	var archive bytes.Buffer
-	spec := image.Operator(program, runtime.GOARCH).WithSupervisor(Must(binaries.Supervisor(ctx, supervisor.Source, GinkgoWriter)))
+	spec := image.Operator(program, runtime.GOARCH).WithPrograms(Must(podprograms.Build(ctx, GinkgoWriter))...)
 	Expect(image.WriteArchive(&archive, Must(name.NewTag(tag)), Must(image.Build(spec)))).To(Succeed())
 	Must(output(ctx, "ctr", "--namespace=k8s.io", "images", "import", TempFile(archive.Bytes())))
 }

@@ -3,6 +3,7 @@ package testenv
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"os"
 	"path"
 	"strings"
@@ -12,6 +13,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenon.dev/tenon/internal/storageproxy"
 )
 
 // container is a workload's first container, run as a local process.
@@ -19,6 +22,8 @@ type container struct {
 	workload
 	// process is nil if the container isn't run, and only its Pod objects exist.
 	process *process
+	// storageProxy is nil unless the container is an API server.
+	storageProxy *storageproxy.Proxy
 	// ports maps the name and the number of each container port to the loopback port that replaces it.
 	ports map[string]string
 }
@@ -35,7 +40,7 @@ func (p *Pods) run(ctx context.Context, w workload) *container {
 		c.ports[port.Name], c.ports[number] = local, local
 		rewrites = append(rewrites, "0.0.0.0:"+number, loopback(local), "--secure-port="+number, "--secure-port="+local)
 	}
-	rewrites = append(rewrites, p.mounts(w)...)
+	rewrites = append(rewrites, p.mountsOf(w, spec)...)
 	for _, variable := range spec.Env {
 		value := p.valueOf(ctx, w, variable)
 		env, rewrites = append(env, variable.Name+"="+value), append(rewrites, "$("+variable.Name+")", value)
@@ -52,8 +57,32 @@ func (p *Pods) run(ctx context.Context, w workload) *container {
 	}
 	ready := spec.ReadinessProbe.HTTPGet
 	url := strings.ToLower(string(ready.Scheme)) + "://" + loopback(c.ports[ready.Port.String()]) + ready.Path
+	c.storageProxy = p.startStorageProxy(w)
 	c.process = start(ctx, program(ctx, name), args, env, url)
 	return c
+}
+
+// startStorageProxy runs the storage proxy of a control plane's pod, inside the test's own process.
+func (p *Pods) startStorageProxy(w workload) *storageproxy.Proxy {
+	for _, spec := range w.template.Spec.Containers {
+		if spec.Name != storageproxy.Name {
+			continue
+		}
+		var args []string
+		for _, arg := range spec.Args {
+			args = append(args, strings.NewReplacer(p.mountsOf(w, spec)...).Replace(arg))
+		}
+		return StartStorageProxy(Must(storageproxy.ParseArgs(args)))
+	}
+	return nil
+}
+
+// StartStorageProxy runs a storage proxy inside the test's own process, until the calling Ginkgo node is cleaned up.
+func StartStorageProxy(config storageproxy.Config) *storageproxy.Proxy {
+	GinkgoHelper()
+	proxy := Must(storageproxy.Start(config, slog.New(slog.NewTextHandler(GinkgoWriter, nil))))
+	DeferCleanup(proxy.Stop)
+	return proxy
 }
 
 func (p *Pods) valueOf(ctx context.Context, w workload, variable corev1.EnvVar) string {
@@ -112,7 +141,7 @@ func (p *Pods) project(ctx context.Context, w workload) {
 func (p *Pods) projectConfigMap(ctx context.Context, w workload, volume string, source *corev1.ConfigMapProjection) {
 	var configMap corev1.ConfigMap
 	Expect(client.IgnoreNotFound(p.Client.Get(ctx, client.ObjectKey{Namespace: p.Namespace, Name: source.Name}, &configMap))).To(Succeed())
-	paths := strings.NewReplacer(p.mounts(w)...)
+	paths := strings.NewReplacer(p.mountsOf(w, w.template.Spec.Containers[0])...)
 	for _, item := range source.Items {
 		if content, found := configMap.Data[item.Key]; found {
 			writeFile(p.volume(w, volume), item.Path, []byte(paths.Replace(content)))
@@ -120,10 +149,9 @@ func (p *Pods) projectConfigMap(ctx context.Context, w workload, volume string, 
 	}
 }
 
-// mounts returns pairs for strings.NewReplacer: each mount path of the first container, and the directory that replaces
-// it.
-func (p *Pods) mounts(w workload) (pairs []string) {
-	for _, mount := range w.template.Spec.Containers[0].VolumeMounts {
+// mountsOf returns pairs for strings.NewReplacer: each mount path of a container, and the directory that replaces it.
+func (p *Pods) mountsOf(w workload, container corev1.Container) (pairs []string) {
+	for _, mount := range container.VolumeMounts {
 		pairs = append(pairs, mount.MountPath, p.volume(w, mount.Name))
 	}
 	return pairs

@@ -15,7 +15,8 @@ import (
 )
 
 // Pods simulates the workload controllers and the kubelet for one namespace. It acts only when Sync is called. It runs
-// a workload's first container as a single process, however many replicas the workload has.
+// a workload's first container as a single process, however many replicas the workload has. For a control plane, it
+// also runs the storage proxy.
 type Pods struct {
 	Client    client.Client
 	Network   *Network
@@ -121,6 +122,9 @@ func (p *Pods) stop(ctx context.Context, name string) {
 	delete(p.running, name)
 	if c.process != nil {
 		c.process.stop()
+	}
+	if c.storageProxy != nil {
+		c.storageProxy.Stop()
 	}
 	for ordinal := range c.replicas {
 		Expect(p.Client.Delete(ctx, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: c.pod(ordinal)}})).To(Succeed())

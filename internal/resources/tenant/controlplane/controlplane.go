@@ -1,7 +1,8 @@
 // Package controlplane has the handlers of a tenant's Deployment and PodDisruptionBudget.
 //
-// Each pod runs the API server, the controller manager and the scheduler. The last two run under Tenon's supervisor, which
-// a fourth container brings into the pod. The pod also has the sidecar kine if the datastore is SQL,
+// Each pod runs the API server, the controller manager and the scheduler. The last two run under Tenon's supervisor.
+// A fourth container brings the supervisor into the pod, and runs the storage proxy, through which the API server reaches
+// the datastore. The pod also has the sidecar kine if the datastore is SQL,
 // and the sidecar konnectivity-server if that addon is on. template.go assembles the pod from those containers,
 // and pods.go reads the state of the running pods for later handlers.
 package controlplane
@@ -33,7 +34,7 @@ type Inputs struct {
 	Login     *pipeline.Handle[storage.Login]
 	Version   *pipeline.Handle[string]
 
-	// SupervisorImage is Tenon's own image, from which each pod copies the supervisor.
+	// SupervisorImage is Tenon's own image, which has the supervisor and the storage proxy.
 	SupervisorImage string
 
 	// The root keys.

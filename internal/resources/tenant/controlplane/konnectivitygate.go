@@ -40,7 +40,8 @@ func (in Inputs) addKonnectivityGate(spec *corev1.PodSpec, tenant tenant) {
 	// The gate uses the server's kubeconfig and socket, so it runs as the server's user.
 	server := spec.InitContainers[i].DeepCopy()
 	gate.VolumeMounts, gate.SecurityContext = server.VolumeMounts, server.SecurityContext
-	gate.Resources = ptr.Deref(tenant.Spec.ControlPlane.Deployment.Resources.Supervisor, supervisorResources(spec.Containers[0].Resources))
+	defaults := followAPIServer(pod.Requests("5m", "16Mi"), spec.Containers[0].Resources, leastLimit)
+	gate.Resources = ptr.Deref(tenant.Spec.ControlPlane.Deployment.Resources.KonnectivityGate, defaults)
 	spec.Containers = append(spec.Containers, gate)
 }
 

@@ -3,8 +3,10 @@ package controlplane
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -12,6 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/datastore"
+	"tenon.dev/tenon/internal/resources/tenant/storage"
 	"tenon.dev/tenon/internal/utilities"
 )
 
@@ -81,7 +85,6 @@ func (in Inputs) templateInputsChecksum(tenant tenant, template corev1.PodTempla
 		konnectivity.Port = 0
 	}
 
-	servers, overrides := etcdServers(in.Login.Value())
 	encoded, err := json.Marshal(struct {
 		Deployment   v1alpha1.DeploymentSpec
 		Konnectivity v1alpha1.KonnectivityServerSpec
@@ -93,7 +96,7 @@ func (in Inputs) templateInputsChecksum(tenant tenant, template corev1.PodTempla
 		Konnectivity: konnectivity,
 		Admission:    spec.Kubernetes.AdmissionControllers,
 		AddressTypes: spec.Kubernetes.Kubelet.PreferredAddressTypes,
-		Servers:      append(servers, overrides...),
+		Servers:      describeDatastores(in.Login.Value()),
 	})
 	cluster := in.Config.Value()
 	return utilities.Checksum(
@@ -106,6 +109,23 @@ func (in Inputs) templateInputsChecksum(tenant tenant, template corev1.PodTempla
 		cluster.PodCIDR,
 		cluster.ClusterDomain,
 	), err
+}
+
+// describeDatastores returns the addresses and the revisions of the tenant's datastores, for templateInputsChecksum.
+func describeDatastores(login storage.Login) (entries []string) {
+	for i, schema := range login.Schemas {
+		urls := datastore.Settings{Endpoints: schema.Endpoints}.EtcdURLs()
+		if i == 0 {
+			entries = urls
+		}
+		for _, resource := range schema.Resources {
+			entries = append(entries, resource+"#"+strings.Join(urls, ";"))
+		}
+		if schema.Revisions != (datastore.Revisions{}) {
+			entries = append(entries, fmt.Sprint(schema.Revisions.Offset, schema.Revisions.First))
+		}
+	}
+	return entries
 }
 
 // UpdatePending reports whether the operator has postponed an update of the pod template.

@@ -12,6 +12,8 @@ import (
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/pipeline"
 	"tenon.dev/tenon/internal/resources/pod"
+	"tenon.dev/tenon/internal/storageproxy"
+	"tenon.dev/tenon/internal/supervisor"
 	"tenon.dev/tenon/internal/utilities"
 )
 
@@ -31,9 +33,11 @@ func (in Inputs) podTemplate(pass *pass) (corev1.PodTemplateSpec, error) {
 		if err := addComponent(&spec, component); err != nil {
 			return corev1.PodTemplateSpec{}, err
 		}
-		fileChecksums = append(fileChecksums, component.files.Checksum())
+		// The API server's checksum covers the storage proxy's files.
+		if component.Name != storageproxy.Name {
+			fileChecksums = append(fileChecksums, component.files.Checksum())
+		}
 	}
-	in.addSupervisorContainer(&spec, deployment)
 	in.addKonnectivityGate(&spec, pass.Owner)
 	if err := addUserContainersAndVolumes(&spec, deployment); err != nil {
 		return corev1.PodTemplateSpec{}, err
@@ -43,32 +47,36 @@ func (in Inputs) podTemplate(pass *pass) (corev1.PodTemplateSpec, error) {
 	annotations := labels.Merge(labels.Set{"kubectl.kubernetes.io/default-container": apiServerName}, additional.Annotations)
 	annotations[v1alpha1.AnnotationContentChecksum] = utilities.Checksum(fileChecksums...)
 	annotations[v1alpha1.AnnotationVersion] = in.Version.Value()
+	annotations[v1alpha1.AnnotationStorageProxy] = "true"
 	metadata := metav1.ObjectMeta{Labels: labels.Merge(additional.Labels, pass.Labels()), Annotations: annotations}
 	return corev1.PodTemplateSpec{ObjectMeta: metadata, Spec: spec}, nil
 }
 
-// components returns the containers that Tenon runs in the pod. It adds the volumes for the sidecars' sockets to the pod's spec.
+// components returns the containers that Tenon runs in the pod. It adds the volumes that they share to the pod's spec.
 func (in Inputs) components(tenant tenant, spec *corev1.PodSpec) ([]*component, error) {
 	apiServer, err := in.apiServer(tenant)
 	if err != nil {
 		return nil, err
 	}
 	allowTimeForShutdown(spec, apiServer, tenant)
-	components := []*component{apiServer, in.controllerManager(tenant), in.scheduler(tenant)}
-	addSidecar := func(sidecar *component, socket corev1.VolumeMount, volume corev1.Volume) {
+	proxy := in.storageProxy(tenant, apiServer)
+	// The supervisor's volume is in memory, because a node may forbid running programs from the kubelet's disk.
+	spec.Volumes = append(spec.Volumes, memoryVolume(storageSocketMount.Name), memoryVolume(supervisor.Name))
+	components := []*component{apiServer, proxy, in.controllerManager(tenant), in.scheduler(tenant)}
+	addSidecar := func(sidecar, client *component, socket corev1.VolumeMount, volume corev1.Volume) {
 		components = append(components, sidecar)
-		apiServer.VolumeMounts = append(apiServer.VolumeMounts, socket)
+		client.VolumeMounts = append(client.VolumeMounts, socket)
 		spec.Volumes = append(spec.Volumes, volume)
 	}
 	if in.Login.Value().Driver.SQL() {
-		addSidecar(in.kine(tenant), kineSocketMount, memoryVolume(kineSocketMount.Name))
+		addSidecar(in.kine(tenant), proxy, kineSocketMount, memoryVolume(kineSocketMount.Name))
 	}
 	if tenant.Spec.Addons.Konnectivity != nil {
 		konnectivity, err := in.konnectivityServer(tenant)
 		if err != nil {
 			return nil, err
 		}
-		addSidecar(konnectivity, konnectivitySocketMount, konnectivitySocketVolume())
+		addSidecar(konnectivity, apiServer, konnectivitySocketMount, konnectivitySocketVolume())
 	}
 	return components, nil
 }

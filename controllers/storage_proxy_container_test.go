@@ -9,10 +9,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"tenon.dev/tenon/internal/supervisor"
+	"tenon.dev/tenon/internal/storageproxy"
 )
 
-var _ = Describe("The supervisor's container", Ordered, ContinueOnFailure, func() {
+func proxyConfigOf(s view) storageproxy.Config {
+	return must(storageproxy.ParseArgs(s.container(storageproxy.Name).Args))
+}
+
+var _ = Describe("The container of the storage proxy, which also installs the supervisor", Ordered, ContinueOnFailure, func() {
 	var o *owner
 	BeforeAll(func(ctx context.Context) {
 		o = unstartedTenant.settled(ctx)
@@ -36,7 +40,7 @@ var _ = Describe("The supervisor's container", Ordered, ContinueOnFailure, func(
 	It("starts after the API server and before the programs that need it, in a restricted namespace", func(ctx context.Context) {
 		Expect(admitted(ctx).Spec.Containers).To(HaveExactElements(
 			HaveField("Name", apiServer),
-			And(HaveField("Name", supervisor.Name), HaveField("Image", operatorImage), HaveField("Resources.Limits", BeEmpty())),
+			And(HaveField("Name", storageproxy.Name), HaveField("Image", operatorImage), HaveField("Resources.Limits", BeEmpty())),
 			WithTransform(supervisorConfigOf, HaveField("Command", ContainElement(controllerManager))),
 			WithTransform(supervisorConfigOf, HaveField("Command", ContainElement(scheduler))),
 		))
@@ -48,7 +52,7 @@ var _ = Describe("The supervisor's container", Ordered, ContinueOnFailure, func(
 		o.restart()
 		Expect(o.settles(ctx).template(ctx)).To(Equal(before))
 		o.force(ctx)
-		Expect(imageOf(supervisor.Name)(view{ctx, o.settles(ctx)})).To(Equal(o.image))
+		Expect(imageOf(storageproxy.Name)(view{ctx, o.settles(ctx)})).To(Equal(o.image))
 	})
 
 	It("stays restricted when the user sets every security context on the containers", func(ctx context.Context) {
@@ -62,6 +66,8 @@ var _ = Describe("The supervisor's container", Ordered, ContinueOnFailure, func(
 		setForEachProgram(ctx, "resources", "{requests: {cpu: 50m, memory: 64Mi}, limits: {cpu: 1, memory: 1Gi}}")
 		Expect(admitted(ctx).Spec.Containers).To(HaveEach(
 			HaveField("Resources.Limits", And(HaveKey(corev1.ResourceCPU), HaveKey(corev1.ResourceMemory)))))
+		limits := view{ctx, o}.container(storageproxy.Name).Resources.Limits
+		Expect([]string{limits.Cpu().String(), limits.Memory().String()}).To(HaveExactElements("500m", "512Mi"))
 	})
 
 	It("leaves the pod its class Guaranteed", func(ctx context.Context) {
