@@ -18,6 +18,7 @@ spec:
       annotations:
         kubectl.kubernetes.io/default-container: kube-apiserver
         tenon.dev/content-checksum: CHECKSUM
+        tenon.dev/storage-proxy: "true"
         tenon.dev/template: CHECKSUM
         tenon.dev/version: v1.34.3
       labels:
@@ -60,11 +61,8 @@ spec:
         - --requestheader-username-headers=X-Remote-User
         - --requestheader-group-headers=X-Remote-Group
         - --requestheader-extra-headers-prefix=X-Remote-Extra-
-        - --etcd-servers=https://etcd.test:2379
+        - --etcd-servers=unix:///run/tenon-storage/0.sock
         - --etcd-prefix=/t_demo_af1e845e29a9
-        - --etcd-cafile=/etc/kubernetes/pki/datastore-ca.crt
-        - --etcd-certfile=/etc/kubernetes/pki/datastore.crt
-        - --etcd-keyfile=/etc/kubernetes/pki/datastore.key
         - --etcd-compaction-interval=0
         command:
         - kube-apiserver
@@ -123,10 +121,26 @@ spec:
         - mountPath: /etc/kubernetes/pki
           name: kube-apiserver-keys
           readOnly: true
-      - command:
+        - mountPath: /run/tenon-storage
+          name: tenon-storage-sockets
+      - args:
+        - --prefix=/t_demo_af1e845e29a9
+        - --limits-file=/etc/tenon/limits.json
+        - --ca-file=/etc/tenon/datastore-ca.crt
+        - --cert-file=/etc/tenon/datastore.crt
+        - --key-file=/etc/tenon/datastore.key
+        - --datastore={"socket":"/run/tenon-storage/0.sock","endpoints":["etcd.test:2379"]}
+        command:
         - /bin/tenon-supervisor
         - install
         - /tenon-bin
+        - /bin/tenon-storage-proxy
+        env:
+        - name: GOMEMLIMIT
+          valueFrom:
+            resourceFieldRef:
+              divisor: "1"
+              resource: limits.memory
         image: localhost/tenon
         imagePullPolicy: IfNotPresent
         lifecycle:
@@ -136,11 +150,11 @@ spec:
               - /bin/tenon-supervisor
               - await
               - /tenon-bin
-        name: tenon-supervisor
+        name: tenon-storage-proxy
         resources:
           requests:
-            cpu: 5m
-            memory: 16Mi
+            cpu: 10m
+            memory: 32Mi
         securityContext:
           allowPrivilegeEscalation: false
           capabilities:
@@ -150,6 +164,11 @@ spec:
         terminationMessagePath: /dev/termination-log
         terminationMessagePolicy: FallbackToLogsOnError
         volumeMounts:
+        - mountPath: /etc/tenon
+          name: tenon-storage-proxy-files
+          readOnly: true
+        - mountPath: /run/tenon-storage
+          name: tenon-storage-sockets
         - mountPath: /tenon-bin
           name: tenon-supervisor
       - args:
@@ -291,6 +310,12 @@ spec:
         topologyKey: topology.kubernetes.io/zone
         whenUnsatisfiable: ScheduleAnyway
       volumes:
+      - emptyDir:
+          medium: Memory
+        name: tenon-storage-sockets
+      - emptyDir:
+          medium: Memory
+        name: tenon-supervisor
       - name: kube-apiserver-keys
         projected:
           defaultMode: 288
@@ -338,6 +363,16 @@ spec:
               - key: bundle.crt
                 path: front-proxy-bundle.crt
               name: demo-front-proxy-ca-certificate
+      - name: tenon-storage-proxy-files
+        projected:
+          defaultMode: 288
+          sources:
+          - configMap:
+              items:
+              - key: limits.json
+                path: limits.json
+              name: demo-storage-limits
+              optional: true
           - secret:
               items:
               - key: ca.crt
@@ -394,6 +429,3 @@ spec:
               - key: bundle.crt
                 path: front-proxy-bundle.crt
               name: demo-front-proxy-ca-certificate
-      - emptyDir:
-          medium: Memory
-        name: tenon-supervisor
