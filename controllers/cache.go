@@ -3,6 +3,8 @@ package controllers
 import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -12,7 +14,8 @@ import (
 	"tenon.dev/tenon/api/v1alpha1"
 )
 
-// mainCache holds all objects of Tenon's own kinds, and all Namespaces. Of other kinds it holds only the objects with Tenon's label.
+// mainCache holds all objects of Tenon's own kinds, all Namespaces and all PriorityClasses.
+// Of other kinds it holds only the objects with Tenon's label.
 func mainCache(namespace string) cache.Options {
 	everything := cache.ByObject{Label: labels.Everything()}
 	inOperatorNamespace := cache.ByObject{Namespaces: map[string]cache.Config{namespace: {}}}
@@ -27,6 +30,8 @@ func mainCache(namespace string) cache.Options {
 			&v1alpha1.ClusterRegistration{}: everything,
 			&v1alpha1.Work{}:                everything,
 			&corev1.Namespace{}:             everything,
+			&schedulingv1.PriorityClass{}:   everything,
+			&networkingv1.NetworkPolicy{}:   inOperatorNamespace,
 			&appsv1.StatefulSet{}:           inOperatorNamespace,
 			&corev1.PersistentVolumeClaim{}: inOperatorNamespace,
 		},

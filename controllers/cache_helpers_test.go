@@ -9,6 +9,7 @@ import (
 
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/labels"
@@ -21,7 +22,7 @@ import (
 	"tenon.dev/tenon/internal/utilities"
 )
 
-// cache is a fake of the manager's cache. It shows owners, Namespaces and objects with Tenon's label.
+// cache is a fake of the manager's cache. It shows owners, Namespaces, PriorityClasses and objects with Tenon's label.
 // Its reads don't count as requests. It is up to date unless it is frozen, so no spec has to wait for it.
 type cache struct {
 	client.Client
@@ -90,7 +91,7 @@ func (c *cache) selected(ctx context.Context, list client.ObjectList, options []
 
 func cached(object client.Object) bool {
 	switch object.(type) {
-	case pipeline.Owner, *corev1.Namespace:
+	case pipeline.Owner, *corev1.Namespace, *schedulingv1.PriorityClass:
 		return true
 	}
 	return utilities.Managed(object.GetLabels())

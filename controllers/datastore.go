@@ -7,7 +7,9 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -28,6 +30,9 @@ import (
 // +kubebuilder:rbac:groups=tenon.dev,resources=datastores/status,verbs=update
 // +kubebuilder:rbac:namespace=tenon-system,groups="",resources=persistentvolumeclaims,verbs=get;list;watch
 // +kubebuilder:rbac:namespace=tenon-system,groups=apps,resources=statefulsets,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:namespace=tenon-system,groups=networking.k8s.io,resources=networkpolicies,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups=scheduling.k8s.io,resources=priorityclasses,verbs=get;list;watch
+// +kubebuilder:rbac:groups=scheduling.k8s.io,resources=priorityclasses,verbs=create;patch,resourceNames=tenon-datastore
 
 type dataStore = *v1alpha1.DataStore
 
@@ -44,8 +49,9 @@ func (o *Operator) DataStore() pipeline.Kind[dataStore] {
 		KeyPrefix: o.dataStores.KeyPrefix,
 		Build:     o.dataStorePipeline,
 		Notices: map[string]string{
-			v1alpha1.ConditionRotating:     corev1.EventTypeNormal,
-			v1alpha1.ConditionRootExpiring: corev1.EventTypeWarning,
+			v1alpha1.ConditionRotating:      corev1.EventTypeNormal,
+			v1alpha1.ConditionUpdatePending: corev1.EventTypeNormal,
+			v1alpha1.ConditionRootExpiring:  corev1.EventTypeWarning,
 		},
 		// A DataStore must go on working while its deletion waits, and a foreground deletion would collect its objects.
 		NoOwnerReferences: true,
@@ -60,6 +66,8 @@ func (o *Operator) DataStore() pipeline.Kind[dataStore] {
 // dataStorePipeline runs a managed etcd. For an external datastore, only the handlers settings, connection, space,
 // capacity and retained-data are wanted.
 func (o *Operator) dataStorePipeline(p *pipeline.Pipeline[dataStore]) pipeline.Summary[dataStore] {
+	// A deletion runs the list backwards, so the policy stays until the members have stopped.
+	pipeline.Add(p, datastore.NetworkPolicy())
 	pipeline.Add(p, datastore.ClientService())
 	pipeline.Add(p, datastore.PeerService())
 
@@ -70,7 +78,10 @@ func (o *Operator) dataStorePipeline(p *pipeline.Pipeline[dataStore]) pipeline.S
 	pipeline.Add(p, datastore.AdminCertificate(ca))
 
 	roster := pipeline.Add(p, datastore.RosterConfigMap())
-	members := pipeline.Add(p, datastore.Members(roster, datastore.Keys{CA: ca, PeerCA: peerCA, Server: server, Peer: peer}))
+	volumes := pipeline.Add(p, datastore.VolumeSize(roster))
+	priority := pipeline.Add(p, datastore.PriorityClass())
+	keys := datastore.Keys{CA: ca, PeerCA: peerCA, Server: server, Peer: peer}
+	members := pipeline.Add(p, datastore.Members(roster, volumes, priority, keys))
 	pipeline.Add(p, datastore.DisruptionBudget())
 
 	settings := pipeline.Add(p, datastore.Settings(o.dataStores))
@@ -83,6 +94,9 @@ func (o *Operator) dataStorePipeline(p *pipeline.Pipeline[dataStore]) pipeline.S
 	pipeline.Add(p, datastore.AdvancePeerCA(peerCA, members))
 
 	return func(ctx context.Context, pass *pipeline.Pass[dataStore]) error {
+		if known, err := volumes.Get(); err == nil {
+			pass.Owner.Status.VolumeSize = &known.Size
+		}
 		// While the database doesn't answer, status keeps the last list.
 		if found, err := retained.Get(); err == nil {
 			pass.Owner.Status.Retained = found
@@ -126,6 +140,9 @@ func (w watcher) dataStores(ctx context.Context, engine *pipeline.Engine[dataSto
 		}
 		return requests
 	}
+	everyDataStore := func(ctx context.Context, _ *schedulingv1.PriorityClass) []reconcile.Request {
+		return w.listRequests(ctx, &v1alpha1.DataStoreList{})
+	}
 	left := updated(func(before, after tenant) bool {
 		drainChanged := func(name string) bool {
 			return tenantdata.DrainStateOf(before, name) != tenantdata.DrainStateOf(after, name)
@@ -136,7 +153,8 @@ func (w watcher) dataStores(ctx context.Context, engine *pipeline.Engine[dataSto
 	left.CreateFunc = func(event.CreateEvent) bool { return false }
 	return w.controller(&v1alpha1.DataStore{}, dataStoreWorkers, clusterOwner(resources.KindDataStore),
 		&corev1.Secret{}, &corev1.ConfigMap{}, &corev1.Service{}, &corev1.Pod{}, &corev1.PersistentVolumeClaim{},
-		&appsv1.StatefulSet{}, &policyv1.PodDisruptionBudget{}).
+		&appsv1.StatefulSet{}, &policyv1.PodDisruptionBudget{}, &networkingv1.NetworkPolicy{}).
+		Watches(&schedulingv1.PriorityClass{}, enqueue(everyDataStore), builder.WithPredicates(afterInitialList)).
 		Watches(&v1alpha1.TenantControlPlane{}, enqueue(usedBy), builder.WithPredicates(left)).
 		WatchesRawSource(w.referencedBy(&corev1.Secret{}, &v1alpha1.DataStoreList{}, bySecret)).
 		Complete(engine)

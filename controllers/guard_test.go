@@ -195,7 +195,7 @@ var _ = Describe("The deletion guard", Ordered, func() {
 			Expect(tryDeleting(ctx, object)).To(beRefused("tenon uninstall"), object.GetName())
 		}
 		children := members.children(ctx)
-		Expect(children).To(HaveLen(10))
+		Expect(children).To(HaveLen(11))
 		for _, child := range children {
 			Eventually(ctx, tryDeleting).WithArguments(child).Should(beRefused(child.GetName() + " tenon.dev/allow-deletion=true"))
 		}

@@ -39,6 +39,11 @@ func backupKinds() []client.ObjectList {
 	return []client.ObjectList{&batchv1.CronJobList{}, &corev1.ServiceAccountList{}, &rbacv1.RoleList{}, &rbacv1.RoleBindingList{}}
 }
 
+// dataStoreKinds are the kinds that only a DataStore has.
+func dataStoreKinds() []client.ObjectList {
+	return []client.ObjectList{&networkingv1.NetworkPolicyList{}}
+}
+
 func listAll(ctx context.Context, reader client.Reader, kinds []client.ObjectList, options ...client.ListOption) (objects []client.Object) {
 	GinkgoHelper()
 	for _, list := range kinds {
@@ -62,6 +67,9 @@ func (o *owner) children(ctx context.Context) []client.Object {
 	kinds := childKinds()
 	if t, isTenant := o.object.(tenant); isTenant && t.Spec.Backup != nil {
 		kinds = append(kinds, backupKinds()...)
+	}
+	if _, isDataStore := o.object.(dataStore); isDataStore {
+		kinds = append(kinds, dataStoreKinds()...)
 	}
 	return listAll(ctx, cluster, kinds, o.selection()...)
 }

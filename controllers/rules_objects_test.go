@@ -188,6 +188,8 @@ func driftEdits(child client.Object) []func() {
 		return []func(){func() { child.Subjects[0].Name = "other" }}
 	case *corev1.ServiceAccount:
 		return nil
+	case *networkingv1.NetworkPolicy:
+		return []func(){func() { child.Spec.Ingress[0].From = nil }, func() { child.Spec.PodSelector = metav1.LabelSelector{} }}
 	case *policyv1.PodDisruptionBudget:
 		return []func(){func() { child.Spec.MaxUnavailable = new(intstr.FromInt32(9)) }}
 	}

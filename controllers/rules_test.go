@@ -176,7 +176,7 @@ var _ = Describe("The rules", func() {
 
 	It("reach every handler, and every kind of object that one writes", func(ctx context.Context) {
 		var resources []string
-		for _, list := range append(childKinds(), backupKinds()...) {
+		for _, list := range slices.Concat(childKinds(), backupKinds(), dataStoreKinds()) {
 			kind := must(cluster.GroupVersionKindFor(list))
 			kind.Kind = kind.Kind[:len(kind.Kind)-len("List")]
 			resources = append(resources, must(cluster.RESTMapper().RESTMapping(kind.GroupKind())).Resource.Resource)
@@ -185,7 +185,7 @@ var _ = Describe("The rules", func() {
 		for _, s := range subjects {
 			o := s.create(ctx, newWorld(ctx))
 			o.operator.intercept = func(write request, send sender) (*http.Response, error) {
-				const knownPaths = `^/apis/tenon\.dev/|/namespaces(/tenon-|$)|/(%s)(/|$)`
+				const knownPaths = `^/apis/tenon\.dev/|/namespaces(/tenon-|$)|/priorityclasses/tenon-datastore$|/(%s)(/|$)`
 				Expect(write.Path).To(MatchRegexp(knownPaths, strings.Join(resources, "|")), "add its kind to childKinds")
 				return send()
 			}

@@ -12,7 +12,9 @@ import (
 	. "github.com/onsi/gomega"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -76,6 +78,7 @@ var _ = Describe("Uninstalling", Ordered, func() {
 	madeByOperator := func(ctx context.Context) map[string]string {
 		kinds := append(childKinds(),
 			&corev1.NamespaceList{}, &corev1.ServiceAccountList{}, &corev1.PodList{}, &corev1.PersistentVolumeClaimList{},
+			&networkingv1.NetworkPolicyList{}, &schedulingv1.PriorityClassList{},
 			&admissionv1.ValidatingAdmissionPolicyList{}, &admissionv1.ValidatingAdmissionPolicyBindingList{})
 		return versionsOf(listAll(ctx, cluster, kinds, client.MatchingLabels{v1alpha1.LabelManagedBy: v1alpha1.ManagedBy}))
 	}

@@ -101,6 +101,12 @@ type DataStoreSpec struct {
 	// +optional
 	TenantQuota *resource.Quantity `json:"tenantQuota,omitempty"`
 
+	// MaxConnections is how many connections to a SQL database the operator and all tenants may have together. The
+	// default is the server's own limit. Set it if other programs use the server too, or if a pooler is in between.
+	// +kubebuilder:validation:Minimum=1
+	// +optional
+	MaxConnections int32 `json:"maxConnections,omitempty"`
+
 	// Closed refuses new tenants, and migrations to this DataStore. The tenants that already use it stay.
 	// +optional
 	Closed bool `json:"closed,omitempty"`
@@ -128,8 +134,8 @@ type ManagedEtcd struct {
 	// +optional
 	Replicas int32 `json:"replicas,omitempty"`
 
-	// Size is the size of each member's volume. It must be at least 1Gi, and can't be changed. etcd's storage quota is
-	// 40% of the size, and at most 8Gi.
+	// Size is the size of each member's volume. It must be at least 1Gi. etcd's storage quota is 40% of the size, and at
+	// most 8Gi. The size can grow if the StorageClass can expand volumes. It can't go below `status.volumeSize`.
 	// +kubebuilder:default="8Gi"
 	// +optional
 	Size *resource.Quantity `json:"size,omitempty"`
@@ -141,9 +147,33 @@ type ManagedEtcd struct {
 	// +optional
 	StorageClassName *string `json:"storageClassName,omitempty"`
 
-	// Resources replace the default resource requests of each member.
+	// Resources replace the default resource requests of each member. Those are 100m of CPU, and 256Mi of memory plus a
+	// tenth of etcd's storage quota.
 	// +optional
 	Resources *corev1.ResourceRequirements `json:"resources,omitempty"`
+
+	// NodeSelector limits the members to those nodes of the management cluster that have these labels.
+	// +kubebuilder:validation:MaxProperties=64
+	// +optional
+	NodeSelector map[string]string `json:"nodeSelector,omitempty"`
+
+	// Tolerations let the members run on tainted nodes of the management cluster.
+	// +kubebuilder:validation:MaxItems=64
+	// +listType=atomic
+	// +optional
+	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
+
+	// PriorityClassName is the PriorityClass of the members. The default is `tenon-datastore`, which the operator
+	// creates. With an empty string, the members name no class.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^([a-z0-9]([-a-z0-9.]*[a-z0-9])?)?$`
+	// +optional
+	PriorityClassName *string `json:"priorityClassName,omitempty"`
+
+	// DisableNetworkPolicy removes the NetworkPolicy that lets only Tenon's own pods reach the members. To let in
+	// another client, add a NetworkPolicy of your own instead.
+	// +optional
+	DisableNetworkPolicy bool `json:"disableNetworkPolicy,omitempty"`
 
 	// Image replaces the default etcd image. It must contain etcd 3.6 or later, at /usr/local/bin/etcd.
 	// +kubebuilder:validation:MaxLength=512
@@ -246,6 +276,11 @@ type DataStoreStatus struct {
 	// Used is the total size of the objects that tenants store in this DataStore. It leaves out their history.
 	// +optional
 	Used *resource.Quantity `json:"used,omitempty"`
+
+	// VolumeSize is the size from which a managed etcd's quota is derived. It follows `spec.managed.size` once every
+	// member's volume has that size.
+	// +optional
+	VolumeSize *resource.Quantity `json:"volumeSize,omitempty"`
 
 	// Retained lists the schemas that deleted tenants have left in this DataStore. It shows up to 2,000.
 	// +listType=atomic

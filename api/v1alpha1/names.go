@@ -82,6 +82,7 @@ const (
 	AnnotationFurtherCauses = "tenon.dev/further-causes"
 	// AnnotationHeldAt is on a tenant's Deployment while an update of its pods is pending. It holds the value that the
 	// tenant's AnnotationReconcile had when the update was postponed, so a new value there starts the update.
+	// A managed etcd's StatefulSet has this annotation, AnnotationTemplate and AnnotationTemplateCauses too.
 	AnnotationHeldAt = "tenon.dev/held-at"
 	// AnnotationStorageProxy is on each control plane pod whose API server reaches its datastore through the storage
 	// proxy. Pods from before the proxy lack it, and are not held to a quota.
@@ -121,6 +122,8 @@ const (
 	DefaultKineImage = "ghcr.io/k3s-io/kine:v0.17.6"
 	// DefaultEtcdImage is the image of a managed etcd, unless its DataStore sets another.
 	DefaultEtcdImage = "gcr.io/etcd-development/etcd:v3.6.17"
+	// DefaultEtcdPriorityClass is the PriorityClass of a managed etcd, unless its DataStore sets another. The operator creates it.
+	DefaultEtcdPriorityClass = "tenon-datastore"
 )
 
 // The names of the handlers that manage a tenant's Secrets. Each Secret is named <tenant>-<handler>.

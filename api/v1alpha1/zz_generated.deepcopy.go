@@ -708,6 +708,11 @@ func (in *DataStoreStatus) DeepCopyInto(out *DataStoreStatus) {
 		x := (*in).DeepCopy()
 		*out = &x
 	}
+	if in.VolumeSize != nil {
+		in, out := &in.VolumeSize, &out.VolumeSize
+		x := (*in).DeepCopy()
+		*out = &x
+	}
 	if in.Retained != nil {
 		in, out := &in.Retained, &out.Retained
 		*out = make([]RetainedData, len(*in))
@@ -1279,6 +1284,25 @@ func (in *ManagedEtcd) DeepCopyInto(out *ManagedEtcd) {
 		in, out := &in.Resources, &out.Resources
 		*out = new(v1.ResourceRequirements)
 		(*in).DeepCopyInto(*out)
+	}
+	if in.NodeSelector != nil {
+		in, out := &in.NodeSelector, &out.NodeSelector
+		*out = make(map[string]string, len(*in))
+		for key, val := range *in {
+			(*out)[key] = val
+		}
+	}
+	if in.Tolerations != nil {
+		in, out := &in.Tolerations, &out.Tolerations
+		*out = make([]v1.Toleration, len(*in))
+		for i := range *in {
+			(*in)[i].DeepCopyInto(&(*out)[i])
+		}
+	}
+	if in.PriorityClassName != nil {
+		in, out := &in.PriorityClassName, &out.PriorityClassName
+		*out = new(string)
+		**out = **in
 	}
 }
 

@@ -216,10 +216,29 @@ spec:
                   namespace. Set either `managed` or `endpoints`. The choice can't
                   be changed.
                 properties:
+                  disableNetworkPolicy:
+                    description: DisableNetworkPolicy removes the NetworkPolicy that
+                      lets only Tenon's own pods reach the members. To let in another
+                      client, add a NetworkPolicy of your own instead.
+                    type: boolean
                   image:
                     description: Image replaces the default etcd image. It must contain
                       etcd 3.6 or later, at /usr/local/bin/etcd.
                     maxLength: 512
+                    type: string
+                  nodeSelector:
+                    additionalProperties:
+                      type: string
+                    description: NodeSelector limits the members to those nodes of
+                      the management cluster that have these labels.
+                    maxProperties: 64
+                    type: object
+                  priorityClassName:
+                    description: PriorityClassName is the PriorityClass of the members.
+                      The default is `tenon-datastore`, which the operator creates.
+                      With an empty string, the members name no class.
+                    maxLength: 253
+                    pattern: ^([a-z0-9]([-a-z0-9.]*[a-z0-9])?)?$
                     type: string
                   replicas:
                     default: 3
@@ -235,7 +254,8 @@ spec:
                       rule: self >= oldSelf
                   resources:
                     description: Resources replace the default resource requests of
-                      each member.
+                      each member. Those are 100m of CPU, and 256Mi of memory plus
+                      a tenth of etcd's storage quota.
                     properties:
                       claims:
                         items:
@@ -276,17 +296,15 @@ spec:
                     - type: string
                     default: 8Gi
                     description: Size is the size of each member's volume. It must
-                      be at least 1Gi, and can't be changed. etcd's storage quota
-                      is 40% of the size, and at most 8Gi.
+                      be at least 1Gi. etcd's storage quota is 40% of the size, and
+                      at most 8Gi. The size can grow if the StorageClass can expand
+                      volumes. It can't go below `status.volumeSize`.
                     maxLength: 64
                     pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:
                     - message: must be at least 1Gi
                       rule: isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('1Gi'))
-                    - message: can't change
-                      rule: quantity(string(self)).compareTo(quantity(string(oldSelf)))
-                        == 0
                   storageClassName:
                     description: StorageClassName is the StorageClass of the members'
                       volumes, and can't be changed. By default, the management cluster's
@@ -296,11 +314,42 @@ spec:
                     x-kubernetes-validations:
                     - message: can't change
                       rule: self == oldSelf
+                  tolerations:
+                    description: Tolerations let the members run on tainted nodes
+                      of the management cluster.
+                    items:
+                      description: The pod this Toleration is attached to tolerates
+                        any taint that matches the triple <key,value,effect> using
+                        the matching operator <operator>.
+                      properties:
+                        effect:
+                          type: string
+                        key:
+                          type: string
+                        operator:
+                          type: string
+                        tolerationSeconds:
+                          format: int64
+                          type: integer
+                        value:
+                          type: string
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
                 type: object
                 x-kubernetes-validations:
                 - fieldPath: .storageClassName
                   message: can't be added or removed
                   rule: has(self.storageClassName) == has(oldSelf.storageClassName)
+              maxConnections:
+                description: MaxConnections is how many connections to a SQL database
+                  the operator and all tenants may have together. The default is the
+                  server's own limit. Set it if other programs use the server too,
+                  or if a pooler is in between.
+                format: int32
+                minimum: 1
+                type: integer
               namespaceSelector:
                 description: NamespaceSelector selects the namespaces whose tenants
                   may use this DataStore. By default, tenants in every namespace may
@@ -540,6 +589,9 @@ spec:
             - fieldPath: .basicAuth
               message: is required for a SQL database, and not allowed for etcd
               rule: has(self.basicAuth) == (self.driver != 'etcd')
+            - fieldPath: .maxConnections
+              message: is only for a SQL database
+              rule: self.driver != 'etcd' || !has(self.maxConnections)
             - fieldPath: .tlsConfig
               message: needs clientCertificate and certificateAuthority.privateKey
                 for etcd
@@ -705,6 +757,16 @@ spec:
                 maxLength: 64
                 pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                 x-kubernetes-int-or-string: true
+              volumeSize:
+                anyOf:
+                - type: integer
+                - type: string
+                description: VolumeSize is the size from which a managed etcd's quota
+                  is derived. It follows `spec.managed.size` once every member's volume
+                  has that size.
+                maxLength: 64
+                pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                x-kubernetes-int-or-string: true
             type: object
         required:
         - spec
@@ -715,6 +777,10 @@ spec:
         - message: 'metadata.name of a managed DataStore also names a StatefulSet:
             use at most 47 characters, and no dots'
           rule: '!has(self.spec.managed) || self.metadata.name.matches(''^[-a-z0-9]{1,47}$'')'
+        - fieldPath: .spec.managed.size
+          message: 'can''t shrink: it can be lowered only as far as status.volumeSize'
+          rule: '!has(self.spec.managed) || !has(oldSelf.spec.managed) || !quantity(string(self.spec.managed.size)).isLessThan(quantity(string(oldSelf.spec.managed.size)))
+            || has(oldSelf.status) && has(oldSelf.status.volumeSize) && !quantity(string(self.spec.managed.size)).isLessThan(quantity(string(oldSelf.status.volumeSize)))'
     served: true
     storage: true
     subresources:

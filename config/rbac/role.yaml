@@ -192,6 +192,23 @@ rules:
   - patch
   - watch
 - apiGroups:
+  - scheduling.k8s.io
+  resources:
+  - priorityclasses
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - scheduling.k8s.io
+  resourceNames:
+  - tenon-datastore
+  resources:
+  - priorityclasses
+  verbs:
+  - create
+  - patch
+- apiGroups:
   - tenon.dev
   resources:
   - clusterregistrations
@@ -275,3 +292,14 @@ rules:
   - leases
   verbs:
   - update
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
+  verbs:
+  - create
+  - delete
+  - get
+  - list
+  - patch
+  - watch

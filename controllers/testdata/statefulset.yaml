@@ -22,6 +22,27 @@ spec:
         tenon.dev/name: pinned
         tenon.dev/resource: members
     spec:
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+          - podAffinityTerm:
+              labelSelector:
+                matchLabels:
+                  app.kubernetes.io/managed-by: tenon
+                  tenon.dev/kind: DataStore
+                  tenon.dev/name: pinned
+                  tenon.dev/resource: members
+              topologyKey: kubernetes.io/hostname
+            weight: 100
+          - podAffinityTerm:
+              labelSelector:
+                matchLabels:
+                  app.kubernetes.io/managed-by: tenon
+                  tenon.dev/kind: DataStore
+                  tenon.dev/name: pinned
+                  tenon.dev/resource: members
+              topologyKey: topology.kubernetes.io/zone
+            weight: 50
       automountServiceAccountToken: false
       containers:
       - args:
@@ -47,6 +68,7 @@ spec:
         - --auto-compaction-retention=5m
         - --quota-backend-bytes=3435973836
         - --watch-progress-notify-interval=5s
+        - --feature-gates=StopGRPCServiceOnDefrag=true
         command:
         - /usr/local/bin/etcd
         env:
@@ -99,7 +121,7 @@ spec:
         resources:
           requests:
             cpu: 100m
-            memory: 256Mi
+            memory: 583Mi
         securityContext:
           allowPrivilegeEscalation: false
           capabilities:
@@ -125,6 +147,7 @@ spec:
           name: data
       dnsPolicy: ClusterFirst
       enableServiceLinks: false
+      priorityClassName: tenon-datastore
       restartPolicy: Always
       schedulerName: default-scheduler
       securityContext:

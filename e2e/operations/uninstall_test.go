@@ -173,7 +173,7 @@ func (h hubOfItself) remove(ctx context.Context) {
 func tracesOfTenon(ctx context.Context) (traces []string) {
 	GinkgoHelper()
 	const kinds = "crds,namespaces,clusterroles,clusterrolebindings,flowschemas,prioritylevelconfigurations,validatingadmissionpolicies," +
-		"validatingadmissionpolicybindings,all,secrets,configmaps,serviceaccounts,roles,rolebindings,persistentvolumeclaims"
+		"priorityclasses,validatingadmissionpolicybindings,all,secrets,configmaps,serviceaccounts,roles,rolebindings,persistentvolumeclaims"
 	objects := run(ctx, "kubectl", "get", kinds, "--all-namespaces",
 		"--output=custom-columns=:kind,:metadata.namespace,:metadata.name,:metadata.labels")
 	Expect(objects).To(ContainSubstring("cluster-admin"))

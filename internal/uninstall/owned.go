@@ -42,7 +42,8 @@ func (u *Uninstaller) removeOwnedObjects(ctx context.Context) error {
 	ownedKinds := slices.Concat(
 		kinds("apps/v1", "StatefulSet"),
 		kinds("policy/v1", "PodDisruptionBudget"),
-		kinds("v1", "Service", "Pod", "PersistentVolumeClaim", "Secret", "ConfigMap", "Namespace", "ServiceAccount"))
+		kinds("v1", "Service", "Pod", "PersistentVolumeClaim", "Secret", "ConfigMap", "Namespace", "ServiceAccount"),
+		kinds("networking.k8s.io/v1", "NetworkPolicy"))
 	managed := client.MatchingLabels{v1alpha1.LabelManagedBy: v1alpha1.ManagedBy}
 	for kind := range slices.Chunk(ownedKinds, 1) {
 		objects, err := u.list(ctx, kind, managed, client.HasLabels{v1alpha1.LabelKind})
@@ -54,6 +55,16 @@ func (u *Uninstaller) removeOwnedObjects(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// removePriorityClass deletes the class that all managed etcds share, unless a user has created it.
+func (u *Uninstaller) removePriorityClass(ctx context.Context) error {
+	managed := client.MatchingLabels{v1alpha1.LabelManagedBy: v1alpha1.ManagedBy}
+	classes, err := u.list(ctx, kinds("scheduling.k8s.io/v1", "PriorityClass"), managed)
+	if err != nil {
+		return err
+	}
+	return u.remove(ctx, only(classes, func(o object) bool { return o.Name == v1alpha1.DefaultEtcdPriorityClass }))
 }
 
 // removeHubRecords deletes the hub's records of revoked clusters and of admissions, which have no owner.

@@ -41,6 +41,7 @@ func (u *Uninstaller) Run(ctx context.Context) error {
 		u.removeGuard,
 		u.removeCustomResources,
 		u.removeOwnedObjects,
+		u.removePriorityClass,
 		u.removeHubRecords,
 		u.removeHelmRecords,
 		u.removeInstallation,

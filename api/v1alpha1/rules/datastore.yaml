@@ -10,6 +10,15 @@ DataStore:
       !has(self.spec.managed) || self.metadata.name.matches('^[-a-z0-9]{1,47}$')
     message: "metadata.name of a managed DataStore also names a StatefulSet: use at most 47 characters, and no dots"
 
+  # A size that the volumes never reached can be taken back. The rule compares quantities, so 8Gi may be rewritten as 8192Mi.
+  - rule: |
+      !has(self.spec.managed) || !has(oldSelf.spec.managed)
+      || !quantity(string(self.spec.managed.size)).isLessThan(quantity(string(oldSelf.spec.managed.size)))
+      || has(oldSelf.status) && has(oldSelf.status.volumeSize)
+      && !quantity(string(self.spec.managed.size)).isLessThan(quantity(string(oldSelf.status.volumeSize)))
+    fieldPath: .spec.managed.size
+    message: "can't shrink: it can be lowered only as far as status.volumeSize"
+
 DataStoreSpec:
   - rule: |
       has(self.managed) != has(self.endpoints)
@@ -36,6 +45,11 @@ DataStoreSpec:
     fieldPath: .basicAuth
     message: is required for a SQL database, and not allowed for etcd
 
+  - rule: |
+      self.driver != 'etcd' || !has(self.maxConnections)
+    fieldPath: .maxConnections
+    message: is only for a SQL database
+
   # An etcd login is a client certificate. The operator needs its own, and the CA's key to sign each tenant's.
   - rule: |
       self.driver != 'etcd'
@@ -57,13 +71,8 @@ ManagedEtcd:
     fieldPath: .storageClassName
     message: can't be added or removed
 
-# A quantity may be written as a number or as a string, so both rules convert it to a string first.
+# A quantity may be written as a number or as a string, so each rule converts it to a string first.
 ManagedEtcd.Size:
   - rule: |
       isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('1Gi'))
     message: must be at least 1Gi
-
-  # The rule compares quantities and not text, so that 8Gi may be rewritten as 8192Mi.
-  - rule: |
-      quantity(string(self)).compareTo(quantity(string(oldSelf))) == 0
-    message: can't change

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/mvccpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
@@ -106,8 +107,13 @@ func isNotReady(err error) bool {
 		errors.Is(err, rpctypes.ErrMemberNotEnoughStarted)
 }
 
-// Usage is the size of a member's database file and the part of it that contains data, in bytes.
-type Usage struct{ Size, InUse int64 }
+// Usage describes a member's database, in bytes.
+type Usage struct {
+	// Size is the size of the file, and InUse is the part of it that contains data.
+	Size, InUse int64
+	// Quota is the limit on Size that the member was started with.
+	Quota int64
+}
 
 // Usage asks a member for the size of its database. An answer also shows that the member is running.
 func (s *Store) Usage(ctx context.Context, member Member) (Usage, error) {
@@ -117,15 +123,67 @@ func (s *Store) Usage(ctx context.Context, member Member) (Usage, error) {
 	if err != nil {
 		return Usage{}, fmt.Errorf("asking member %s for its status: %w", member.ClientURL, err)
 	}
-	return Usage{status.DbSize, status.DbSizeInUse}, nil
+	return Usage{Size: status.DbSize, InUse: status.DbSizeInUse, Quota: status.DbSizeQuota}, nil
 }
 
+// RefreshUsage waits until a member has finished compacting, and brings its Usage up to date. It changes no data.
+//
+// A member counts its free pages only when it commits, and a page is counted two commits after it was freed. A full etcd may
+// never commit. But a physical compaction ends with a commit, even if etcd refuses its revision as already compacted.
+func (s *Store) RefreshUsage(ctx context.Context, member Member) error {
+	const commits, alreadyCompacted = 3, -1
+	return s.onMember(member, func(kv clientv3.KV) error {
+		for range commits {
+			_, err := kv.Compact(ctx, alreadyCompacted, clientv3.WithCompactPhysical())
+			if datastore.IgnoreErrors(err, rpctypes.ErrCompacted) != nil {
+				return fmt.Errorf("waiting for member %s to finish compacting: %w", member.ClientURL, err)
+			}
+		}
+		return nil
+	})
+}
+
+// HasHistory reports whether etcd can serve any revision before the current one.
+func (s *Store) HasHistory(ctx context.Context) (bool, error) {
+	current, err := s.client.Get(ctx, recordPrefix, clientv3.WithCountOnly())
+	if err != nil {
+		return false, fmt.Errorf("reading etcd's revision: %w", err)
+	}
+	if current.Header.Revision == 1 {
+		return false, nil
+	}
+	return s.hasHistoryBefore(ctx, &mvccpb.KeyValue{Key: []byte(recordPrefix), ModRevision: current.Header.Revision})
+}
+
+// DiscardHistory compacts etcd up to its current revision. A client that is reading at an earlier revision must start over.
+func (s *Store) DiscardHistory(ctx context.Context) error { return s.compactAll(ctx) }
+
 // Defragment shrinks a member's database file to the size of its data. The member serves no requests in the meantime.
+// It returns once the member has caught up with the others.
+//
+// The leader is defragmented like any other member. It goes on replicating writes, because only applying them needs the
+// database. Moving the leadership away first would drop the writes that arrive during the move.
 func (s *Store) Defragment(ctx context.Context, member Member) error {
 	if _, err := s.client.Defragment(ctx, member.ClientURL); err != nil {
 		return fmt.Errorf("defragmenting member %s: %w", member.ClientURL, err)
 	}
-	return nil
+	return s.onMember(member, func(kv clientv3.KV) error {
+		// A linearizable read waits for every earlier write.
+		if _, err := kv.Get(ctx, recordPrefix, clientv3.WithCountOnly()); err != nil {
+			return fmt.Errorf("waiting for member %s to catch up after its defragmentation: %w", member.ClientURL, err)
+		}
+		return nil
+	})
+}
+
+// onMember calls work with a client of one member.
+func (s *Store) onMember(member Member, work func(clientv3.KV) error) error {
+	connection, err := s.client.Dial(member.ClientURL)
+	if err != nil {
+		return fmt.Errorf("connecting to member %s: %w", member.ClientURL, err)
+	}
+	defer connection.Close()
+	return work(clientv3.NewKVFromKVClient(etcdserverpb.NewKVClient(connection), s.client))
 }
 
 // MembersOverQuota returns the IDs of the members that have raised a NOSPACE alarm by reaching the quota.

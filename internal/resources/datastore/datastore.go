@@ -3,7 +3,8 @@
 // For any DataStore, [Settings] reads the credentials, [Connection] checks the datastore, [Defragment] checks its space,
 // and [RetainedData] lists the data of deleted tenants.
 //
-// The other handlers run a managed etcd: its Services, its certificates and their rotation, and its StatefulSet ([Members]).
+// The other handlers run a managed etcd: its Services and its [NetworkPolicy], its certificates and their rotation,
+// its [PriorityClass], the size of its volumes ([VolumeSize]), and its StatefulSet ([Members]).
 // A ConfigMap, the [Roster], tells each member which cluster to join, and [Membership] adds and replaces members.
 package datastore
 

@@ -28,6 +28,8 @@ const (
 	keyMembers = "members"
 	// keyVolumes lists the UIDs of the PersistentVolumeClaims that the members were last seen to run on.
 	keyVolumes = "volumes"
+	// keyVolumeSize is a size that every member's volume has been seen to have. It never goes down.
+	keyVolumeSize = "volume-size"
 )
 
 // Roster is the ConfigMap that says how many members of a managed etcd may run, together with their observed state.
@@ -46,7 +48,8 @@ type Roster struct {
 	crashing [maxMembers]bool
 }
 
-// RosterConfigMap is the handler that creates the roster's ConfigMap, and reads it from then on. Only Membership changes it.
+// RosterConfigMap is the handler that creates the roster's ConfigMap, and reads it from then on.
+// Only Membership and VolumeSize change it.
 // This handler also maintains the members' PersistentVolumeClaims, because it runs even while etcd is down.
 func RosterConfigMap() pipeline.Resource[dataStore, Roster] {
 	return &pipeline.Action[dataStore, Roster]{
@@ -141,6 +144,23 @@ func rosterData(state string, size int, peers []string) map[string]string {
 func (r Roster) size() int {
 	size, _ := strconv.Atoi(r.configMap.Data[keyMembers]) // reconcileRoster stalls if the number is invalid.
 	return size
+}
+
+// servingCount is the number of members that are ready.
+func (r Roster) servingCount() (count int) {
+	for _, serving := range r.serving {
+		if serving {
+			count++
+		}
+	}
+	return count
+}
+
+// restartIsSafe reports whether the members can be restarted without costing etcd a quorum that it has.
+// A StatefulSet starts its rollout with the last member, even while another member is down.
+func (r Roster) restartIsSafe() bool {
+	serving := r.servingCount()
+	return serving == r.size() || serving <= r.size()/2
 }
 
 // recordedVolumes returns the UID of the PersistentVolumeClaim that each member was last seen to run on.

@@ -7,7 +7,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
@@ -23,6 +22,8 @@ import (
 // resourceMembers is the handler of the StatefulSet. Its Pods and PersistentVolumeClaims have that handler's labels too.
 const resourceMembers = "members"
 
+const quotaFlag = "--quota-backend-bytes="
+
 // Keys are the handles of the CAs and certificates that each member mounts.
 type Keys struct {
 	CA, PeerCA   *pipeline.Handle[pki.CA]
@@ -36,18 +37,27 @@ type MembersStatus struct{ settled bool }
 func (r MembersStatus) Settled() bool { return r.settled }
 
 // Members is the handler of the StatefulSet that runs a managed etcd.
-func Members(roster *pipeline.Handle[Roster], keys Keys) pipeline.Resource[dataStore, MembersStatus] {
-	var ids pod.IDs
+func Members(
+	roster *pipeline.Handle[Roster], volumes *pipeline.Handle[Volumes], priority *pipeline.Handle[Priority], keys Keys,
+) pipeline.Resource[dataStore, MembersStatus] {
+	var in memberInputs
+	base := pipeline.Named(resourceMembers, roster, volumes, priority, keys.CA, keys.PeerCA, keys.Server, keys.Peer)
 	return &pipeline.Object[dataStore, *appsv1.StatefulSet, MembersStatus]{
-		Base: pipeline.Named(resourceMembers, roster, keys.CA, keys.PeerCA, keys.Server, keys.Peer),
+		Base: base.Raising(v1alpha1.ConditionUpdatePending),
 		Gather: func(ctx context.Context, pass *pass) (err error) {
-			ids, err = pod.IDsFor(ctx, pass, pass.Key("").Namespace)
+			in = memberInputs{roster: roster.Value(), volumes: volumes.Value(), priority: priority.Value(), keys: keys}
+			if in.running, err = findStatefulSet(ctx, pass); err != nil {
+				return err
+			}
+			in.ids, err = pod.IDsFor(ctx, pass, pass.Key("").Namespace)
 			return err
 		},
 		Render: func(pass *pass) (*appsv1.StatefulSet, error) {
-			return renderStatefulSet(pass, roster.Value(), keys, ids), nil
+			desired := in.render(pass)
+			return desired, postponeOperatorUpdate(pass, desired, in.running)
 		},
 		Observe: func(ctx context.Context, pass *pass, statefulSet *appsv1.StatefulSet) (MembersStatus, error) {
+			reportPendingUpdate(pass, statefulSet)
 			err := checkRollout(ctx, pass, statefulSet, roster.Value())
 			return MembersStatus{settled: err == nil}, err
 		},
@@ -55,10 +65,31 @@ func Members(roster *pipeline.Handle[Roster], keys Keys) pipeline.Resource[dataS
 	}
 }
 
-func renderStatefulSet(pass *pass, roster Roster, keys Keys, ids pod.IDs) *appsv1.StatefulSet {
-	spec := pass.Owner.Spec.Managed
+// findStatefulSet returns nil if the DataStore has no StatefulSet.
+func findStatefulSet(ctx context.Context, pass *pass) (*appsv1.StatefulSet, error) {
+	statefulSet := &appsv1.StatefulSet{}
+	found, err := pass.Find(ctx, pass.Key(""), statefulSet)
+	if !found || !pass.Owns(resourceMembers, statefulSet) {
+		return nil, err
+	}
+	return statefulSet, nil
+}
+
+// memberInputs is what the StatefulSet is rendered from, besides the DataStore's spec.
+type memberInputs struct {
+	roster   Roster
+	volumes  Volumes
+	priority Priority
+	keys     Keys
+	ids      pod.IDs
+	// running is the StatefulSet as it is now, or nil.
+	running *appsv1.StatefulSet
+}
+
+func (in memberInputs) render(pass *pass) *appsv1.StatefulSet {
+	spec, keys := pass.Owner.Spec.Managed, in.keys
 	files := pod.NewFiles("keys", "/etc/etcd")
-	container := etcdContainer(namesOf(pass), spec, roster, files, keys)
+	container := in.etcdContainer(namesOf(pass), spec, files)
 	// A change of this checksum restarts the members. etcd rereads its own certificates for each connection, but reads its CA
 	// bundles only when it starts. The signing CAs are included too, because only a new pod is known to have the certificates
 	// that a rotation has issued.
@@ -68,10 +99,22 @@ func renderStatefulSet(pass *pass, roster Roster, keys Keys, ids pod.IDs) *appsv
 	podSpec := pod.Restricted(pass.Labels())
 	podSpec.Containers = []corev1.Container{container}
 	podSpec.Volumes = []corev1.Volume{files.Volume()}
-	ids.ApplyTo(podSpec.SecurityContext)
+	podSpec.Affinity = apartFromEachOther(pass.Labels())
+	podSpec.NodeSelector, podSpec.Tolerations = spec.NodeSelector, spec.Tolerations
+	podSpec.PriorityClassName = in.priority.className
+	if in.priority.missing && in.running != nil {
+		// The StatefulSet would stop a member, and the API server would refuse the pod that replaces it.
+		podSpec.PriorityClassName = in.running.Spec.Template.Spec.PriorityClassName
+	}
+	in.ids.ApplyTo(podSpec.SecurityContext)
 	podSpec.SecurityContext.FSGroupChangePolicy = new(corev1.FSGroupChangeOnRootMismatch)
+	claimSize := in.volumes.newClaimSize
+	if in.running != nil {
+		// A claim template can't change, so the handler volumes has the StatefulSet replaced.
+		claimSize = claimSizeOf(in.running)
+	}
 	return &appsv1.StatefulSet{Spec: appsv1.StatefulSetSpec{
-		Replicas:            new(int32(roster.size())),
+		Replicas:            new(int32(in.roster.size())),
 		ServiceName:         pass.Key(peersSuffix).Name,
 		PodManagementPolicy: appsv1.ParallelPodManagement,
 		Selector:            &metav1.LabelSelector{MatchLabels: pass.Labels()},
@@ -88,18 +131,19 @@ func renderStatefulSet(pass *pass, roster Roster, keys Keys, ids pod.IDs) *appsv
 				AccessModes:      []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
 				StorageClassName: spec.StorageClassName,
 				Resources: corev1.VolumeResourceRequirements{
-					Requests: corev1.ResourceList{corev1.ResourceStorage: volumeSize(spec)},
+					Requests: corev1.ResourceList{corev1.ResourceStorage: claimSize},
 				},
 			},
 		}},
 	}}
 }
 
-func etcdContainer(names etcdNames, spec *v1alpha1.ManagedEtcd, roster Roster, files *pod.Files, keys Keys) corev1.Container {
+func (in memberInputs) etcdContainer(names etcdNames, spec *v1alpha1.ManagedEtcd, files *pod.Files) corev1.Container {
+	keys, quota := in.keys, quotaBytes(in.volumes.Size)
 	server, peer := keys.Server.Value(), keys.Peer.Value()
 	fromRoster := func(name, key string) corev1.EnvVar {
 		return corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{ConfigMapKeyRef: &corev1.ConfigMapKeySelector{
-			LocalObjectReference: corev1.LocalObjectReference{Name: roster.configMap.Name}, Key: key,
+			LocalObjectReference: corev1.LocalObjectReference{Name: in.roster.configMap.Name}, Key: key,
 		}}}
 	}
 	container := pod.Container("etcd", cmp.Or(spec.Image, v1alpha1.DefaultEtcdImage))
@@ -129,8 +173,10 @@ func etcdContainer(names etcdNames, spec *v1alpha1.ManagedEtcd, roster Roster, f
 		"--enable-grpc-gateway=false",
 		"--auto-compaction-mode=periodic",
 		"--auto-compaction-retention=5m",
-		fmt.Sprintf("--quota-backend-bytes=%d", quotaBytes(spec)),
+		fmt.Sprint(quotaFlag, quota),
 		"--watch-progress-notify-interval=5s",
+		// A member then tells gRPC's health checks that it doesn't serve while it is defragmented.
+		"--feature-gates=StopGRPCServiceOnDefrag=true",
 	}
 	container.Env = []corev1.EnvVar{
 		{Name: "POD_NAME", ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.name"}}},
@@ -143,22 +189,33 @@ func etcdContainer(names etcdNames, spec *v1alpha1.ManagedEtcd, roster Roster, f
 		pod.Port("metrics", metricsPort),
 	}
 	container.VolumeMounts = []corev1.VolumeMount{files.Mount(), {Name: dataVolume, MountPath: "/var/lib/etcd"}}
-	container.Resources = ptr.Deref(spec.Resources, pod.Requests("100m", "256Mi"))
+	container.Resources = ptr.Deref(spec.Resources, defaultResources(quota))
 	container.StartupProbe = pod.Probe(corev1.URISchemeHTTP, metricsPort, "/livez", 1, 1800)
 	container.LivenessProbe = pod.Probe(corev1.URISchemeHTTP, metricsPort, "/livez", 10, 30)
 	container.ReadinessProbe = pod.Probe(corev1.URISchemeHTTP, metricsPort, "/readyz", 1, 5)
 	return container
 }
 
-func volumeSize(spec *v1alpha1.ManagedEtcd) resource.Quantity {
-	return ptr.Deref(spec.Size, resource.MustParse("8Gi"))
+// defaultResources ask for memory in proportion to the quota, because etcd's index and the pages that it reads grow with its data.
+func defaultResources(quota int64) corev1.ResourceRequirements {
+	return pod.Requests("100m", fmt.Sprintf("%dMi", 256+(quota/10)>>20))
 }
 
-// quotaBytes limits the database to two fifths of its volume, and to 8 GiB. That leaves space for the write-ahead log,
-// and for the second copy of the database that a defragmentation makes.
-func quotaBytes(spec *v1alpha1.ManagedEtcd) int64 {
-	size := volumeSize(spec)
-	return min(size.Value()/5*2, 8<<30)
+// apartFromEachOther prefers another node, and then another zone, for each member. It requires neither, so that etcd can run
+// on one node. The pod's topology spread constraints are not enough: the scheduler ignores them on a node without a zone label.
+func apartFromEachOther(members map[string]string) *corev1.Affinity {
+	avoid := func(topology string, weight int32) corev1.WeightedPodAffinityTerm {
+		return corev1.WeightedPodAffinityTerm{Weight: weight, PodAffinityTerm: corev1.PodAffinityTerm{
+			TopologyKey:   topology,
+			LabelSelector: &metav1.LabelSelector{MatchLabels: members},
+		}}
+	}
+	return &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
+		PreferredDuringSchedulingIgnoredDuringExecution: []corev1.WeightedPodAffinityTerm{
+			avoid(corev1.LabelHostname, 100),
+			avoid(corev1.LabelTopologyZone, 50),
+		},
+	}}
 }
 
 // checkRollout returns nil once every member is ready and up to date. Until then, its error says what the rollout waits for.
@@ -168,8 +225,9 @@ func checkRollout(ctx context.Context, pass *pass, statefulSet *appsv1.StatefulS
 		return nil
 	}
 	// The handlers that need etcd can run as soon as one member is ready.
-	problem := pipeline.Progress
-	if status.ReadyReplicas == 0 {
+	// A StatefulSet that has just replaced another has not counted its pods yet.
+	problem, anyReady := pipeline.Progress, status.ReadyReplicas > 0 || roster.servingCount() > 0
+	if !anyReady {
 		problem = pipeline.Wait
 	}
 	for _, claim := range roster.volumeClaims[:size] {
@@ -183,7 +241,7 @@ func checkRollout(ctx context.Context, pass *pass, statefulSet *appsv1.StatefulS
 		return err
 	}
 	if failure := pod.StartupFailure(pods, pass.Now); failure != nil {
-		if failure.Lasting && status.ReadyReplicas > 0 {
+		if failure.Lasting && anyReady {
 			problem = pipeline.StallAndContinue
 		} else if failure.Lasting {
 			problem = pipeline.Stall
