@@ -38,6 +38,8 @@ type Record struct {
 	NamespaceUID string `json:"namespaceUID,omitempty"`
 	// Revisions says how the tenant's clients see the datastore's revisions.
 	Revisions Revisions `json:"revisions,omitzero"`
+	// Allowance is what the operator has decided about the size of the data.
+	Allowance Allowance `json:"allowance,omitzero"`
 	// Logins lists every login that may exist. A login is added before it is created and removed after it is deleted,
 	// so an interruption never leaves an unlisted login behind.
 	Logins []string `json:"logins,omitempty"`
