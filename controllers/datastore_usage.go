@@ -2,11 +2,13 @@ package controllers
 
 import (
 	"context"
+	"fmt"
 
 	"k8s.io/apimachinery/pkg/api/resource"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/pipeline"
-	"tenon.dev/tenon/internal/resources/datastore"
 )
 
 // reportUsage fills in a DataStore's capacity and use. While the datastore doesn't answer, status keeps the last capacity.
@@ -15,16 +17,21 @@ func (o *Operator) reportUsage(ctx context.Context, pass *pipeline.Pass[dataStor
 	if bytes, err := capacity.Get(); err == nil {
 		status.Capacity = resource.NewQuantity(bytes, resource.BinarySI)
 	}
-	tenants, err := datastore.Tenants(ctx, pass)
-	if err != nil {
-		return err
+	var tenants v1alpha1.TenantControlPlaneList
+	if err := pass.Cache().List(ctx, &tenants, client.UnsafeDisableDeepCopy); err != nil {
+		return fmt.Errorf("listing the tenants: %w", err)
 	}
 	var used int64
-	for i := range tenants {
-		if data := tenants[i].Status.Data; data.DataStore == pass.Owner.Name && data.Size != nil {
+	for i := range tenants.Items {
+		// A tenant's status has its size even while the operator restarts, but only for its main DataStore.
+		if data := tenants.Items[i].Status.Data; data.DataStore == pass.Owner.Name && data.Size != nil {
 			used += data.Size.Value()
+		} else {
+			used += o.Meter.Size(client.ObjectKeyFromObject(&tenants.Items[i]), pass.Owner.Name)
 		}
 	}
-	status.Used = resource.NewQuantity(used, resource.BinarySI)
+	// Rounding spares the DataStore's status most of the changes of its tenants' sizes.
+	const mebibyte = 1 << 20
+	status.Used = resource.NewQuantity((used+mebibyte-1)/mebibyte*mebibyte, resource.BinarySI)
 	return nil
 }

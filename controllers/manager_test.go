@@ -98,7 +98,8 @@ var _ = Describe("The manager", func() {
 			annotate(ctx, leaf, v1alpha1.AnnotationRotate, "")
 			Eventually(ctx, func() map[string]string { return read(ctx, leaf).Annotations }).ShouldNot(HaveKey(v1alpha1.AnnotationRotate))
 		}
-		Eventually(ctx, func() int { return counter.of(idle) }).ShouldNot(BeZero())
+		// The first measurement of its data is the last thing that wakes the idle tenant.
+		Eventually(ctx, idle.dataStatus).ShouldNot(HaveField("Size", BeNil()))
 		// With one worker, this is done only after the pass that is under way.
 		rotate(busy.secret(ctx, v1alpha1.ResourceAdminKubeconfig))
 		passes := counter.of(idle)
@@ -113,6 +114,15 @@ var _ = Describe("The manager", func() {
 		busy.becomes(ctx, "PodsStarting")
 		rotate(busy.secret(ctx, v1alpha1.ResourceAdminKubeconfig))
 		Expect(counter.of(idle)).To(Equal(passes))
+	})
+
+	It("wakes a tenant whose size has changed, and then its DataStore", func(ctx context.Context) {
+		w.store.settles(ctx)
+		o := w.tenant(ctx, "demo").settles(ctx)
+		w.runManager(false)
+		Eventually(ctx, o.dataStatus).ShouldNot(HaveField("Size", BeNil()))
+		Expect(o.data(ctx).Replace(ctx, ballast(1))).To(Succeed())
+		Eventually(ctx, func() string { return read(ctx, w.store.object.(dataStore)).Status.Used.String() }).Should(Equal("1Mi"))
 	})
 
 	It("rebuilds a lost status, and follows a namespace's labels and a DataStore's spec", func(ctx context.Context) {

@@ -24,6 +24,7 @@ import (
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/datastore"
 	"tenon.dev/tenon/internal/datastore/drivers"
+	"tenon.dev/tenon/internal/datastore/meter"
 	"tenon.dev/tenon/internal/guard"
 	"tenon.dev/tenon/internal/pipeline"
 	"tenon.dev/tenon/internal/resources/enrollment"
@@ -78,6 +79,8 @@ type Operator struct {
 	TLSRoutes OptionalKind
 	// Leases watches over the tenants' controller managers and schedulers. It runs while the tenants' controller does.
 	Leases leaders.Monitor
+	// Meter measures how much the tenants store. It runs while the tenants' controller does.
+	Meter *meter.Meter
 	// ReadLog reads the log of a tenant's pod. The method Manager sets it.
 	ReadLog leaders.LogReader
 
@@ -93,10 +96,16 @@ type Operator struct {
 // New registers the operator's metrics, and connects to nothing yet.
 func New(options Options) *Operator {
 	options.Hub.AgentPullSecret.Namespace = options.Namespace
+	pool := &drivers.Pool{Dial: options.Dial}
+	usage := meter.New(pool.Current)
+	if options.Registry != nil {
+		options.Registry.MustRegister(usage)
+	}
 	return &Operator{
+		Meter:      usage,
 		TLSRoutes:  OptionalKind{Kind: schema.GroupVersion(gatewayv1.GroupVersion).WithKind("TLSRoute")},
 		options:    options,
-		dataStores: storeaccess.Opener{Namespace: options.Namespace, Pool: &drivers.Pool{Dial: options.Dial}},
+		dataStores: storeaccess.Opener{Namespace: options.Namespace, Pool: pool},
 		hub:        &hub.Hub{Settings: options.Hub},
 		metrics:    pipeline.NewMetrics(options.Registry),
 		lastBackupTime: promauto.With(options.Registry).NewGaugeVec(prometheus.GaugeOpts{
@@ -145,7 +154,7 @@ func (o *Operator) Manager(ctx context.Context, config *rest.Config, options man
 	err = errors.Join(
 		mgr.Add(metadata),
 		w.deletionGuard(deletionGuard),
-		w.tenants(ctx, pipeline.NewEngine(shared, o.TenantControlPlane()), &o.TLSRoutes, &o.Leases),
+		w.tenants(ctx, pipeline.NewEngine(shared, o.TenantControlPlane()), &o.TLSRoutes, o.Leases.Run, o.Meter.Run),
 		w.dataStores(ctx, pipeline.NewEngine(shared, o.DataStore())),
 		w.members(ctx, pipeline.NewEngine(shared, o.MemberCluster())),
 		w.joinTokens(pipeline.NewEngine(shared, o.JoinToken())),

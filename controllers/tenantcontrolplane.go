@@ -54,6 +54,7 @@ func (o *Operator) TenantControlPlane() pipeline.Kind[tenant] {
 			return retainIfUninstalling(ctx, pass)
 		},
 		AfterStatusUpdate: o.observeProvisioning,
+		Forget:            o.Meter.Forget,
 	}
 }
 
@@ -168,7 +169,7 @@ func (t *tenantHandlers) addPods(p *pipeline.Pipeline[tenant]) {
 	t.Login = pipeline.Add(p, storage.GrantLogin(t.Placement, t.store, t.claim, t.storeCertificate, t.retainedKeys))
 	pipeline.Add(p, storage.EraseData(t.dataStores))
 
-	t.shares = pipeline.Add(p, quota.Quotas(t.store))
+	t.shares = pipeline.Add(p, quota.Quotas{Placement: t.Placement, Stores: t.store, Claim: t.claim, Login: t.Login, Meter: t.Meter}.Handler())
 	pipeline.Add(p, quota.Limits(t.shares))
 
 	t.SupervisorImage = t.options.Image

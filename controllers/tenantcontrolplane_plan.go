@@ -75,7 +75,8 @@ func (t *tenantHandlers) standInForDatastore(p *pipeline.Pipeline[tenant], statu
 		return "", err
 	}
 	standIn(p, t.shares, func(ctx context.Context, pass *tenantPass) ([]quota.Share, error) {
-		return quota.AssumeQuotas(ctx, pass, t.store.Value(), status.Report)
+		shares, changed, err := quota.AssumeQuotas(ctx, pass, t.store.Value(), status.Report)
+		return shares, cmp.Or(err, wouldWrite(pass, changed))
 	})
 	standIn(p, t.recordedUse, func(_ context.Context, pass *tenantPass) (none pipeline.None, _ error) {
 		return none, wouldWrite(pass, t.Login.Changed() || t.pods.Value().Upgrading())

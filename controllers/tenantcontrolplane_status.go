@@ -16,6 +16,7 @@ import (
 	"tenon.dev/tenon/internal/resources"
 	"tenon.dev/tenon/internal/resources/tenant/config"
 	"tenon.dev/tenon/internal/resources/tenant/controlplane"
+	"tenon.dev/tenon/internal/resources/tenant/quota"
 	"tenon.dev/tenon/internal/resources/tenant/rotation"
 	"tenon.dev/tenon/internal/resources/tenantdata"
 )
@@ -28,6 +29,7 @@ var tenantNotices = map[string]string{
 	v1alpha1.ConditionSourceKept:    corev1.EventTypeNormal,
 	v1alpha1.ConditionBackupFailing: corev1.EventTypeWarning,
 	v1alpha1.ConditionRootExpiring:  corev1.EventTypeWarning,
+	v1alpha1.ConditionStorageFull:   corev1.EventTypeWarning,
 }
 
 // summarize fills in a tenant's status. It looks at the pods itself, because a tenant may well be serving
@@ -46,9 +48,12 @@ func (t *tenantHandlers) summarize(ctx context.Context, pass *pipeline.Pass[tena
 		status.AdvertisedEndpoint = advertisedEndpoint(endpoint.Direct, t.advertised).String()
 	}
 	nameKubeconfigs(pass)
+	earlierData := status.Data
 	if placement, err := t.Placement.Get(); err == nil {
 		status.Data = placement.Status()
 	}
+	shares, _ := t.shares.Get() // Without them, status keeps the last size and quota.
+	quota.Report(pass, shares, earlierData)
 	status.Data.RelayImage = t.hub.AgentImage
 	if last, _ := t.lastBackup.Get(); last != nil {
 		status.LastBackup = last

@@ -28,7 +28,6 @@ import (
 	"tenon.dev/tenon/internal/resources/datastore"
 	"tenon.dev/tenon/internal/resources/storeaccess"
 	"tenon.dev/tenon/internal/resources/tenant/config"
-	"tenon.dev/tenon/internal/resources/tenant/leaders"
 	"tenon.dev/tenon/internal/utilities"
 )
 
@@ -48,7 +47,7 @@ func dataStoresToWatch(t tenant) []string {
 	return t.DataStores()
 }
 
-func (w watcher) tenants(ctx context.Context, engine *pipeline.Engine[tenant], routes *OptionalKind, leases *leaders.Monitor) error {
+func (w watcher) tenants(ctx context.Context, engine *pipeline.Engine[tenant], routes *OptionalKind, monitors ...monitor) error {
 	kind := &v1alpha1.TenantControlPlane{}
 	err := errors.Join(
 		index(ctx, w, kind, byDataStore, dataStoresToWatch),
@@ -79,14 +78,18 @@ func (w watcher) tenants(ctx context.Context, engine *pipeline.Engine[tenant], r
 		WatchesRawSource(w.referencedBy(&corev1.ConfigMap{}, &v1alpha1.TenantControlPlaneList{}, byConfigMap)).
 		WatchesRawSource(w.referencedBy(&corev1.Secret{}, &v1alpha1.TenantControlPlaneList{}, bySecret)).
 		WatchesRawSource(w.routes(routes)).
-		WatchesRawSource(lostLeases(leases)).
+		WatchesRawSource(inBackground(monitors)).
 		Complete(engine)
 }
 
-// lostLeases wakes a tenant whose controller manager or scheduler has stopped leading. No watch of this cluster shows that.
-func lostLeases(monitor *leaders.Monitor) source.Func {
+// A monitor runs until the context ends. It wakes tenants for what no watch of this cluster shows, such as a lost Lease or a new size.
+type monitor = func(ctx context.Context, wake func(client.ObjectKey))
+
+func inBackground(monitors []monitor) source.Func {
 	return func(ctx context.Context, queue requestQueue) error {
-		go monitor.Run(ctx, func(key client.ObjectKey) { queue.Add(reconcile.Request{NamespacedName: key}) })
+		for _, run := range monitors {
+			go run(ctx, func(key client.ObjectKey) { queue.Add(reconcile.Request{NamespacedName: key}) })
+		}
 		return nil
 	}
 }

@@ -145,6 +145,8 @@ var _ = DescribeTable("The API server takes good values, and names the field of 
 		values{"{replicas: 1}", "{mode: Deployment, replicas: 0}"}),
 	Entry(nil, tenantManifest, "spec.certificates.nodeValidity", values{"2m", "8760h"}, values{"1m", "1d"}),
 	Entry(nil, tenantManifest, "spec.certificates.caValidity", values{"1h", "876000h"}, values{"59m", "876001h"}),
+	Entry(nil, tenantManifest, "spec.storage.quota", values{"4Mi", "1G", "4194304", "1Ti"}, values{"0", "-1Gi", "100m", "4M", "8Ei", "big"}),
+	Entry(nil, managedManifest, "spec.tenantQuota", values{"4Mi", "1G", "4194304", "1Ti"}, values{"0", "-1Gi", "100m", "4M", "8Ei", "big"}),
 	Entry(nil, tenantManifest, "spec.certificates.keyAlgorithm", values{"RSA-4096"}, values{"RSA-1024"}),
 	Entry(nil, tenantManifest, "spec.certificates.validity", values{"10m", "1h30m", "87600h"}, values{"9m", "87601h", "1d", "-1h", `""`}),
 

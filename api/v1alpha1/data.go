@@ -11,7 +11,7 @@ import (
 // Storage limits how much a tenant may store.
 type Storage struct {
 	// Quota is the total size of the objects that the tenant may store in its DataStore. At the quota, writes that add
-	// data are refused. The default is the DataStore's `tenantQuota`.
+	// data are refused. It must be from 4Mi to 1Ti. The default is the DataStore's `tenantQuota`.
 	// +optional
 	Quota *resource.Quantity `json:"quota,omitempty"`
 }
@@ -37,10 +37,11 @@ type DataStatus struct {
 	DataStore string `json:"dataStore,omitempty"`
 
 	// Size is the total size of the objects that the tenant stores in that DataStore. It leaves out their history.
+	// It is accurate to a few percent.
 	// +optional
 	Size *resource.Quantity `json:"size,omitempty"`
 
-	// Quota is the size at which writes that add data are refused.
+	// Quota is the size at which writes that add data are refused. It is absent while the tenant has no quota yet.
 	// +optional
 	Quota *resource.Quantity `json:"quota,omitempty"`
 

@@ -389,6 +389,10 @@ spec:
                 maxLength: 64
                 pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                 x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: must be from 4Mi to 1Ti
+                  rule: isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('4Mi'))
+                    && !quantity(string(self)).isGreaterThan(quantity('1Ti'))
               tlsConfig:
                 description: TLSConfig holds the certificates for connecting to an
                   external datastore. It is required with `endpoints`.

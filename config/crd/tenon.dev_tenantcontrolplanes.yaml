@@ -5721,10 +5721,15 @@ spec:
                     - type: string
                     description: Quota is the total size of the objects that the tenant
                       may store in its DataStore. At the quota, writes that add data
-                      are refused. The default is the DataStore's `tenantQuota`.
+                      are refused. It must be from 4Mi to 1Ti. The default is the
+                      DataStore's `tenantQuota`.
                     maxLength: 64
                     pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                     x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be from 4Mi to 1Ti
+                      rule: isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('4Mi'))
+                        && !quantity(string(self)).isGreaterThan(quantity('1Ti'))
                 type: object
               writePermissions:
                 description: WritePermissions make the tenant refuse its users' writes,
@@ -5886,7 +5891,7 @@ spec:
                     - type: integer
                     - type: string
                     description: Quota is the size at which writes that add data are
-                      refused.
+                      refused. It is absent while the tenant has no quota yet.
                     maxLength: 64
                     pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                     x-kubernetes-int-or-string: true
@@ -5900,7 +5905,8 @@ spec:
                     - type: integer
                     - type: string
                     description: Size is the total size of the objects that the tenant
-                      stores in that DataStore. It leaves out their history.
+                      stores in that DataStore. It leaves out their history. It is
+                      accurate to a few percent.
                     maxLength: 64
                     pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                     x-kubernetes-int-or-string: true

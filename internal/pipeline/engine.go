@@ -215,4 +215,7 @@ func (e *Engine[O]) forget(key client.ObjectKey) {
 	defer e.mutex.Unlock()
 	delete(e.memories, key)
 	e.Metrics.forget(e.Kind.Name, key)
+	if e.Kind.Forget != nil {
+		e.Kind.Forget(key)
+	}
 }

@@ -30,6 +30,8 @@ type Kind[O Owner] struct {
 	BeforeCleanUp func(context.Context, *Pass[O]) error
 	// AfterStatusUpdate, if set, runs once a change of status is stored.
 	AfterStatusUpdate func(pass *Pass[O], before O)
+	// Forget, if set, runs when an owner is gone, even if its finalizer was removed by force. It drops what is kept outside the engine.
+	Forget func(client.ObjectKey)
 }
 
 // Summary fills in a kind's own part of status. The handlers' rows and the engine's conditions are already there.

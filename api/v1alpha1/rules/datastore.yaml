@@ -64,6 +64,12 @@ DataStoreSpec.Endpoints[]:
       && int(self.find('[0-9]+$')) <= 65535
     message: must be host:port, with no scheme, and an IPv6 address in brackets
 
+DataStoreSpec.TenantQuota:
+  - rule: |
+      isQuantity(string(self))
+      && !quantity(string(self)).isLessThan(quantity('4Mi')) && !quantity(string(self)).isGreaterThan(quantity('1Ti'))
+    message: must be from 4Mi to 1Ti
+
 ManagedEtcd:
   # The field's own rule, self == oldSelf, runs only when the field is set both before and after an update.
   - rule: |

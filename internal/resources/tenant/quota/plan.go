@@ -15,7 +15,10 @@ const assumedCapacity = 2 << 30
 
 // AssumeQuotas stands in for Quotas in a plan, which can't reach a datastore.
 // It assumes that the limits stay as they are, except for a quota that a user has changed since the last report.
-func AssumeQuotas(ctx context.Context, pass *pass, stores storage.Stores, lastReport v1alpha1.Report) (shares []Share, _ error) {
+// It returns changed if the operator would write the tenant's ownership record.
+func AssumeQuotas(
+	ctx context.Context, pass *pass, stores storage.Stores, lastReport v1alpha1.Report,
+) (shares []Share, changed bool, _ error) {
 	for i, access := range stores.All() {
 		capacity := int64(assumedCapacity)
 		if reported := access.DataStore.Status.Capacity; reported != nil {
@@ -23,20 +26,19 @@ func AssumeQuotas(ctx context.Context, pass *pass, stores storage.Stores, lastRe
 		}
 		shares = append(shares, newShare(pass.Owner, access.DataStore, i == 0, capacity))
 	}
+	changed = lastReport.Resource(resourceQuota).Checksum != explicitChecksum(shares)
 	file := &corev1.ConfigMap{}
 	if found, err := pass.Find(ctx, pass.Key(limits.Resource), file); !found {
-		return shares, err
+		return shares, changed, err
 	}
-	current, _ := limits.Parse([]byte(file.Data[limits.FileName])) // The operator would write a damaged file again.
-	if len(current) != len(shares) {
-		return shares, nil
-	}
-	isEdited := lastReport.Resource(resourceQuota).Checksum != explicitChecksum(shares)
-	for i := range shares {
-		shares[i].WriteBytesPerSecond = current[i].WriteBytesPerSecond
-		if !isEdited {
-			shares[i].QuotaBytes = current[i].QuotaBytes
+	// The operator would write a damaged file again.
+	if current, _ := limits.Parse([]byte(file.Data[limits.FileName])); len(current) == len(shares) {
+		for i := range shares {
+			shares[i].writeRate = current[i].WriteBytesPerSecond
+			if !changed {
+				shares[i].quota = current[i].QuotaBytes
+			}
 		}
 	}
-	return shares, nil
+	return shares, changed, nil
 }

@@ -5,14 +5,15 @@ import (
 	"strconv"
 
 	"tenon.dev/tenon/api/v1alpha1"
-	"tenon.dev/tenon/internal/storageproxy/limits"
+	"tenon.dev/tenon/internal/datastore"
+	"tenon.dev/tenon/internal/datastore/meter"
 	"tenon.dev/tenon/internal/utilities"
 )
 
 const (
 	// sharesPerStore is how many tenants at the default quota add up to a DataStore's capacity.
 	sharesPerStore = 8
-	// smallestQuota is also the least that the API accepts. A tenant stores about 1 MiB before its first user arrives.
+	// smallestQuota is also the least that the API accepts. It leaves room for the objects that Kubernetes itself creates.
 	smallestQuota = 4 << 20
 	// historySeconds is the longest that a managed etcd keeps a write in its history.
 	historySeconds = 600
@@ -20,30 +21,45 @@ const (
 	slowestWriteRate = 64 << 10
 )
 
-// Share is what a tenant may do in one DataStore. All sizes are in bytes.
+// Share is what a tenant may do in one DataStore, and how much it stores there. All sizes are in bytes.
 type Share struct {
-	limits.Limits
-	DataStore string
-
+	dataStore string
+	capacity  int64
 	// explicit is the quota that a user has set, or zero.
 	explicit int64
+	// quota is zero while the tenant has none.
+	quota int64
+	// writeRate is in bytes a second.
+	writeRate int64
+
+	reading meter.Reading
+	// hasProxy is set if all of the tenant's pods have the storage proxy.
+	hasProxy bool
+	readOnly bool
 }
 
 // newShare gives the tenant a write rate that keeps its history within an eighth of the capacity, whatever its quota is.
 func newShare(tenant tenant, store *v1alpha1.DataStore, isMain bool, capacity int64) Share {
-	share := Share{DataStore: store.Name, explicit: explicitQuota(tenant, store, isMain)}
-	share.QuotaBytes = cmp.Or(share.explicit, max(capacity/sharesPerStore, smallestQuota))
-	share.WriteBytesPerSecond = max(capacity/sharesPerStore/historySeconds, slowestWriteRate)
+	share := Share{dataStore: store.Name, capacity: capacity, explicit: explicitQuota(tenant, store, isMain)}
+	share.quota = share.quotaWith(0)
+	share.writeRate = max(capacity/sharesPerStore/historySeconds, slowestWriteRate)
 	return share
 }
 
-// explicitChecksum changes when a user sets, changes or removes a quota.
-func explicitChecksum(shares []Share) string {
-	var quotas []string
-	for _, share := range shares {
-		quotas = append(quotas, strconv.FormatInt(share.explicit, 10))
+func (s Share) defaultQuota() int64 {
+	return max(s.capacity/sharesPerStore/mebibyte*mebibyte, smallestQuota)
+}
+
+// quotaWith returns the quota for a floor. A floor counts only while no user has set a quota.
+func (s Share) quotaWith(floor int64) int64 { return cmp.Or(s.explicit, max(s.defaultQuota(), floor)) }
+
+// within returns the share under an allowance. Until an allowance has a quota, nothing says that the data fits the default one.
+func (s Share) within(allowance datastore.Allowance) Share {
+	s.quota, s.readOnly = s.explicit, allowance.ReadOnly
+	if allowance.Quota > 0 {
+		s.quota = s.quotaWith(allowance.Floor)
 	}
-	return utilities.Checksum(quotas...)
+	return s
 }
 
 // explicitQuota returns the quota that a user has set for a tenant in a DataStore, or zero.
@@ -55,4 +71,13 @@ func explicitQuota(tenant tenant, store *v1alpha1.DataStore, isMain bool) int64 
 		return store.Spec.TenantQuota.Value()
 	}
 	return 0
+}
+
+// explicitChecksum changes when a user sets, changes or removes a quota.
+func explicitChecksum(shares []Share) string {
+	var quotas []string
+	for _, share := range shares {
+		quotas = append(quotas, strconv.FormatInt(share.explicit, 10))
+	}
+	return utilities.Checksum(quotas...)
 }
