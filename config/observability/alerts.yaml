@@ -76,3 +76,46 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The handler {{ $labels.resource }} of {{ $labels.kind }} keeps failing
+      - alert: TenonTenantStorageFull
+        expr: max by (namespace, name, reason) (tenon_condition{condition="StorageFull"}) == 1
+        for: 2m
+        # A tenant at its quota drops below it for a moment whenever an Event expires.
+        keep_firing_for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Tenant {{ $labels.namespace }}/{{ $labels.name }} has reached its storage quota, and can't add data
+      - alert: TenonTenantNearQuota
+        expr: max by (datastore, namespace, name) (tenon_tenant_storage_bytes / tenon_tenant_storage_quota_bytes) > 0.8
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            Tenant {{ $labels.namespace }}/{{ $labels.name }} has used {{ $value | humanizePercentage }}
+            of its quota in DataStore {{ $labels.datastore }}
+      - alert: TenonTenantLarge
+        expr: >-
+          max by (datastore, namespace, name) (tenon_tenant_storage_bytes)
+          / on (datastore) group_left max by (datastore) (tenon_datastore_capacity_bytes) > 0.25
+          and on (datastore) count by (datastore) (max by (datastore, namespace, name) (tenon_tenant_storage_bytes)) > 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            Tenant {{ $labels.namespace }}/{{ $labels.name }} takes {{ $value | humanizePercentage }}
+            of the shared DataStore {{ $labels.datastore }}
+      - alert: TenonTenantBusy
+        expr: >-
+          max by (datastore, namespace, name)
+          (rate(tenon_tenant_storage_written_bytes_total[5m]) / tenon_tenant_storage_write_limit_bytes_per_second) > 0.8
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Tenant {{ $labels.namespace }}/{{ $labels.name }} writes to DataStore {{ $labels.datastore }} about as fast as it may
+      - alert: TenonDataStoreFilling
+        expr: >-
+          sum by (datastore) (max by (datastore, namespace, name) (tenon_tenant_storage_bytes))
+          / max by (datastore) (tenon_datastore_capacity_bytes) > 0.5
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The tenants of DataStore {{ $labels.datastore }} store {{ $value | humanizePercentage }} of its capacity

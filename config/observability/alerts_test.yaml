@@ -88,3 +88,37 @@ tests:
           - exp_labels: {severity: warning, kind: TenantControlPlane, namespace: team, name: edited, reason: Invalid}
             exp_annotations:
               summary: TenantControlPlane team/edited has stalled with the reason Invalid, and needs a person
+  # Storage. The tenant "alone" has a DataStore to itself, and "unlimited" has no quota yet.
+  - interval: 1m
+    input_series:
+      - {series: 'leader_election_master_status{name="tenon"}', values: 1x30}
+      - {series: 'tenon_datastore_capacity_bytes{datastore="shared"}', values: 1000x30}
+      - {series: 'tenon_datastore_capacity_bytes{datastore="own"}', values: 1000x30}
+      - {series: 'tenon_tenant_storage_bytes{datastore="shared", namespace="team", name="large"}', values: 300x30}
+      - {series: 'tenon_tenant_storage_quota_bytes{datastore="shared", namespace="team", name="large"}', values: 500x30}
+      - {series: 'tenon_tenant_storage_bytes{datastore="shared", namespace="team", name="near"}', values: 90x30}
+      - {series: 'tenon_tenant_storage_quota_bytes{datastore="shared", namespace="team", name="near"}', values: 100x30}
+      - {series: 'tenon_tenant_storage_bytes{datastore="shared", name="unlimited"}', values: 200x30}
+      - {series: 'tenon_tenant_storage_bytes{datastore="own", name="alone"}', values: 400x30}
+      - {series: 'tenon_condition{name="full", condition="StorageFull", reason="QuotaReached"}', values: 1x23 stale 1x5}
+      - {series: 'tenon_condition{name="was-full", condition="StorageFull", reason="QuotaReached"}', values: 1x10 stale}
+      - {series: 'tenon_tenant_storage_written_bytes_total{datastore="shared", name="busy"}', values: 0+600x30}
+      - {series: 'tenon_tenant_storage_write_limit_bytes_per_second{datastore="shared", name="busy"}', values: 10x30}
+      - {series: 'tenon_tenant_storage_written_bytes_total{datastore="shared", name="bursty"}', values: 0+60x20 9000+60x9}
+      - {series: 'tenon_tenant_storage_write_limit_bytes_per_second{datastore="shared", name="bursty"}', values: 10x30}
+    promql_expr_test:
+      - expr: count by (alertname, datastore, name) (ALERTS{alertstate="firing"})
+        eval_time: 25m
+        exp_samples:
+          - {labels: '{alertname="TenonTenantStorageFull", name="full"}', value: 1}
+          - {labels: '{alertname="TenonTenantNearQuota", datastore="shared", name="near"}', value: 1}
+          - {labels: '{alertname="TenonTenantLarge", datastore="shared", name="large"}', value: 1}
+          - {labels: '{alertname="TenonTenantBusy", datastore="shared", name="busy"}', value: 1}
+          - {labels: '{alertname="TenonDataStoreFilling", datastore="shared"}', value: 1}
+    alert_rule_test:
+      - alertname: TenonTenantLarge
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: warning, datastore: shared, namespace: team, name: large}
+            exp_annotations:
+              summary: Tenant team/large takes 30% of the shared DataStore shared
