@@ -10,6 +10,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"tenon.dev/tenon/api/v1alpha1"
@@ -56,7 +57,7 @@ func dataStoreSpecs() {
 		store.WaitForMembers(ctx, 3, marker, tenant.WriteMarker(ctx))
 	})
 
-	It("serves a tenant from an external etcd, and leaves nothing of it there", func(ctx context.Context) {
+	It("serves a tenant from an external etcd within its quota, and leaves nothing of it there", func(ctx context.Context) {
 		namespace, endpoint, keys := cluster.NewNamespace(ctx), cluster.FreeAddress(), cluster.NewPKI("root")
 		etcd := startExternalEtcd(ctx, endpoint, keys)
 		store := cluster.NewDataStore(ctx, v1alpha1.DataStoreSpec{
@@ -67,13 +68,16 @@ func dataStoreSpecs() {
 			},
 		})
 		store.WaitForReady(ctx)
-		tenant := cluster.NewTenant(ctx, namespace, "outside", rig.On(store), rig.Replicas(1))
+		tenant := cluster.NewTenant(ctx, namespace, "outside", rig.On(store), rig.Replicas(1), func(spec *v1alpha1.TenantControlPlaneSpec) {
+			spec.Storage.Quota = new(resource.MustParse("16Mi"))
+		})
 		// The tenant's finalizer needs etcd, which stops when this spec ends.
 		DeferCleanup(tenant.EnsureDeleted)
 		tenant.WaitForReady(ctx)
 		marker, login := tenant.WriteMarker(ctx), tenant.Login(ctx)
 		Expect(login.EtcdEntries(ctx, etcd)).To(ContainElement(marker.Key))
 		Expect(login.EtcdEntries(ctx, defaultStore.Admin(ctx))).To(BeEmpty())
+		fillAndEmpty(ctx, tenant)
 
 		tenant.Delete(ctx)
 		Expect(login.EtcdEntries(ctx, etcd)).To(BeEmpty())

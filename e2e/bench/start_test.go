@@ -40,12 +40,21 @@ func bareStart(ctx context.Context) time.Duration {
 	defer stopEtcd()
 	waitForAnswer(ctx, &rest.Config{Host: etcd}, "/readyz")
 
+	flags, admin := bareAPIServer("--etcd-servers=" + etcd)
+	start := time.Now()
+	stop := rig.Start("kube-apiserver", flags...)
+	defer stop()
+	waitForAnswer(ctx, admin, "/readyz")
+	return time.Since(start)
+}
+
+// bareAPIServer returns the flags of a plain kube-apiserver, and the configuration of its administrator.
+func bareAPIServer(etcdFlags ...string) (flags []string, admin *rest.Config) {
 	keys, signingKey := cluster.NewPKI("admin", "system:masters"), rig.TempFile(rig.Must(kubeadm.NewServiceAccountKey()))
 	address := cluster.FreeAddress()
 	host, port, err := net.SplitHostPort(address)
 	Expect(err).NotTo(HaveOccurred())
-	flags := []string{
-		"--etcd-servers=" + etcd,
+	flags = []string{
 		"--bind-address=" + host,
 		"--secure-port=" + port,
 		"--service-cluster-ip-range=10.96.0.0/16",
@@ -57,15 +66,10 @@ func bareStart(ctx context.Context) time.Duration {
 		"--service-account-key-file=" + signingKey,
 		"--service-account-signing-key-file=" + signingKey,
 	}
-	admin := &rest.Config{Host: "https://" + address, TLSClientConfig: rest.TLSClientConfig{
+	admin = &rest.Config{Host: "https://" + address, TLSClientConfig: rest.TLSClientConfig{
 		CAData: keys.CA.Certificate, CertData: keys.Admin.Certificate, KeyData: keys.Admin.Key,
 	}}
-
-	start := time.Now()
-	stop := rig.Start("kube-apiserver", flags...)
-	defer stop()
-	waitForAnswer(ctx, admin, "/readyz")
-	return time.Since(start)
+	return append(flags, etcdFlags...), admin
 }
 
 // tenantStart times a tenant with one replica, and leaves the machine idle again.

@@ -70,6 +70,8 @@ var _ = Describe("Tenon", func() {
 	It("runs twenty tenants", measureRunning)
 	It("provisions a fleet", measureFleet)
 	It("copies a tenant's data", Label("data"), measureCopy)
+	It("adds little to a write's latency", Label("isolation"), measureProxy)
+	It("protects a tenant from a noisy neighbour", Label("isolation"), measureNoisyNeighbour)
 	It("registers clusters", Label("hub"), measureHub)
 })
 

@@ -27,7 +27,7 @@ const (
 )
 
 // savings are for how long each budget can be saved up, and then spent at once. That for added bytes covers a default quota.
-var savings = [budgetCount]time.Duration{addedBytes: 10 * time.Minute, rewrittenBytes: 150 * time.Second, leaseBytes: 30 * time.Second}
+var savings = [budgetCount]time.Duration{addedBytes: 11 * time.Minute, rewrittenBytes: 3 * time.Minute, leaseBytes: 30 * time.Second}
 
 // largestLease is twice the size of a Lease that Kubernetes itself writes. A larger one counts as any other object.
 const largestLease = 1536
@@ -100,17 +100,20 @@ func (a *account) setLimits(limits limits.Limits, now time.Time) {
 	a.noteIfAtQuota(now)
 }
 
-// sizeOf returns the size that a key would have after a write, and the size that it has now.
-func (a *account) sizeOf(put put) (after, before int64) {
-	return int64(len(bytes.TrimPrefix(put.key, a.prefix)) + put.valueSize), int64(a.sizes[maphash.Bytes(a.seed, put.key)])
+// sizeAfter returns the size that a key has after a write.
+func (a *account) sizeAfter(put put) int64 {
+	return int64(len(bytes.TrimPrefix(put.key, a.prefix)) + put.valueSize)
 }
+
+// reportedSize returns a key's size as the meter has last reported it, or zero if the key doesn't exist.
+func (a *account) reportedSize(key []byte) int64 { return int64(a.sizes[maphash.Bytes(a.seed, key)]) }
 
 func (a *account) isLease(put put) bool {
 	return put.valueSize <= largestLease && bytes.HasPrefix(bytes.TrimPrefix(put.key, a.prefix), []byte("/leases/"))
 }
 
-func (a *account) costOf(put put) cost {
-	after, before := a.sizeOf(put)
+func (a *account) costOf(put put, before int64) cost {
+	after := a.sizeAfter(put)
 	cost := cost{growth: max(0, after-before)}
 	if a.isLease(put) {
 		cost.bytes[leaseBytes] = after
@@ -156,7 +159,7 @@ func (a *account) applyEvents(events []*mvccpb.Event, now time.Time) {
 			continue
 		}
 		written := put{event.Kv.Key, len(event.Kv.Value)}
-		for budget, spent := range a.costOf(written).bytes {
+		for budget, spent := range a.costOf(written, a.reportedSize(written.key)).bytes {
 			if limiter := a.budgets[budget]; limiter != nil {
 				limiter.ReserveN(now, int(spent))
 			}
@@ -168,9 +171,8 @@ func (a *account) applyEvents(events []*mvccpb.Event, now time.Time) {
 }
 
 func (a *account) store(put put) {
-	after, before := a.sizeOf(put)
-	a.sizes[maphash.Bytes(a.seed, put.key)] = int32(after)
-	a.total += after - before
+	a.total += a.sizeAfter(put) - a.reportedSize(put.key)
+	a.sizes[maphash.Bytes(a.seed, put.key)] = int32(a.sizeAfter(put))
 }
 
 func (a *account) noteIfAtQuota(now time.Time) {

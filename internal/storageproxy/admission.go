@@ -1,6 +1,7 @@
 package storageproxy
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"slices"
@@ -21,6 +22,12 @@ const (
 	reserveBytesPerSecond = 64
 )
 
+// A large write must leave some of its budget, so a client that rewrites large objects doesn't hold up the tenant's controllers.
+const (
+	smallWrite         = 32 << 10
+	leftForSmallWrites = 30 * time.Second
+)
+
 const (
 	// quotaPatience is how long a write waits before it is refused for the quota. That lets the meter report a deletion that has
 	// just happened, and slows down a client that retries at once.
@@ -38,6 +45,7 @@ const (
 // reservation holds the cost of a write from its admission until the meter reports the write.
 type reservation struct {
 	cost
+	puts []put
 	// revision and expires are zero until the datastore has answered.
 	revision int64
 	expires  time.Time
@@ -75,14 +83,13 @@ func (a *account) startWaiting(puts []put) (mayWait bool, stop func()) {
 	for _, put := range puts {
 		size += int64(put.valueSize)
 	}
-	change := func(bytes int64) int64 {
+	change := func(by int64) int64 {
 		a.mutex.Lock()
 		defer a.mutex.Unlock()
-		a.waitingBytes += bytes
+		a.waitingBytes += by
 		return a.waitingBytes
 	}
-	const alwaysMayWait = 32 << 10
-	return change(size) <= maxWaitingBytes || size <= alwaysMayWait, func() { change(-size) }
+	return change(size) <= maxWaitingBytes || size <= smallWrite, func() { change(-size) }
 }
 
 // reserve judges a request's writes once.
@@ -98,30 +105,46 @@ func (a *account) reserve(puts []put, now time.Time) (*reservation, *refusal) {
 		unreported.add(reserved.cost)
 	}
 	for _, put := range puts {
-		if size := a.total + unreported.growth + wanted.growth; !a.fitsQuota(put, size, now) {
+		before := a.latestSize(put.key)
+		if size := a.total + unreported.growth + wanted.growth; !a.fitsQuota(put, before, size, now) {
 			return nil, &refusal{patience: quotaPatience, message: fmt.Sprintf(
 				"this cluster's storage is full: it stores %s, and its quota is %s. "+
 					"Delete objects to make room, or ask the cluster's provider to raise spec.storage.quota of its TenantControlPlane",
 				mebibytes(size), mebibytes(a.limits.QuotaBytes))}
 		}
-		wanted.add(a.costOf(put))
+		wanted.add(a.costOf(put, before))
 	}
 	for budget, spent := range wanted.bytes {
-		if spent > 0 && a.budgets[budget].TokensAt(now) < float64(unreported.bytes[budget]+spent) {
+		available := int64(a.budgets[budget].TokensAt(now)) - unreported.bytes[budget]
+		if spent > smallWrite {
+			available -= a.limits.WriteBytesPerSecond * int64(leftForSmallWrites.Seconds())
+		}
+		if spent > 0 && spent > available {
 			return nil, &refusal{patience: ratePatience, message: fmt.Sprintf(
 				"this cluster writes faster than its limit of %d KiB a second. Every update stores the whole object again, "+
 					"so write less often or make the objects smaller, and try again", a.limits.WriteBytesPerSecond>>10)}
 		}
 	}
-	reserved := &reservation{cost: wanted}
+	reserved := &reservation{cost: wanted, puts: puts}
 	a.reservations = append(a.reservations, reserved)
 	return reserved, nil
 }
 
+// latestSize returns a key's size, including this pod's writes that the meter has yet to report.
+func (a *account) latestSize(key []byte) int64 {
+	for _, reserved := range slices.Backward(a.reservations) {
+		for _, put := range reserved.puts {
+			if reserved.revision != 0 && bytes.Equal(put.key, key) {
+				return a.sizeAfter(put)
+			}
+		}
+	}
+	return a.reportedSize(key)
+}
+
 // fitsQuota reports whether a tenant of the given size may write a key. The write that takes it past its quota is the last one that may.
-func (a *account) fitsQuota(put put, size int64, now time.Time) bool {
-	after, before := a.sizeOf(put)
-	exists, growth := before > 0, after-before
+func (a *account) fitsQuota(put put, sizeOfKey, size int64, now time.Time) bool {
+	exists, growth := sizeOfKey > 0, a.sizeAfter(put)-sizeOfKey
 	switch {
 	case !a.counted, size < a.limits.QuotaBytes, growth <= 0, exists && a.isLease(put):
 		return true
@@ -153,4 +176,4 @@ func (a *account) settle(reserved *reservation, revision int64, now time.Time) {
 	}
 }
 
-func mebibytes(bytes int64) string { return fmt.Sprintf("%.1f MiB", float64(bytes)/(1<<20)) }
+func mebibytes(size int64) string { return fmt.Sprintf("%.1f MiB", float64(size)/(1<<20)) }

@@ -67,10 +67,10 @@ func ParseArgs(args []string) (config Config, _ error) {
 		return nil
 	})
 	if err := flags.Parse(args); err != nil {
-		return config, err
+		return Config{}, err
 	}
 	if config.Prefix == "" || config.LimitsFile == "" || len(config.Datastores) == 0 || flags.NArg() > 0 {
-		return config, errors.New("usage: " + Name + " --prefix=PREFIX --limits-file=FILE --datastore=JSON...")
+		return Config{}, errors.New("usage: " + Name + " --prefix=PREFIX --limits-file=FILE --datastore=JSON...")
 	}
 	return config, nil
 }
