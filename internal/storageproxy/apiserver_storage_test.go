@@ -2,6 +2,7 @@ package storageproxy_test
 
 import (
 	"context"
+	"fmt"
 	"strconv"
 	"sync"
 	"testing"
@@ -81,12 +82,16 @@ var testsOfBoth = map[string]storageTest{
 	"WatchDeleteEventObjectHaveLatestRV": needsOnlyTheStore(storagetesting.RunTestWatchDeleteEventObjectHaveLatestRV),
 	"WatchInitializationSignal":          needsOnlyTheStore(storagetesting.RunTestWatchInitializationSignal),
 	"InitialEventsBackwardCompatibility": needsOnlyTheStore(storagetesting.RunSendInitialEventsBackwardCompatibility),
-	"WatchSemantics":                     needsOnlyTheStore(storagetesting.RunWatchSemantics),
-	"WatchSemanticInitialEventsExtended": needsOnlyTheStore(storagetesting.RunWatchSemanticInitialEventsExtended),
-	"WatchListMatchSingle":               needsOnlyTheStore(storagetesting.RunWatchListMatchSingle),
 	"WatchDispatchBookmarkEvents": func(ctx context.Context, t *testing.T, s *apiServerStorage) {
 		storagetesting.RunTestWatchDispatchBookmarkEvents(ctx, t, s, s.cached)
 	},
+}
+
+// testsOfFeatureGates also run with and without a watch cache. They set feature gates, so each must run alone.
+var testsOfFeatureGates = map[string]storageTest{
+	"WatchSemantics":                     needsOnlyTheStore(storagetesting.RunWatchSemantics),
+	"WatchSemanticInitialEventsExtended": needsOnlyTheStore(storagetesting.RunWatchSemanticInitialEventsExtended),
+	"WatchListMatchSingle":               needsOnlyTheStore(storagetesting.RunWatchListMatchSingle),
 }
 
 var testsWithoutCache = map[string]storageTest{
@@ -120,25 +125,27 @@ var testsWithCache = map[string]storageTest{
 // TestAPIServerStorage runs the storage tests of k8s.io/apiserver through a proxy that has limits and a revision offset.
 // It leaves out the tests of undecodable objects, which need the internals of package etcd3 and ask nothing new of the datastore.
 func TestAPIServerStorage(t *testing.T) {
-	// The tests mostly wait, so more of them run at once than t.Parallel would allow.
-	const atOnce = 8
 	var running sync.WaitGroup
-	slots := make(chan struct{}, atOnce)
-	run := func(group string, cached bool, tests map[string]storageTest) {
+	start := func(slots chan struct{}, cached bool, tests map[string]storageTest) {
 		for name, test := range tests {
+			slots <- struct{}{}
 			running.Go(func() {
-				slots <- struct{}{}
 				defer func() { <-slots }()
-				t.Run(group+"/"+name, func(t *testing.T) {
+				t.Run(fmt.Sprintf("%s with cache=%t", name, cached), func(t *testing.T) {
 					test(t.Context(), t, newAPIServerStorage(t, cached, name))
 				})
 			})
 		}
 	}
-	run("etcd", false, testsOfBoth)
-	run("etcd", false, testsWithoutCache)
-	run("watch cache", true, testsOfBoth)
-	run("watch cache", true, testsWithCache)
+	// The tests mostly wait, so more of them run at once than t.Parallel would allow.
+	many, one := make(chan struct{}, 8), make(chan struct{}, 1)
+	start(many, true, testsWithCache)
+	start(many, true, testsOfBoth)
+	start(many, false, testsWithoutCache)
+	start(many, false, testsOfBoth)
+	running.Wait()
+	start(one, true, testsOfFeatureGates)
+	start(one, false, testsOfFeatureGates)
 	running.Wait()
 }
 
