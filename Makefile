@@ -20,7 +20,7 @@ GENERATED := api/v1alpha1/zz_generated.deepcopy.go config/crd config/rbac/role.y
 GENERATE_INTO := $(CURDIR)
 
 .PHONY: help build install image push dist demo
-.PHONY: test race test-programs e2e e2e-upgrade e2e-slow e2e-versions bench lint vet cross generate verify
+.PHONY: test race test-programs e2e e2e-upgrade e2e-slow e2e-versions conformance bench lint vet cross generate verify
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -73,6 +73,9 @@ e2e-upgrade: build ## Run only the upgrade from the first release, which `make e
 
 e2e-versions: build ## Provision and upgrade through the newer Kubernetes releases (Linux, root; slow)
 	hack/e2e-versions.sh
+
+conformance: build ## Run Kubernetes' conformance tests against a tenant: make conformance FOCUS=sig-api-machinery (Linux, root; slow)
+	hack/conformance.sh
 
 bench: build ## Run the benchmarks in a sandbox (Linux, root)
 	hack/bench.sh

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
+	"slices"
 
 	"golang.org/x/mod/semver"
 )
@@ -24,7 +25,9 @@ type build struct {
 	// ownFiles are source files of Tenon, by their paths in its module. With any, the scratch module takes that module's name.
 	ownFiles map[string][]byte
 	packages []string
-	ldflags  string
+	// tests are packages whose tests are compiled too. Each becomes a program called NAME.test, so output must be a folder.
+	tests   []string
+	ldflags string
 	// reuseOwnModules builds with the module versions that the running program was built with, which Go has already compiled.
 	reuseOwnModules bool
 }
@@ -57,9 +60,13 @@ func (b build) run(ctx context.Context, output, scratch string) error {
 		edit = append(edit, "-replace="+r)
 	}
 	// Pass no compiler flags, so that Go's build cache is shared with every other build.
-	compile := []string{"build", "-mod=mod", "-buildvcs=false", "-ldflags=-s -w " + b.ldflags, "-o", output}
+	flags := []string{"-mod=mod", "-buildvcs=false", "-ldflags=-s -w " + b.ldflags, "-o", output}
 
-	for _, args := range [][]string{{"mod", "init", "scratch"}, edit, append(compile, b.packages...)} {
+	commands := [][]string{{"mod", "init", "scratch"}, edit}
+	if len(b.tests) > 0 {
+		commands = append(commands, slices.Concat([]string{"test", "-c", "-vet=off"}, flags, b.tests))
+	}
+	for _, args := range append(commands, slices.Concat([]string{"build"}, flags, b.packages)) {
 		if _, err := goTool(ctx, scratch, args...); err != nil {
 			return err
 		}

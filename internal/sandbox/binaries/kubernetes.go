@@ -23,8 +23,8 @@ var releasePattern = regexp.MustCompile(`^v1\.(\d+)\.\d+$`)
 // On Linux, the folder also has kubelet, kube-proxy and kubeadm.
 // The programs come from conda-forge if micromamba is on PATH and finds them. Otherwise they are built from source.
 func Kubernetes(ctx context.Context, version string, progress io.Writer) (dir string, err error) {
-	if !releasePattern.MatchString(version) {
-		return "", fmt.Errorf("%q is not a Kubernetes release: write it like %s", version, DefaultKubernetes)
+	if err := checkRelease(version); err != nil {
+		return "", err
 	}
 	return cached(ctx, "kubernetes-"+version, progress, func(out, scratch string) error {
 		if onPath("micromamba") {
@@ -38,6 +38,13 @@ func Kubernetes(ctx context.Context, version string, progress io.Writer) (dir st
 		report(progress, "Building Kubernetes %s from source (once; about 10 minutes on two cores)", version)
 		return buildKubernetes(ctx, version, out, scratch)
 	})
+}
+
+func checkRelease(version string) error {
+	if !releasePattern.MatchString(version) {
+		return fmt.Errorf("%q is not a Kubernetes release: write it like %s", version, DefaultKubernetes)
+	}
+	return nil
 }
 
 func kubernetesPrograms() []string {
@@ -66,10 +73,16 @@ func installKubernetes(ctx context.Context, version, out, scratch string) error 
 }
 
 func buildKubernetes(ctx context.Context, version, out, scratch string) error {
-	b := build{require: "k8s.io/kubernetes@" + version, ldflags: versionFlags(version)}
+	var b build
 	for _, program := range kubernetesPrograms() {
 		b.packages = append(b.packages, "k8s.io/kubernetes/cmd/"+program)
 	}
+	return b.runWithKubernetes(ctx, version, out, scratch)
+}
+
+// runWithKubernetes compiles the packages with the module versions that a Kubernetes release requires.
+func (b build) runWithKubernetes(ctx context.Context, version, out, scratch string) error {
+	b.require, b.ldflags = "k8s.io/kubernetes@"+version, versionFlags(version)
 	goMod, err := downloadGoMod(ctx, b.require, scratch)
 	if err != nil {
 		return err

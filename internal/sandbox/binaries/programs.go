@@ -25,7 +25,7 @@ func Etcd(ctx context.Context, progress io.Writer) (path string, err error) {
 	})
 }
 
-// CoreDNS returns the path of a CoreDNS server. It has the plugins of kubeadm's Corefile, and the hosts and template plugins.
+// CoreDNS returns the path of a CoreDNS server. It has the plugins of kubeadm's Corefile, and the hosts, log and template plugins.
 // The remaining plugins are left out, because they need three cloud SDKs and take minutes to compile.
 func CoreDNS(ctx context.Context, progress io.Writer) (path string, err error) {
 	return program(ctx, "coredns", CoreDNSVersion, progress, build{
@@ -41,6 +41,7 @@ import (
 	_ "github.com/coredns/coredns/plugin/hosts"
 	_ "github.com/coredns/coredns/plugin/kubernetes"
 	_ "github.com/coredns/coredns/plugin/loadbalance"
+	_ "github.com/coredns/coredns/plugin/log"
 	_ "github.com/coredns/coredns/plugin/loop"
 	_ "github.com/coredns/coredns/plugin/metrics"
 	_ "github.com/coredns/coredns/plugin/ready"

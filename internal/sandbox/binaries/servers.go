@@ -93,7 +93,7 @@ func serverCacheDir() (string, error) {
 
 const machineRoot = "/"
 
-// An Installation is a folder that has a server's files in its usr subfolder.
+// An Installation is a folder that has a server's files where Debian puts them, mostly in its usr subfolder.
 type Installation struct {
 	root string
 }
@@ -103,7 +103,7 @@ func (i Installation) Program(name string) (string, error) {
 	if i.root == machineRoot && onPath(name) {
 		return exec.LookPath(name)
 	}
-	if found := i.glob("usr/*bin/"+name, "usr/lib/postgresql/*/bin/"+name); len(found) > 0 {
+	if found := i.glob("usr/*bin/"+name, "bin/"+name, "usr/lib/postgresql/*/bin/"+name); len(found) > 0 {
 		return found[0], nil
 	}
 	return "", fmt.Errorf("there is no program %s under %s", name, i.root)
