@@ -37,6 +37,8 @@ func (w *world) storeOn(ctx context.Context, driver v1alpha1.Driver) *owner {
 	if driver.SQL() {
 		sqlServers[driver].Start(ctx)
 		store.Spec = sqlServers[driver].Spec()
+		// The server keeps the reservations of earlier specs' tenants, which run no pods.
+		store.Spec.MaxConnections = 10_000
 	}
 	added := w.add(ctx, store)
 	w.disownsRecordsAtEnd(added)

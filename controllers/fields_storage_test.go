@@ -28,8 +28,8 @@ func sqlShowcase() showcase {
 		w.store = w.storeOn(ctx, postgreSQL)
 		return replicas(1)
 	}, []field{
-		gives(inDeployment+"extraArgs.kine", `["--datastore-max-open-connections=4"]`, argsOf("kine"),
-			And(ContainElement("--datastore-max-open-connections=4"), Not(ContainElement("--datastore-max-open-connections=16")))),
+		gives(inDeployment+"extraArgs.kine", `["--datastore-max-open-connections=6"]`, argsOf("kine"),
+			And(ContainElement("--datastore-max-open-connections=6"), Not(ContainElement("--datastore-max-open-connections=4")))),
 		isCopied(inDeployment+"resources.kine", "{limits: {memory: 90Mi}}", func(s view) corev1.ResourceRequirements {
 			return s.container("kine").Resources
 		}),

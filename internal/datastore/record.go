@@ -40,6 +40,8 @@ type Record struct {
 	Revisions Revisions `json:"revisions,omitzero"`
 	// Allowance is what the operator has decided about the size of the data.
 	Allowance Allowance `json:"allowance,omitzero"`
+	// Connections is how many connections a SQL server keeps for the tenant's pods.
+	Connections int `json:"connections,omitempty"`
 	// Logins lists every login that may exist. A login is added before it is created and removed after it is deleted,
 	// so an interruption never leaves an unlisted login behind.
 	Logins []string `json:"logins,omitempty"`

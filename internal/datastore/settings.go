@@ -85,8 +85,10 @@ func (s Settings) EtcdURLs() []string {
 func KinePoolFlags() []string {
 	return []string{
 		// Without a limit, one starting API server opens about a hundred connections, which is all that PostgreSQL allows by default.
-		"--datastore-max-open-connections=16",
+		fmt.Sprintf("--%s=%d", KineConnectionsFlag, KineConnections),
+		// A busy pod reuses its connections, and a quiet one soon gives back those that it opened in a burst.
 		"--datastore-max-idle-connections=8",
+		"--datastore-connection-max-idle-time=10s",
 		"--datastore-connection-max-lifetime=" + SQLConnectionLifetime.String(),
 	}
 }

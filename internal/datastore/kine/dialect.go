@@ -16,6 +16,11 @@ type Dialect interface {
 	// Classify returns the meaning of an error from the server. For any other error, and for nil, it returns FaultOther.
 	Classify(err error) Fault
 
+	// SelectMaxConnections returns a query for the number of connections that the server accepts from ordinary users.
+	SelectMaxConnections() string
+	// SelectUserLimit returns a query for the connection limit of the user in its parameter. No limit is zero or less.
+	SelectUserLimit() string
+
 	// IsAdmin reports whether the connected user has the rights to manage tenants.
 	IsAdmin(ctx context.Context, server *sql.DB) (bool, error)
 	// IsReadOnly reports whether the server is in read-only mode.
@@ -36,6 +41,8 @@ type Dialect interface {
 	Grant(ctx context.Context, store *Store, schema string, login datastore.Credential, others []string) error
 	// SetWritable changes whether a schema's logins may write. When it takes that right away, it ends their open transactions.
 	SetWritable(ctx context.Context, store *Store, schema string, logins []string, writable bool) error
+	// LimitUser sets how many connections a user may have.
+	LimitUser(ctx context.Context, server *sql.DB, name string, connections int) error
 	// DropUser deletes a user and ends its sessions.
 	DropUser(ctx context.Context, server *sql.DB, name string) error
 	// DropDatabase deletes a schema's database.

@@ -48,7 +48,7 @@ func (s *Store) Grant(ctx context.Context, record *datastore.Record, login strin
 	if err := s.dialect.Grant(ctx, s, record.Schema, credential, others); err != nil {
 		return fmt.Errorf("creating user %s: %w", login, err)
 	}
-	return nil
+	return s.LimitLogin(ctx, login, record.LoginLimit())
 }
 
 // SetWritable implements datastore.Store.

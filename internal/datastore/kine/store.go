@@ -10,6 +10,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 
 	"tenon.dev/tenon/internal/utilities"
@@ -31,6 +32,8 @@ type Store struct {
 	records *sql.DB
 	// sawRecords is set once RecordDatabase has been seen to exist.
 	sawRecords atomic.Bool
+	// reserving is held from counting the reserved connections until a new reservation is saved.
+	reserving sync.Mutex
 }
 
 var _ datastore.Store = (*Store)(nil)

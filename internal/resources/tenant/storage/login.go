@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/datastore"
@@ -75,7 +76,7 @@ func GrantLogin(
 	currentLogin := func() Login { return newLogin(stores.Value(), claim.Value(), certificate.Value()) }
 	action := &pipeline.Action[tenant, pipeline.None]{
 		Base: pipeline.Named("datastore-login", placement, stores, claim, certificate),
-		Inputs: func(*pass) (string, error) {
+		Inputs: func(pass *pass) (string, error) {
 			// With deletionPolicy Retain, no pod may write with a key until a copy of it would outlive the namespace.
 			if _, _, err := retainedKeys.IfWanted(); err != nil {
 				return "", err
@@ -85,6 +86,9 @@ func GrantLogin(
 			}
 			name, credential := tenantdata.ParseLogin(certificate.Value().Data)
 			steps := string(placement.Value().Step) + string(placement.Value().Replacement.Step)
+			if stores.Value().Settings.Driver.SQL() {
+				steps += strconv.Itoa(connectionsOf(pass.Owner))
+			}
 			return utilities.Checksum(stores.Value().Checksum(), name, string(credential.Certificate), credential.Password, steps), nil
 		},
 		Run: func(ctx context.Context, pass *pass) (none pipeline.None, _ error) {
@@ -125,6 +129,9 @@ func (l Login) grant(ctx context.Context, pass *pass, access storeaccess.Access)
 	if record.Replacing != "" {
 		return pipeline.Wait(tenantdata.ReasonReplacing,
 			"the tenant's API stays stopped until the operator has finished an interrupted replacement of its data")
+	}
+	if err := reserveConnections(ctx, pass, access, record); err != nil {
+		return err
 	}
 	_, credential := tenantdata.ParseLogin(l.Secret.Data)
 	err = datastore.ErrDenied // A login that the record doesn't list doesn't exist.

@@ -26,7 +26,11 @@ const (
 func (c Claim) ClaimForCopy(
 	ctx context.Context, pass *pass, target storeaccess.Access, mainRecord *datastore.Record,
 ) (*datastore.Record, error) {
-	return c.claimInSecondStore(ctx, pass, target, mainRecord, forCopy)
+	record, err := c.claimInSecondStore(ctx, pass, target, mainRecord, forCopy)
+	if err != nil {
+		return record, err
+	}
+	return record, reserveConnections(ctx, pass, target, record)
 }
 
 // claimInSecondStore finds or claims a schema with the same name and username in another DataStore.

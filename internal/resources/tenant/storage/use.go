@@ -2,8 +2,8 @@ package storage
 
 import (
 	"context"
+	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/version"
@@ -20,6 +20,8 @@ type Pods interface {
 	Versions() []string
 	// Settled reports whether every pod, including any that is terminating, has the current keys.
 	Settled() bool
+	// UpdatePending reports whether the pods still run as an earlier release of the operator rendered them.
+	UpdatePending() bool
 }
 
 // RecordUse is the handler that saves the latest Kubernetes version that has run in the tenant's ownership records.
@@ -31,9 +33,10 @@ func RecordUse[P Pods](
 ) pipeline.Resource[tenant, pipeline.None] {
 	return &pipeline.Action[tenant, pipeline.None]{
 		Base: pipeline.Named("datastore-record", stores, login, pods),
-		Inputs: func(*pass) (string, error) {
+		Inputs: func(pass *pass) (string, error) {
 			versions := strings.Join(pods.Value().Versions(), ",")
-			return utilities.Checksum(login.Value().name, versions, strconv.FormatBool(pods.Value().Settled())), nil
+			rollout := fmt.Sprint(pods.Value().Settled(), pods.Value().UpdatePending(), connectionsOf(pass.Owner))
+			return utilities.Checksum(login.Value().name, versions, rollout), nil
 		},
 		Checksum: func(pipeline.None) string { return "" },
 		Run: func(ctx context.Context, pass *pass) (none pipeline.None, _ error) {
@@ -61,9 +64,11 @@ func (l Login) recordUse(ctx context.Context, pass *pass, access storeaccess.Acc
 	}
 	hasOtherLogins := slices.ContainsFunc(record.Logins, func(name string) bool { return name != l.name })
 	if pods.Settled() && hasOtherLogins {
-		return pass.Change(func() error { return access.Store.Revoke(ctx, record, l.name) })
+		if err := pass.Change(func() error { return access.Store.Revoke(ctx, record, l.name) }); err != nil {
+			return err
+		}
 	}
-	return nil
+	return trimConnections(ctx, pass, access, record, pods)
 }
 
 // isNewer compares two versions. Any running version is newer than a recorded one that is empty or invalid.

@@ -1,0 +1,70 @@
+package controllers_test
+
+import (
+	"context"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"tenon.dev/tenon/internal/datastore"
+)
+
+var _ = Describe("A SQL tenant's connections", func() {
+	var (
+		w     *world
+		store *owner
+	)
+	BeforeEach(func(ctx context.Context) {
+		w = newWorld(ctx)
+		store = w.storeOn(ctx, postgreSQL)
+	})
+	setLimit := func(ctx context.Context, limit int32) {
+		edit(ctx, store.object.(dataStore), func(store dataStore) { store.Spec.MaxConnections = limit })
+	}
+	// shareOf returns the connections that are reserved for a tenant, and the limit of its login.
+	shareOf := func(ctx context.Context, o *owner) []int {
+		database := store.database()
+		record := must(database.Record(ctx, o.schema()))
+		return []int{record.Connections, must(database.(datastore.ConnectionLimiter).LoginLimit(ctx, record.Logins[0]))}
+	}
+
+	It("are reserved before its pods start, and follow its replicas and kine's flags", func(ctx context.Context) {
+		setLimit(ctx, 20)
+		o := w.tenant(ctx, "demo", on(store), replicas(2)).resting("PodsStarting")
+		Expect(o.stalls(ctx, "NoConnectionsLeft")).To(And(ContainSubstring("the 8 connections"), ContainSubstring("max_connections")))
+		setLimit(ctx, 10_000)
+		Expect(shareOf(ctx, o.settles(ctx))).To(Equal([]int{8, 22}))
+
+		o.editTenant(ctx, set("controlPlane.deployment.extraArgs.kine", `["--datastore-max-open-connections=10"]`))
+		Expect(shareOf(ctx, o.settles(ctx))).To(Equal([]int{20, 46}))
+
+		setLimit(ctx, 20)
+		o.editTenant(ctx, replicas(3))
+		o.stalls(ctx, "NoConnectionsLeft")
+		deployment, _ := o.workload(ctx)
+		Expect(deployment).To(HaveField("Spec.Replicas", HaveValue(BeEquivalentTo(2))))
+	})
+
+	It("are not refused to a tenant of the last release, whose login is limited only after its pods' update", func(ctx context.Context) {
+		o := w.tenant(ctx, "demo", on(store), replicas(2)).resting("PodsStarting").settles(ctx)
+		database := store.database()
+		record := must(database.Record(ctx, o.schema()))
+		record.Connections = 0
+		Expect(database.SaveRecord(ctx, record)).To(Succeed())
+		Expect(database.(datastore.ConnectionLimiter).LimitLogin(ctx, record.Logins[0], -1)).To(Succeed())
+		setLimit(ctx, 1)
+		w.restart()
+		Expect(shareOf(ctx, o.settles(ctx))).To(Equal([]int{8, 0}))
+
+		o.editTenant(ctx, replicas(0))
+		Expect(shareOf(ctx, o.resting(reconciled).settles(ctx))).To(Equal([]int{8, 22}), "a sleeping tenant keeps its share")
+	})
+
+	It("are reserved before a migration stops it", func(ctx context.Context) {
+		setLimit(ctx, 1)
+		o := w.tenant(ctx, "demo").hasRun(ctx)
+		o.editTenant(ctx, on(store))
+		Expect(o.stalls(ctx, "NoConnectionsLeft")).To(ContainSubstring(store.object.GetName()))
+		Expect(o.dataStatus(ctx).DataStore).To(Equal(w.store.object.GetName()))
+	})
+})
