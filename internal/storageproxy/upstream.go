@@ -15,7 +15,6 @@ import (
 	_ "google.golang.org/grpc/health" // It lets a client check the health of each server.
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/resolver"
-	"google.golang.org/grpc/resolver/manual"
 )
 
 // These are the API server's own settings for its connections to etcd.
@@ -52,10 +51,7 @@ func connect(endpoints []string, files TLSFiles) (*grpc.ClientConn, error) {
 	for _, endpoint := range endpoints {
 		state.Addresses = append(state.Addresses, resolver.Address{Addr: endpoint, ServerName: endpoint})
 	}
-	members := manual.NewBuilderWithScheme("members")
-	members.InitialState(state)
-	return grpc.NewClient(members.Scheme()+":///etcd", append(options,
-		grpc.WithResolvers(members),
+	return newRedialer(state).newClient(append(options,
 		grpc.WithDefaultServiceConfig(healthyMembers),
 		grpc.WithTransportCredentials(credentials.NewTLS(tlsConfig)),
 	)...)
