@@ -70,7 +70,7 @@ func (t *tenantHandlers) summarize(ctx context.Context, pass *pipeline.Pass[tena
 	case pods.Serving():
 		pass.SetCondition(v1alpha1.ConditionAvailable, metav1.ConditionTrue, "Serving", "the API is being served")
 	case pass.Owner.Replicas() == 0:
-		pass.SetCondition(v1alpha1.ConditionAvailable, metav1.ConditionFalse, "Sleeping", "the tenant has zero replicas")
+		pass.SetCondition(v1alpha1.ConditionAvailable, metav1.ConditionFalse, v1alpha1.ReasonSleeping, "the tenant has zero replicas")
 	default:
 		pass.SetCondition(v1alpha1.ConditionAvailable, metav1.ConditionFalse, "NoPodReady", "no API server is ready")
 	}
@@ -89,7 +89,7 @@ func (o *Operator) observeProvisioning(pass *pipeline.Pass[tenant], before tenan
 // wakeBy counts from when the API was last served. A kubelet renews its certificate by 90% of the lifetime, so a tenth was left then.
 func wakeBy(tenant tenant) *metav1.Time {
 	served := meta.FindStatusCondition(tenant.Status.Conditions, v1alpha1.ConditionAvailable)
-	if served.Reason != "Sleeping" || tenant.Status.Version == "" {
+	if served.Reason != v1alpha1.ReasonSleeping || tenant.Status.Version == "" {
 		return nil
 	}
 	return new(metav1.NewTime(served.LastTransitionTime.Add(tenant.NodeValidity() / 10)).Rfc3339Copy())

@@ -35,6 +35,9 @@ const (
 	ConditionEarlierCA = "EarlierCA"
 )
 
+// ReasonSleeping says that a tenant has zero replicas. It is a reason of ConditionAvailable, and of a rotation that must wait.
+const ReasonSleeping = "Sleeping"
+
 // ResourceState is the outcome of a handler's last run. A handler is the step of a reconcile pass that manages one
 // resource, such as a Secret or a Deployment.
 type ResourceState string

@@ -15,6 +15,7 @@ import (
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/operations"
+	"tenon.dev/tenon/internal/pipeline"
 )
 
 // A Summary is what a person on call needs to know about a tenant, in the order in which to read it.
@@ -50,9 +51,6 @@ func Summarize(tenant *v1alpha1.TenantControlPlane, now time.Time) Summary {
 	}
 }
 
-// urgency orders the states of handlers. Any other problem comes after these.
-var urgency = []v1alpha1.ResourceState{v1alpha1.StateStalled, v1alpha1.StateFailed, v1alpha1.StateWaiting, v1alpha1.StateProgressing}
-
 // urgentFirst returns each cause once. It leaves out the step that a rotation waits at, which is a fact and no fault.
 func urgentFirst(tenant *v1alpha1.TenantControlPlane) (problems []Problem) {
 	for _, problem := range OfTenant(tenant).Problems {
@@ -67,10 +65,10 @@ func urgentFirst(tenant *v1alpha1.TenantControlPlane) (problems []Problem) {
 		if problem.Reason == reasonNotObserved || problem.Resource == v1alpha1.ConditionPaused {
 			return -1
 		}
-		if i := slices.Index(urgency, tenant.Status.Resource(problem.Resource).State); i >= 0 {
+		if i := slices.Index(pipeline.StatesByUrgency, tenant.Status.Resource(problem.Resource).State); i >= 0 {
 			return i
 		}
-		return len(urgency)
+		return len(pipeline.StatesByUrgency)
 	}
 	slices.SortStableFunc(problems, func(a, b Problem) int { return cmp.Compare(rank(a), rank(b)) })
 	return problems
@@ -104,7 +102,7 @@ func apiOf(tenant *v1alpha1.TenantControlPlane) string {
 		return ""
 	case available.Status == metav1.ConditionTrue:
 		return "Its API is being served."
-	case available.Reason == "Sleeping":
+	case available.Reason == v1alpha1.ReasonSleeping:
 		return "It sleeps, so its API is not being served."
 	}
 	return "Its API is not being served: " + available.Message + "."

@@ -83,10 +83,14 @@ func (p *Pass[O]) setConditions(deletionWaits *Problem) {
 	}
 }
 
+// StatesByUrgency lists the states in which a handler has a problem, starting with the one that most needs attention.
+var StatesByUrgency = []v1alpha1.ResourceState{
+	v1alpha1.StateStalled, v1alpha1.StateFailed, v1alpha1.StateWaiting, v1alpha1.StateProgressing,
+}
+
 // worstProblem is the first of the problems that most need attention. It is nil when everything is in place.
 func (p *Pipeline[O]) worstProblem() *Problem {
-	states := []v1alpha1.ResourceState{v1alpha1.StateStalled, v1alpha1.StateFailed, v1alpha1.StateWaiting, v1alpha1.StateProgressing}
-	for _, state := range states {
+	for _, state := range StatesByUrgency {
 		if i := slices.IndexFunc(p.steps, func(s *step[O]) bool { return s.State == state }); i >= 0 {
 			return &p.steps[i].Problem
 		}

@@ -65,8 +65,5 @@ func referencesOf(tenant *v1alpha1.TenantControlPlane) (references []objectID) {
 	for _, key := range config.ReferencedSecrets(tenant) {
 		references = append(references, objectID{config.KindSecret, key})
 	}
-	for _, reference := range config.PodReferences(&tenant.Spec.ControlPlane.Deployment) {
-		references = append(references, objectID{reference.Kind, client.ObjectKey{Namespace: tenant.Namespace, Name: *reference.Name}})
-	}
 	return references
 }

@@ -117,7 +117,7 @@ func (a *Advance[O]) nextChange(ctx context.Context, pass *pipeline.Pass[O], rot
 	case step != v1alpha1.StepIssue:
 		return nil, nil, rotation.corruptIf(errors.New(v1alpha1.AnnotationRotationStep + " names no step"))
 	case idle() && rotation.IssuingSince().IsZero():
-		return nil, nil, pipeline.Hold("Sleeping", "waiting for pods to issue with the new key")
+		return nil, nil, pipeline.Hold(v1alpha1.ReasonSleeping, "waiting for pods to issue with the new key")
 	case idle():
 		return nil, entering(v1alpha1.StepIssue), nil
 	case rotation.IssuingSince().IsZero():

@@ -72,7 +72,7 @@ func isAsleep(tenant tenantControlPlane) bool {
 		return false
 	}
 	available := meta.FindStatusCondition(tenant.Status.Conditions, v1alpha1.ConditionAvailable)
-	return available != nil && available.Reason == "Sleeping"
+	return available != nil && available.Reason == v1alpha1.ReasonSleeping
 }
 
 // findTenant returns the member's tenant, or nil if it has none. It never creates or claims one.

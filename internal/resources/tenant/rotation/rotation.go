@@ -47,7 +47,8 @@ func (t Tenant) withClient(work func(context.Context, *pass, client.Client) erro
 			return err
 		}
 		if !hasReplicas {
-			return pipeline.Hold("Sleeping", "the rotation needs the tenant's API, but the tenant is scaled to zero: scale it up to go on")
+			return pipeline.Hold(v1alpha1.ReasonSleeping,
+				"the rotation needs the tenant's API, but the tenant is scaled to zero: scale it up to go on")
 		}
 		cluster, err := api.Client()
 		if err != nil {
