@@ -79,7 +79,8 @@ var _ = Describe("Placement", func() {
 			ContainSubstring("works only with etcd"), ContainSubstring("is in the tenant's spec.dataStoreOverrides"),
 		))
 
-		unseen := w.add(ctx, &v1alpha1.DataStore{ObjectMeta: metav1.ObjectMeta{Name: w.namespace}, Spec: otherEtcd.Spec()}).inTier(ctx, "bronze")
+		unseen := w.add(ctx, &v1alpha1.DataStore{ObjectMeta: metav1.ObjectMeta{Name: w.namespace}, Spec: otherEtcd.Spec()})
+		unseen.inTier(ctx, "bronze")
 		first.reportsUse(ctx, "1Gi", "1Gi")
 		Expect(why()).To(And(ContainSubstring(first.object.GetName()+" is full"), ContainSubstring(w.namespace+" is not available")))
 		w.editStore(ctx, func(spec *v1alpha1.DataStoreSpec) { spec.NamespaceSelector = o.object.(tenant).Spec.DataStoreSelector })

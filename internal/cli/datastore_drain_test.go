@@ -20,7 +20,8 @@ var _ = Describe("tenon datastore drain", func() {
 	)
 	newStore := func(ctx context.Context, name string) *v1alpha1.DataStore {
 		GinkgoHelper()
-		store := &v1alpha1.DataStore{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: v1alpha1.DataStoreSpec{Managed: &v1alpha1.ManagedEtcd{}}}
+		store := &v1alpha1.DataStore{ObjectMeta: metav1.ObjectMeta{Name: name}}
+		store.Spec.Managed = &v1alpha1.ManagedEtcd{}
 		Expect(management.Create(ctx, store)).To(Succeed())
 		DeferCleanup(func(ctx context.Context) error { return management.Delete(ctx, store) })
 		store.Status.Conditions = []metav1.Condition{
@@ -79,7 +80,8 @@ var _ = Describe("tenon datastore drain", func() {
 		reports(ctx, chosen, moved)
 		Expect(draining.succeeds()).To(HaveSuffix("is drained\n"))
 		for _, name := range []string{"named", "chosen"} {
-			Expect(draining.complaints()).To(ContainSubstring("-n %s tcp %s tenon.dev/release-source=%s\n", testNamespace, name, source.Name))
+			Expect(draining.complaints()).
+				To(ContainSubstring("-n %s tcp %s tenon.dev/release-source=%s\n", testNamespace, name, source.Name))
 		}
 	})
 
@@ -92,7 +94,8 @@ var _ = Describe("tenon datastore drain", func() {
 
 	It("changes nothing in a dry run, or unless every tenant without a selector can go to the target", func(ctx context.Context) {
 		for _, mode := range []string{"--dry-run", "--dry-run=server"} {
-			Expect(drain("--to", target.Name, mode).succeeds()).To(And(ContainSubstring("/named now names"), ContainSubstring("/chosen is not edited")))
+			Expect(drain("--to", target.Name, mode).succeeds()).
+				To(And(ContainSubstring("/named now names"), ContainSubstring("/chosen is not edited")))
 		}
 		Expect(drain().fails()).To(ContainSubstring("pass --to"))
 		Expect(drain("--to", source.Name).fails()).To(ContainSubstring("another DataStore"))

@@ -67,7 +67,8 @@ func PlanDrain(ctx context.Context, c *operations.Cluster, dataStore, target str
 	case target != "":
 		err = drain.checkTarget(ctx, named)
 	case len(named) > 0:
-		err = fmt.Errorf("pass --to with the DataStore for the tenants that have no selector, such as %s (%d in all)", drain.Named[0], len(named))
+		err = fmt.Errorf("pass --to with the DataStore for the tenants that have no selector, such as %s (%d in all)",
+			drain.Named[0], len(named))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("nothing was changed: %w", err)

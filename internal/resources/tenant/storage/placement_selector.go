@@ -139,7 +139,8 @@ func (p placer) review(ctx context.Context, placement tenantdata.Placement) (ten
 		return selection, pipeline.Progress(tenantdata.ReasonNoMatch, "the tenant stays on DataStore %s, because %s", current.Name, whyNone)
 	}
 	p.pass.WakeAt(p.pass.Now.Add(roomRecheck))
-	return selection, pipeline.Hold(tenantdata.ReasonNoMatch, "the tenant stays on the draining DataStore %s, because %s", current.Name, whyNone)
+	return selection, pipeline.Hold(tenantdata.ReasonNoMatch,
+		"the tenant stays on the draining DataStore %s, because %s", current.Name, whyNone)
 }
 
 // choose returns the candidate with the most room. If there is none, whyNone says so, and what the user can do.
@@ -171,7 +172,8 @@ func (p placer) choose(ctx context.Context, stores []*v1alpha1.DataStore, taken 
 	}
 	switch {
 	case len(candidates) == 0 && len(refusals) == 0:
-		return "", fmt.Sprintf("no DataStore matches spec.dataStoreSelector (%s): create or label one, or change the selector", selector), nil
+		return "", fmt.Sprintf("no DataStore matches spec.dataStoreSelector (%s): create or label one, or change the selector",
+			selector), nil
 	case len(candidates) == 0:
 		return "", fmt.Sprintf("no DataStore that matches spec.dataStoreSelector (%s) can take the tenant: %s",
 			selector, strings.Join(refusals, "; ")), nil
