@@ -246,12 +246,13 @@ var _ = Describe("The deletion guard", Ordered, func() {
 		Eventually(ctx, members.deletable).Should(ConsistOf(2))
 	})
 
+	// The members' pods are ready but run no etcd, so the DataStore comes to rest as unreachable.
 	It("has the operator replace the members of deleted claims one at a time", func(ctx context.Context) {
 		annotate(ctx, members.claim(0), v1alpha1.AnnotationAllowDeletion, "true")
 		remove(ctx, members.claim(0))
 		members.setReady(ctx, 0, corev1.ConditionFalse)
 		for _, replaced := range []int{0, 2} {
-			members.reaches(ctx, "MembersStarting")
+			members.reaches(ctx, "DataStoreUnreachable")
 			for ordinal := range 3 {
 				Expect(exists(ctx, members.pod(ordinal))).To(Equal(ordinal != replaced), "the pod of member %d", ordinal)
 			}
@@ -259,7 +260,7 @@ var _ = Describe("The deletion guard", Ordered, func() {
 			edit(ctx, members.claim(replaced), func(claim *corev1.PersistentVolumeClaim) { claim.Finalizers = nil })
 			members.start(ctx, replaced)
 		}
-		members.reaches(ctx, "MembersStarting")
+		members.reaches(ctx, "DataStoreUnreachable")
 		Eventually(ctx, members.deletable).Should(HaveLen(3))
 	})
 
@@ -267,7 +268,7 @@ var _ = Describe("The deletion guard", Ordered, func() {
 		w.tenant(ctx, "demo", func(t tenant) { t.Spec.DataStore = members.object.GetName() })
 		before := members.children(ctx)
 		remove(ctx, members.object, client.PropagationPolicy(metav1.DeletePropagationForeground))
-		members.reaches(ctx, "MembersStarting")
+		members.reaches(ctx, "DataStoreUnreachable")
 		Expect(before).To(HaveEach(WithTransform(client.Object.GetOwnerReferences, BeEmpty())), "the garbage collector would take these")
 		Expect(versionsOf(members.children(ctx))).To(Equal(versionsOf(before)))
 	})

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/kubeadm"
@@ -34,7 +35,7 @@ func dataStoreSpecs() {
 		Expect(meta.IsStatusConditionFalse(store.Status.Conditions, v1alpha1.ConditionReady)).To(BeTrue())
 	})
 
-	It("grows from one member to three and rotates its CAs, with its data", Label("slow"), func(ctx context.Context) {
+	It("grows from one member to three, grows in size and rotates its CAs, with its data", Label("slow"), func(ctx context.Context) {
 		store := cluster.NewDataStore(ctx, v1alpha1.DataStoreSpec{Managed: &v1alpha1.ManagedEtcd{Replicas: 1}})
 		tenant := cluster.NewTenant(ctx, cluster.NewNamespace(ctx), "growing", rig.On(store), rig.Replicas(1))
 		tenant.WaitForReady(ctx)
@@ -44,6 +45,15 @@ func dataStoreSpecs() {
 		cluster.Edit(ctx, store.DataStore, func() { store.Spec.Managed.Replicas = 3 })
 		Expect(store.WaitForMembers(ctx, 3, marker)).To(ContainElement(firstMember))
 		tenant.WaitForMarkers(ctx, marker, tenant.WriteMarker(ctx))
+
+		By("raising its size, for which the sandbox's volumes have room")
+		cluster.Edit(ctx, store.DataStore, func() { store.Spec.Managed.Size = new(resource.MustParse("20Gi")) })
+		store.WaitForReady(ctx)
+		Eventually(ctx, func() string {
+			Expect(cluster.Get(ctx, client.ObjectKeyFromObject(store.DataStore), store.DataStore)).To(Succeed())
+			return store.Status.Capacity.String()
+		}).Should(Equal("8Gi"))
+		store.WaitForMembers(ctx, 3, marker)
 
 		By("rotating both of its CAs")
 		traffic, old := tenant.StartTraffic(ctx), tenant.Secret(ctx, v1alpha1.ResourceDataStoreCertificate).Data["ca.crt"]

@@ -14,7 +14,9 @@ func (dialect) SelectMaxConnections() string {
 		- COALESCE(current_setting('reserved_connections', true), '0')::int`
 }
 
-func (dialect) SelectUserLimit() string { return "SELECT rolconnlimit FROM pg_roles WHERE rolname = $1" }
+func (dialect) SelectUserLimit() string {
+	return "SELECT rolconnlimit FROM pg_roles WHERE rolname = $1"
+}
 
 // LimitUser limits the role and not its database, because a tenant owns its database and could lift that limit.
 func (d dialect) LimitUser(ctx context.Context, server *sql.DB, name string, connections int) error {

@@ -11,6 +11,7 @@ import (
 	"tenon.dev/tenon/internal/datastore/etcd"
 	"tenon.dev/tenon/internal/pipeline"
 	"tenon.dev/tenon/internal/resources/storeaccess"
+	"tenon.dev/tenon/internal/resources/tenantdata"
 )
 
 // Defragment is the handler that reclaims the free space of a managed etcd.
@@ -114,7 +115,10 @@ func fullError(dataStore string, quota int64) error {
 // It leaves the history while a tenant's data is being copied, because the copy reads at an earlier revision.
 func discardHistory(ctx context.Context, pass *pass, store *etcd.Store) error {
 	tenants, err := Tenants(ctx, pass)
-	isCopying := func(tenant v1alpha1.TenantControlPlane) bool { return tenant.Status.Data.Step != "" }
+	isCopying := func(tenant v1alpha1.TenantControlPlane) bool {
+		data := tenant.Status.Data
+		return data.DataStore == pass.Owner.Name && data.Step != "" && data.Step != string(tenantdata.StepFailed)
+	}
 	if err != nil || slices.ContainsFunc(tenants, isCopying) {
 		return err
 	}
