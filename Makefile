@@ -65,7 +65,7 @@ race: test-programs ## Run the engine's and the controllers' tests under the rac
 e2e: build ## Run the end-to-end tests in a sandbox (Linux, root)
 	hack/e2e.sh
 
-e2e-slow: build ## Run them with those that take too long for CI, such as a move to etcd (Linux, root)
+e2e-slow: build ## Run them with those that take too long for CI, such as the loss of a cluster (Linux, root)
 	SLOW=1 hack/e2e.sh
 
 e2e-upgrade: build ## Run only the upgrade from the first release, which `make e2e` includes (Linux, root)

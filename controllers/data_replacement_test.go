@@ -54,13 +54,17 @@ func (o *owner) placement() *corev1.ConfigMap {
 	return &corev1.ConfigMap{ObjectMeta: o.named(o.object.GetName() + "-" + tenantdata.ResourcePlacement)}
 }
 
-func (o *owner) replaceStep(ctx context.Context) tenantdata.ReplaceStep {
+func (o *owner) storedPlacement(ctx context.Context) (placement tenantdata.Placement) {
 	GinkgoHelper()
-	var placement tenantdata.Placement
 	if exists(ctx, o.placement()) {
 		Expect(json.Unmarshal([]byte(read(ctx, o.placement()).Data[tenantdata.ResourcePlacement]), &placement)).To(Succeed())
 	}
-	return placement.Replacement.Step
+	return placement
+}
+
+func (o *owner) replaceStep(ctx context.Context) tenantdata.ReplaceStep {
+	GinkgoHelper()
+	return o.storedPlacement(ctx).Replacement.Step
 }
 
 func (o *owner) reachesReplaceStep(ctx context.Context, step tenantdata.ReplaceStep) {

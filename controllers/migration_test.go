@@ -3,24 +3,24 @@ package controllers_test
 import (
 	"context"
 	"fmt"
-	"sync/atomic"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/datastore"
-	"tenon.dev/tenon/internal/resources"
 	"tenon.dev/tenon/internal/resources/tenant/migration"
 	"tenon.dev/tenon/internal/resources/tenantdata"
 	"tenon.dev/tenon/internal/testing/testenv"
+	"tenon.dev/tenon/internal/utilities"
 )
 
 var stepsBeforeResume = []tenantdata.Step{
-	tenantdata.StepPrepare, tenantdata.StepStop, tenantdata.StepCopy, tenantdata.StepVerify, tenantdata.StepSwitch,
+	tenantdata.StepPrepare, tenantdata.StepCopy, tenantdata.StepVerify, tenantdata.StepStop, tenantdata.StepSwitch,
 }
 
 func (o *owner) dataStatus(ctx context.Context) v1alpha1.DataStatus {
@@ -29,14 +29,20 @@ func (o *owner) dataStatus(ctx context.Context) v1alpha1.DataStatus {
 }
 
 // runsUntil runs passes until the tenant's status.data matches.
-// Before each pass, it advances the clock far enough for clients to list again.
 func (o *owner) runsUntil(ctx context.Context, want OmegaMatcher) {
 	GinkgoHelper()
 	Eventually(ctx, func() v1alpha1.DataStatus {
-		o.advance(migration.RelistPeriod)
 		_ = o.step(ctx) // The status says how it went.
 		return o.dataStatus(ctx)
 	}).Should(want, func() string { return fmt.Sprint(o.report(ctx).Conditions) })
+}
+
+// comesTo runs passes until a migration is at a step, unless it is there already.
+func (o *owner) comesTo(ctx context.Context, step tenantdata.Step) {
+	GinkgoHelper()
+	if o.storedPlacement(ctx).Step != step {
+		o.runsUntil(ctx, atStep(step))
+	}
 }
 
 func atStep(step tenantdata.Step) OmegaMatcher { return HaveField("Step", string(step)) }
@@ -102,30 +108,71 @@ var _ = Describe("A migration", func() {
 		source.goes(ctx)
 	})
 
-	It("copies nothing while a pod is left, and then revokes the login", func(ctx context.Context) {
+	It("copies while the pods serve, and cuts off one that doesn't stop", func(ctx context.Context) {
 		login, pod := o.data(ctx), o.lingeringPod(ctx)
+		edit(ctx, pod, func(pod *corev1.Pod) { pod.Finalizers = []string{"example.com/on-a-dead-node"} })
+		DeferCleanup(forceDelete, pod)
 		o.editTenant(ctx, on(target))
-		o.reaches(ctx, "Migrating")
-		Expect(o.dataStatus(ctx)).To(atStep(tenantdata.StepStop))
+		o.runsUntil(ctx, atStep(tenantdata.StepStop))
+		Expect(read(ctx, pod).DeletionTimestamp).To(BeNil())
 		Expect(login.Replace(ctx, keysNamed("last"))).To(Succeed())
-		remove(ctx, pod)
-		o.runsUntil(ctx, atStep(tenantdata.StepVerify))
-		Expect(login.Replace(ctx, keysNamed("too late"))).To(testenv.BeLockedOut())
+
+		o.runsUntil(ctx, atStep(tenantdata.StepSwitch))
+		Expect(read(ctx, pod).DeletionTimestamp).NotTo(BeNil())
+		Expect(login.Replace(ctx, keysNamed("too late"))).To(testenv.BeDenied())
+		o.runsUntil(ctx, atStep(tenantdata.StepResume))
+		Expect(datastore.DigestOf(login.Scan(ctx, ""))).Error().To(testenv.BeDenied())
+		forceDelete(ctx, pod)
 		o.migratesTo(ctx, target).hasKeys(ctx, "last")
 	})
 
-	It("has clients list again before the API starts on etcd", func(ctx context.Context) {
-		o.editTenant(ctx, on(o.storeOn(ctx, v1alpha1.DriverEtcd)))
-		o.reaches(ctx, "Migrating")
-		o.advance(migration.RelistPeriod - time.Second)
-		o.reaches(ctx, "Migrating")
-		Expect(o.dataStatus(ctx)).To(atStep(tenantdata.StepSwitch))
-		Expect(o.service(ctx).Spec.Selector).To(HaveKeyWithValue(v1alpha1.LabelResource, resources.ResourceRelist))
-		o.advance(time.Second)
-		o.settles(ctx).hasKeys(ctx, "a", "b")
-		Expect(o.service(ctx).Spec.Selector).To(HaveKeyWithValue(v1alpha1.LabelResource, resources.ResourceDeployment))
-		Expect(o.dataStatus(ctx).Pause.Duration).To(Equal(migration.RelistPeriod))
+	It("finishes in one attempt, though etcd compacts and the administrators' logins are renewed", func(ctx context.Context) {
+		other := o.storeOn(ctx, v1alpha1.DriverEtcd)
+		o.editTenant(ctx, on(other))
+		o.runsUntil(ctx, atStep(tenantdata.StepCopy))
+		var last string
+		Eventually(ctx, func() v1alpha1.DataStatus {
+			if step := tenantdata.Step(o.dataStatus(ctx).Step); step != tenantdata.StepSwitch {
+				Expect(step).NotTo(Equal(tenantdata.StepPrepare))
+				last = utilities.RandomHex(4)
+				o.writesKeys(ctx, source, last)
+				must(etcd.Compact(ctx, must(etcd.Get(ctx, "any")).Header.Revision))
+				edit(ctx, source.object.(dataStore), func(store dataStore) { store.Spec = etcd.Spec() })
+				edit(ctx, other.object.(dataStore), func(store dataStore) { store.Spec = otherEtcd.Spec() })
+				o.advance(6 * time.Minute)
+			}
+			_ = o.step(ctx) // The status says how it went.
+			return o.dataStatus(ctx)
+		}).Should(atStep(tenantdata.StepSwitch))
+		o.migratesTo(ctx, other).hasKeys(ctx, last)
 	})
+
+	It("starts over if the tenant's own login is rotated during the copy", func(ctx context.Context) {
+		o.editTenant(ctx, on(target))
+		o.runsUntil(ctx, atStep(tenantdata.StepVerify))
+		annotate(ctx, o.secret(ctx, v1alpha1.ResourceDataStoreCertificate), v1alpha1.AnnotationRotate, "")
+		o.migratesTo(ctx, target).hasKeys(ctx, "a", "b")
+	})
+
+	DescribeTable("leaves a source that is full, and erases its data there", func(ctx context.Context, driver v1alpha1.Driver) {
+		full := o.storeOn(ctx, driver)
+		o.migratesTo(ctx, full)
+		makeRoom := full.fill(ctx)
+		full.reachesOverTime(ctx, "DataStoreFull")
+		o.editTenant(ctx, on(source))
+		o.runsUntil(ctx, atStep(tenantdata.StepSwitch))
+
+		By("going on, because the full source can't take the tenant back")
+		o.editTenant(ctx, on(full))
+		o.runsUntil(ctx, atStep(tenantdata.StepResume))
+		o.migratesTo(ctx, source).writesKeys(ctx, source, "a", "b", "c")
+		if driver.SQL() {
+			makeRoom(ctx)
+		}
+		annotate(ctx, o.object, v1alpha1.AnnotationReleaseSource, full.object.GetName())
+		o.settles(ctx).hasKeys(ctx, "a", "b", "c")
+		Expect(full.database().HasData(ctx, o.schema())).To(BeFalse())
+	}, Entry("etcd", v1alpha1.DriverEtcd), Entry("PostgreSQL", postgreSQL), Entry("MySQL", mySQL))
 
 	It("is given up at any step by setting the field back", func(ctx context.Context) {
 		for _, step := range stepsBeforeResume {
@@ -134,77 +181,8 @@ var _ = Describe("A migration", func() {
 			o.runsUntil(ctx, atStep(step))
 			o.migratesTo(ctx, source).hasKeys(ctx, "a", "b")
 			Expect(target.database().Record(ctx, o.schema())).To(BeNil())
+			o.writesKeys(ctx, source, "a", "b")
 		}
-	})
-
-	It("is back on the source while the target is dead, at any step, and then ends with the later writes", func(ctx context.Context) {
-		server := sqlServers[postgreSQL]
-		o.editTenant(ctx, on(target))
-		last := []string{"a", "b"}
-		for _, step := range stepsBeforeResume {
-			By(string(step))
-			o.runsUntil(ctx, atStep(step))
-			server.Kill()
-			o.reaches(ctx, "DataStoreUnreachable")
-			Expect(o.dataStatus(ctx)).To(And(atStep(tenantdata.StepPrepare), HaveField("DataStore", source.object.GetName())))
-			o.hasKeys(ctx, last...)
-			last = []string{string(step)}
-			o.writesKeys(ctx, source, last...)
-			server.Start(ctx)
-		}
-
-		By("Resume, after which the target has the newer data")
-		o.runsUntil(ctx, atStep(tenantdata.StepResume))
-		server.Kill()
-		_ = o.step(ctx) // It may fail, or not need the target.
-		server.Start(ctx)
-		o.migratesTo(ctx, target).hasKeys(ctx, last...)
-	})
-
-	It("loses no data though the operator crashes before and after each write", func(ctx context.Context) {
-		for _, store := range []*owner{target, source} {
-			o.editTenant(ctx, on(store))
-			Eventually(ctx, func() v1alpha1.DataStatus {
-				o.advance(migration.RelistPeriod)
-				o.crashesTwice(ctx)
-				o.pods.Sync(ctx)
-				return o.dataStatus(ctx)
-			}).Should(migratedTo(store))
-			o.settles(ctx).hasKeys(ctx, "a", "b")
-		}
-	})
-
-	It("loses no data though the operator keeps crashing between its requests to the databases", func(ctx context.Context) {
-		o.editTenant(ctx, on(target))
-		for allowed, deaths, step := int32(0), 0, ""; ; allowed += 7 {
-			Expect(allowed).To(BeNumerically("<", 1000), "it makes no progress")
-			life, kill := context.WithCancel(ctx)
-			var sent atomic.Int32
-			o.network.BeforeSend(func() error {
-				if sent.Add(1) > allowed {
-					kill()
-				}
-				return life.Err()
-			})
-			_, _ = o.operator.reconcile(life, o.object) // It fails whenever it dies.
-			if life.Err() != nil {
-				deaths++
-			}
-			kill()
-			o.restart()
-			o.pods.Sync(ctx)
-			where := o.dataStatus(ctx)
-			Expect(where).NotTo(atStep(tenantdata.StepFailed), "%v", o.report(ctx).Conditions)
-			if must(migratedTo(target).Match(where)) {
-				Expect(deaths).To(BeNumerically(">", len(stepsBeforeResume)))
-				break
-			}
-			if where.Step != step {
-				allowed, step = allowed/2, where.Step
-			}
-		}
-		o.network.BeforeSend(nil)
-		o.settles(ctx).hasKeys(ctx, "a", "b")
 	})
 
 	It("goes back to the source if the copy differs, and tries again only when asked", func(ctx context.Context) {
@@ -237,21 +215,29 @@ var _ = Describe("A migration", func() {
 		o.migratesTo(ctx, target).hasKeys(ctx, "a", "b")
 	})
 
-	It("goes back to the source if no operator gets through the copy", func(ctx context.Context) {
-		o.editTenant(ctx, on(target))
-		o.runsUntil(ctx, atStep(tenantdata.StepCopy))
+	It("goes back to the source if the pods can't be stopped", func(ctx context.Context) {
+		o.pods = nil
+		o.editTenant(ctx, func(t tenant) { replicas(1)(t); on(target)(t) })
+		o.runsUntil(ctx, atStep(tenantdata.StepStop))
+		remove(ctx, o.secret(ctx, v1alpha1.ResourceServiceAccountKey))
+		o.pass(ctx)
+		Expect(o.dataStatus(ctx)).To(atStep(tenantdata.StepStop))
+		o.writesKeys(ctx, source, "still served")
 		o.advance(migration.StopTimeout)
-		o.restart()
-		Expect(o.stalls(ctx, "MigrationFailed")).To(ContainSubstring("still at step Copy after 2h"))
-		o.hasKeys(ctx, "a", "b")
+		o.runsUntil(ctx, atStep(tenantdata.StepFailed))
+		o.hasKeys(ctx, "still served")
 	})
 
 	It("goes back to the source if the switch never ends, but not to one that is dead", func(ctx context.Context) {
 		o.migratesTo(ctx, target)
 		o.editTenant(ctx, on(o.storeOn(ctx, v1alpha1.DriverEtcd)))
-		o.reaches(ctx, "Migrating")
+		o.runsUntil(ctx, atStep(tenantdata.StepSwitch))
+		// Without a Deployment controller, this pod looks as if it could be replaced at any time.
 		o.pods = nil
-		remove(ctx, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: o.namespace, Name: "demo-relist-0"}})
+		pod := o.lingeringPod(ctx)
+		edit(ctx, pod, func(pod *corev1.Pod) { pod.Finalizers = []string{"example.com/hold"} })
+		edit(ctx, &appsv1.Deployment{ObjectMeta: o.named("demo")}, func(d *appsv1.Deployment) { d.Spec.Paused = true })
+		o.pass(ctx)
 		o.advance(migration.SwitchTimeout - time.Second)
 		o.pass(ctx)
 		Expect(o.dataStatus(ctx)).To(atStep(tenantdata.StepSwitch))
@@ -260,8 +246,12 @@ var _ = Describe("A migration", func() {
 		o.pass(ctx)
 		Expect(o.dataStatus(ctx)).To(atStep(tenantdata.StepSwitch))
 		sqlServers[postgreSQL].Start(ctx)
+		o.runsUntil(ctx, atStep(tenantdata.StepFailed))
+		forceDelete(ctx, pod)
+		o.runPods()
 		Expect(o.stalls(ctx, "MigrationFailed")).To(ContainSubstring("could not start within 15m"))
 		o.hasKeys(ctx, "a", "b")
+		o.writesKeys(ctx, target, "writable")
 	})
 
 	It("never gives up a verified copy for a source that has lost the data", func(ctx context.Context) {

@@ -20,7 +20,6 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"tenon.dev/tenon/api/v1alpha1"
-	"tenon.dev/tenon/internal/pipeline"
 	"tenon.dev/tenon/internal/utilities"
 )
 
@@ -148,10 +147,10 @@ func restored[T client.Object](object T) T {
 }
 
 // forceDelete removes an owner's finalizers and deletes it, so the operator cleans nothing up.
-func forceDelete(ctx context.Context, object pipeline.Owner) {
+func forceDelete(ctx context.Context, object client.Object) {
 	GinkgoHelper()
 	if exists(ctx, object) {
-		edit(ctx, object, func(object pipeline.Owner) { object.SetFinalizers(nil) })
+		edit(ctx, object, func(object client.Object) { object.SetFinalizers(nil) })
 		Expect(client.IgnoreNotFound(cluster.Delete(ctx, object))).To(Succeed())
 	}
 }

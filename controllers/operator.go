@@ -32,6 +32,7 @@ import (
 	"tenon.dev/tenon/internal/resources/storeaccess"
 	"tenon.dev/tenon/internal/resources/tenant/exposure"
 	"tenon.dev/tenon/internal/resources/tenant/leaders"
+	"tenon.dev/tenon/internal/resources/tenant/migration"
 	"tenon.dev/tenon/internal/resources/tenant/storage"
 	"tenon.dev/tenon/internal/utilities"
 )
@@ -81,6 +82,8 @@ type Operator struct {
 	Leases leaders.Monitor
 	// Meter measures how much the tenants store. It runs while the tenants' controller does.
 	Meter *meter.Meter
+	// Copies runs the copies of the tenants' migrations.
+	Copies migration.Copies
 	// ReadLog reads the log of a tenant's pod. The method Manager sets it.
 	ReadLog leaders.LogReader
 
@@ -120,8 +123,11 @@ func New(options Options) *Operator {
 	}
 }
 
-// Close ends the connections to datastores.
-func (o *Operator) Close() { o.dataStores.Pool.Close() }
+// Close ends the copies of migrations, and the connections to datastores.
+func (o *Operator) Close() {
+	o.Copies.Close()
+	o.dataStores.Pool.Close()
+}
 
 // Scheme has every kind that the operator reads or writes.
 func Scheme() *runtime.Scheme {
@@ -154,7 +160,7 @@ func (o *Operator) Manager(ctx context.Context, config *rest.Config, options man
 	err = errors.Join(
 		mgr.Add(metadata),
 		w.deletionGuard(deletionGuard),
-		w.tenants(ctx, pipeline.NewEngine(shared, o.TenantControlPlane()), &o.TLSRoutes, o.Leases.Run, o.Meter.Run),
+		w.tenants(ctx, pipeline.NewEngine(shared, o.TenantControlPlane()), &o.TLSRoutes, o.Leases.Run, o.Meter.Run, o.Copies.Run),
 		w.dataStores(ctx, pipeline.NewEngine(shared, o.DataStore())),
 		w.members(ctx, pipeline.NewEngine(shared, o.MemberCluster())),
 		w.joinTokens(pipeline.NewEngine(shared, o.JoinToken())),

@@ -17,19 +17,12 @@ import (
 	"tenon.dev/tenon/internal/fleet/join"
 )
 
-// podsOfTenonsImage returns the specs of a tenant's backup, relist and relay pods. The tenant must have spec.backup.
+// podsOfTenonsImage returns the specs of a tenant's backup and relay pods. The tenant must have spec.backup.
 func (o *owner) podsOfTenonsImage(ctx context.Context) []corev1.PodSpec {
 	GinkgoHelper()
 	backup := read(ctx, &batchv1.CronJob{ObjectMeta: o.named("demo-backup")})
-	o.editTenant(ctx, on(o.storeOn(ctx, v1alpha1.DriverEtcd)))
-	relist := &appsv1.Deployment{ObjectMeta: o.named("demo-relist")}
-	Eventually(ctx, func() bool {
-		_ = o.step(ctx) // The migration may have to wait, but it comes to the relist pod.
-		return exists(ctx, relist)
-	}).Should(BeTrue())
 	return []corev1.PodSpec{
 		backup.Spec.JobTemplate.Spec.Template.Spec,
-		read(ctx, relist).Spec.Template.Spec,
 		relay.Pod(read(ctx, o.object.(tenant))).Spec,
 	}
 }
@@ -66,7 +59,7 @@ var _ = Describe("On OpenShift", func() {
 	})
 })
 
-var _ = It("The backup, relist and relay pods have the tenant's pull Secrets, and no fixed IDs", func(ctx context.Context) {
+var _ = It("The backup and relay pods have the tenant's pull Secrets, and no fixed IDs", func(ctx context.Context) {
 	w := newWorld(ctx)
 	pull := set("controlPlane.deployment.imagePullSecrets", "[{name: registry}]")
 	recipient := must(age.GenerateX25519Identity()).Recipient().String()

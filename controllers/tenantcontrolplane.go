@@ -113,12 +113,12 @@ func (t *tenantHandlers) addConfiguration(p *pipeline.Pipeline[tenant]) {
 	t.InForce = pipeline.Add(p, t.rollout.Configuration())
 }
 
-// addAddress finds where the tenant's API is served. That depends on the placement, as a migration redirects the Service.
+// addAddress finds where the tenant's data is, and where its API is served.
 func (t *tenantHandlers) addAddress(p *pipeline.Pipeline[tenant]) {
 	t.Placement = pipeline.Add(p, storage.Placement(t.dataStores, &t.destinations))
 	ingress := pipeline.Add(p, exposure.Ingress(&t.TLSRoutes))
 	gateway := pipeline.Add(p, exposure.Gateway(&t.TLSRoutes))
-	t.Endpoint = pipeline.Add(p, exposure.Service(t.options.AllowExternalIPs, t.Placement, &t.TLSRoutes, ingress, gateway))
+	t.Endpoint = pipeline.Add(p, exposure.Service(t.options.AllowExternalIPs, &t.TLSRoutes, ingress, gateway))
 	t.Config = pipeline.Add(p, config.KubeadmConfig(t.Endpoint))
 }
 
@@ -182,8 +182,9 @@ func (t *tenantHandlers) addPods(p *pipeline.Pipeline[tenant]) {
 func (t *tenantHandlers) addDataMoves(p *pipeline.Pipeline[tenant]) {
 	t.dataMover = migration.Tenant{
 		Opener: t.dataStores, Placement: t.Placement, Stores: t.store, Claim: t.claim, Login: t.Login, EncryptionKey: t.EncryptionKey,
+		Pods: t.pods, Copies: &t.Copies,
 	}
-	t.dataMover.Relist = pipeline.Add(p, t.dataMover.RelistDeployment(t.hub.AgentImage, t.Serving))
+	pipeline.Add(p, migration.RemoveRelistDeployment())
 	pipeline.Add(p, t.dataMover.Restore())
 	t.replacement = pipeline.Add(p, t.dataMover.Replace())
 	t.migration = pipeline.Add(p, t.dataMover.Migrate())

@@ -53,7 +53,7 @@ type DataStatus struct {
 	// +optional
 	Target string `json:"target,omitempty"`
 
-	// Step is the current step of a migration: Prepare, Stop, Copy, Verify, Switch, Resume or Failed.
+	// Step is the current step of a migration: Prepare, Copy, Verify, Stop, Switch, Resume or Failed.
 	// +optional
 	Step string `json:"step,omitempty"`
 

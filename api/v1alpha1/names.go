@@ -80,6 +80,9 @@ const (
 	// AnnotationFurtherCauses, on a tenant's Deployment, is like AnnotationTemplateCauses for the inputs that it leaves
 	// out. Those are the content of the user's files, and the shutdown delay.
 	AnnotationFurtherCauses = "tenon.dev/further-causes"
+	// AnnotationRevisions is on the Deployment of a tenant whose data has been moved or restored. It repeats how the pods
+	// translate each DataStore's revisions, for `tenon plan`, which can't read the ownership records.
+	AnnotationRevisions = "tenon.dev/revisions"
 	// AnnotationHeldAt is on a tenant's Deployment while an update of its pods is pending. It holds the value that the
 	// tenant's AnnotationReconcile had when the update was postponed, so a new value there starts the update.
 	// A managed etcd's StatefulSet has this annotation, AnnotationTemplate and AnnotationTemplateCauses too.

@@ -5916,7 +5916,7 @@ spec:
                     type: string
                   step:
                     description: 'Step is the current step of a migration: Prepare,
-                      Stop, Copy, Verify, Switch, Resume or Failed.'
+                      Copy, Verify, Stop, Switch, Resume or Failed.'
                     type: string
                   target:
                     description: Target is the DataStore that the tenant is migrating

@@ -57,7 +57,6 @@ func newRootCommand() *cobra.Command {
 		newManagerCommand(),
 		newAgentCommand(),
 		newRelayCommand(),
-		newRelistCommand(),
 		newSandboxCommand(),
 		newVersionCommand(),
 	)

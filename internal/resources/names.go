@@ -14,13 +14,9 @@ const (
 	KindWork         = "Work"
 )
 
-// The names of the handlers that run a tenant's pods. A pod has its handler's name in a label, which the tenant's Service selects.
-const (
-	// ResourceDeployment runs the control plane.
-	ResourceDeployment = "deployment"
-	// ResourceRelist runs the pod that answers in place of the API server while the tenant's data is replaced.
-	ResourceRelist = "relist"
-)
+// ResourceDeployment is the name of the handler that runs a tenant's control plane.
+// A pod has its handler's name in a label, which the tenant's Service selects.
+const ResourceDeployment = "deployment"
 
 const (
 	// APIServerPortName is the name of the API server's port, both in the tenant's Service and in its pods.

@@ -20,12 +20,21 @@ func allowWrites(schema string) string {
 // SetWritable changes the privileges of the role that owns the table, which bind an owner like anyone else.
 // The role must remain the owner, because kine can't start on a table that it doesn't own.
 func (d dialect) SetWritable(ctx context.Context, store *kine.Store, schema string, logins []string, writable bool) error {
-	statement := "REVOKE " + writePrivileges + " FROM " + ownerRole(schema)
-	if writable {
-		statement = allowWrites(schema)
-	}
-	err := store.AsAdmin(schema, func(db *sql.DB) error { return d.executeIgnoring(ctx, db, kine.FaultMissing, statement) })
-	if err != nil || writable {
+	err := store.AsAdmin(schema, func(db *sql.DB) error {
+		if !writable {
+			return kine.Execute(ctx, db, "REVOKE "+writePrivileges+" FROM "+ownerRole(schema))
+		}
+		// A full server would refuse even a grant that changes nothing. The names are qualified, so the tenant can't substitute its own.
+		const mayWrite = `SELECT 1
+			WHERE pg_catalog.has_table_privilege($1::pg_catalog.name, 'public.kine'::pg_catalog.text, 'INSERT'::pg_catalog.text)`
+		if already, err := kine.Exists(ctx, db, mayWrite, ownerRole(schema)); already || err != nil {
+			return err
+		}
+		return kine.Execute(ctx, db, allowWrites(schema))
+	})
+	if d.Classify(err) == kine.FaultMissing {
+		return nil
+	} else if err != nil || writable {
 		return err
 	}
 	for _, login := range logins {

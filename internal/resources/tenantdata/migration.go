@@ -7,17 +7,17 @@ import (
 // Step is how far a migration has come.
 type Step string
 
-// The steps of a migration, in order. The tenant runs on the source until StepSwitch, and can return to it until StepResume.
+// The steps of a migration, in order. The tenant serves from the source until StepStop, and can return to it until StepResume.
 const (
-	// StepPrepare claims the schema in the target, while the tenant still serves.
+	// StepPrepare claims the schema in the target, and waits for the tenant's turn.
 	StepPrepare Step = "Prepare"
-	// StepStop waits for the pods to stop.
-	StepStop Step = "Stop"
 	// StepCopy copies the data to the target.
 	StepCopy Step = "Copy"
-	// StepVerify compares the copy with the source.
+	// StepVerify checks the copy, and copies what the tenant has written meanwhile.
 	StepVerify Step = "Verify"
-	// StepSwitch waits for a login to the target, and for clients to list again.
+	// StepStop stops the pods, makes the source read-only, and copies the last writes.
+	StepStop Step = "Stop"
+	// StepSwitch waits for a login to the target.
 	StepSwitch Step = "Switch"
 	// StepResume starts the pods on the target.
 	StepResume Step = "Resume"
@@ -30,15 +30,15 @@ type Migration struct {
 	Source string `json:"source"`
 	Target string `json:"target"`
 	Step   Step   `json:"step"`
-	// Relist is set if clients must be told to list again, because the target's revision can't be raised to the source's.
-	Relist bool `json:"relist,omitempty"`
+	// SourceReadOnly is set before the tenant loses the right to write to the source, and cleared after it has that right again.
+	SourceReadOnly bool `json:"sourceReadOnly,omitempty"`
+	// NeedsRevisions is set only by an earlier release, whose copy to etcd has no datastore.Revisions in its ownership record.
+	NeedsRevisions bool `json:"relist,omitempty"`
 	// StoppedAt is when the pods were told to stop.
 	StoppedAt time.Time `json:"stoppedAt,omitzero"`
-	// DivertedAt is when the tenant's Service stopped selecting its control plane pods.
-	DivertedAt time.Time `json:"divertedAt,omitzero"`
 	// SwitchedAt is when StepSwitch began to wait.
 	SwitchedAt time.Time `json:"switchedAt,omitzero"`
-	// Losses counts how often the target became unavailable while the pods were stopped.
+	// Losses counts how often a copy has failed, or was interrupted while the pods were stopped.
 	Losses int `json:"losses,omitempty"`
 	// Failure says why the migration failed.
 	Failure string `json:"failure,omitempty"`
@@ -46,5 +46,5 @@ type Migration struct {
 	Attempt string `json:"attempt,omitempty"`
 }
 
-// accessesData reports whether the operator is reading the tenant's data, so that nothing else may write to it.
-func (m Migration) accessesData() bool { return m.Step == StepCopy || m.Step == StepVerify }
+// Pausing reports whether the migration has stopped the tenant's API, and has yet to start it again.
+func (m Migration) Pausing() bool { return m.Step == StepStop || m.Step == StepSwitch }

@@ -83,17 +83,11 @@ func (p Placement) Save(ctx context.Context, pass *pass) error {
 
 // Stopped reports whether the tenant must have no control plane pod.
 func (p Placement) Stopped() bool {
-	return p.Step == StepStop || p.ServedByRelistPod() || p.Replacement.Step == ReplaceStop || p.Replacement.accessesData()
-}
-
-// ServedByRelistPod reports whether the control plane pods are gone, and the tenant's Service must select the relist pod instead.
-// That pod tells clients to list again.
-func (p Placement) ServedByRelistPod() bool {
-	return p.accessesData() || p.Step == StepSwitch || p.Restore != ""
+	return p.Pausing() || p.Restore != "" || p.Replacement.Step == ReplaceStop || p.Replacement.accessesData()
 }
 
 // LoginRevoked reports whether the tenant's login must not work, because the operator is copying its data.
-func (p Placement) LoginRevoked() bool { return p.accessesData() || p.Replacement.accessesData() }
+func (p Placement) LoginRevoked() bool { return p.Replacement.accessesData() }
 
 // EarlierData lists the DataStores with data that the tenant doesn't run on, and that the user has not released.
 func (p Placement) EarlierData() []string {

@@ -127,7 +127,8 @@ func (p *Pods) stop(ctx context.Context, name string) {
 		c.storageProxy.Stop()
 	}
 	for ordinal := range c.replicas {
-		Expect(p.Client.Delete(ctx, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: c.pod(ordinal)}})).To(Succeed())
+		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: c.pod(ordinal)}}
+		Expect(client.IgnoreNotFound(p.Client.Delete(ctx, pod))).To(Succeed())
 	}
 }
 

@@ -44,6 +44,7 @@ func Deployment(in Inputs) pipeline.Resource[tenant, Pods] {
 				Strategy:             strategyWithDefaults(spec.Strategy),
 				RevisionHistoryLimit: new(int32(1)),
 			}}
+			in.Login.Value().NoteRevisions(desired)
 			if inForce := in.InForce.Value(); inForce.OnTrial {
 				slowDownForTrial(&desired.Spec, current.servesOtherMinorThan(in.Version.Value()), inForce.Halted)
 			}
@@ -69,10 +70,15 @@ type deploymentHandler struct {
 
 // CreateOrUpdate implements pipeline.Resource. It stalls if the API server, or one of its admission rules, refuses the Deployment.
 func (h deploymentHandler) CreateOrUpdate(ctx context.Context, pass *pass) (Pods, error) {
-	if h.placement.Value().Stopped() {
-		if err := stopPromptly(ctx, pass); err != nil {
-			return Pods{}, err
-		}
+	var err error
+	switch placement := h.placement.Value(); {
+	case placement.Pausing():
+		err = stopAtOnce(ctx, pass)
+	case placement.Stopped():
+		err = stopPromptly(ctx, pass)
+	}
+	if err != nil {
+		return Pods{}, err
 	}
 	pods, err := h.Object.CreateOrUpdate(ctx, pass)
 	if kube.IsRefusal(err) {

@@ -3,6 +3,7 @@ package controlplane
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
@@ -33,4 +34,35 @@ func stopPromptly(ctx context.Context, pass *pass) error {
 		}
 	}
 	return nil
+}
+
+// migrationGraceSeconds is the shortest grace period. A pod that is deleted with none disappears while it may still be running.
+const migrationGraceSeconds = 1
+
+// stopAtOnce ends the pods that a migration leaves behind. They can't write any more, so they have nothing to finish,
+// and their clients see no new events until they reconnect.
+func stopAtOnce(ctx context.Context, pass *pass) error {
+	current, err := Observe(ctx, pass)
+	if err != nil {
+		return err
+	}
+	for _, replica := range current.pods {
+		if grace := replica.DeletionGracePeriodSeconds; grace != nil && *grace <= migrationGraceSeconds {
+			continue
+		}
+		if err := pass.Delete(ctx, &replica, client.GracePeriodSeconds(migrationGraceSeconds)); client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("stopping pod %s: %w", replica.Name, err)
+		}
+	}
+	return nil
+}
+
+// ScaledToZero reports whether the Deployment asks for no pod.
+func (p Pods) ScaledToZero() bool { return p.desiredReplicas() == 0 }
+
+// Terminating reports whether the Deployment's controller has scaled it to zero, and every pod that is left is terminating.
+func (p Pods) Terminating() bool {
+	isLive := func(replica corev1.Pod) bool { return replica.DeletionTimestamp == nil }
+	observed := p.deployment.Status.ObservedGeneration == p.deployment.Generation
+	return p.ScaledToZero() && observed && !slices.ContainsFunc(p.pods, isLive)
 }

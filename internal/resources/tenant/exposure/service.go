@@ -13,7 +13,6 @@ import (
 	"tenon.dev/tenon/internal/pipeline"
 	"tenon.dev/tenon/internal/resources"
 	"tenon.dev/tenon/internal/resources/tenant/config"
-	"tenon.dev/tenon/internal/resources/tenantdata"
 )
 
 const resourceService = "service"
@@ -26,10 +25,9 @@ const resourceService = "service"
 //
 // A Service with an external IP can capture any node's traffic to that address. So external IPs need allowExternalIPs.
 func Service(
-	allowExternalIPs bool, placement *pipeline.Handle[tenantdata.Placement], tlsRoutes OptionalKind,
-	routes ...*pipeline.Handle[pipeline.None],
+	allowExternalIPs bool, tlsRoutes OptionalKind, routes ...*pipeline.Handle[pipeline.None],
 ) pipeline.Resource[tenant, config.Endpoint] {
-	h := &serviceHandler{allowExternalIPs: allowExternalIPs, placement: placement, tlsRoutes: tlsRoutes, routes: routes}
+	h := &serviceHandler{allowExternalIPs: allowExternalIPs, tlsRoutes: tlsRoutes, routes: routes}
 	h.Object = &pipeline.Object[tenant, *corev1.Service, config.Endpoint]{
 		Base:    pipeline.Named(resourceService),
 		Gather:  h.gather,
@@ -43,7 +41,6 @@ func Service(
 type serviceHandler struct {
 	*pipeline.Object[tenant, *corev1.Service, config.Endpoint]
 	allowExternalIPs bool
-	placement        *pipeline.Handle[tenantdata.Placement]
 	tlsRoutes        OptionalKind
 	routes           []*pipeline.Handle[pipeline.None]
 
@@ -112,11 +109,7 @@ func (h *serviceHandler) routeHasFailed() bool {
 	return false
 }
 
-func (h *serviceHandler) render(pass *pass) (*corev1.Service, error) {
-	// While the tenant's data is replaced, the relist pod answers in place of the API server.
-	if placed, err := h.placement.Get(); err == nil && placed.ServedByRelistPod() {
-		h.desired.Spec.Selector = pass.LabelsOf(resources.ResourceRelist)
-	}
+func (h *serviceHandler) render(*pass) (*corev1.Service, error) {
 	if h.next == nil {
 		return h.desired, nil
 	}
@@ -167,7 +160,7 @@ func (h *serviceHandler) keepCurrent(ctx context.Context, pass *pass, stall erro
 	if kept == nil || port == 0 || len(h.current.Spec.ClusterIPs) == 0 {
 		return config.Endpoint{}, stall
 	}
-	// Later handlers may replace the tenant's data, and they rely on the Service to select the pods that should answer.
+	// Whatever else is wrong with the spec, the Service must select the control plane's pods.
 	if err := kube.Edit(ctx, pass, h.current, func() { h.current.Spec.Selector = h.desired.Spec.Selector }); err != nil {
 		return config.Endpoint{}, err
 	}

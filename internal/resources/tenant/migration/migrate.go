@@ -3,10 +3,10 @@ package migration
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/pipeline"
@@ -18,31 +18,33 @@ const reasonMigrating = "Migrating"
 
 // These limit how long, and how often, one migration may stop the tenant's API.
 const (
-	// StopTimeout limits the time from stopping the pods until the copy is verified. It spans restarts of the operator.
-	StopTimeout = 2 * copyTimeout
-	// SwitchTimeout limits the time from then until the pods can start.
+	// StopTimeout limits the time that StepStop waits for the pods.
+	StopTimeout = 2 * time.Minute
+	// SwitchTimeout limits the time from the end of the copy until the pods can start.
 	SwitchTimeout = 15 * time.Minute
-	// MaxLosses is how often the target may become unavailable while the API is stopped, before the migration fails.
+	// MaxLosses is how often a copy may fail, or be interrupted while the API is stopped, before the migration fails.
 	MaxLosses = 5
 )
 
-// Migrate is the handler that moves the tenant's data to the DataStore in its spec. It takes one step in each pass.
+// Migrate is the handler that moves the tenant's data to the DataStore that its placement wants. It takes one step in each pass.
 func (t Tenant) Migrate() Handler {
 	return &pipeline.Action[tenant, pipeline.None]{
 		Base:    pipeline.Named(tenantdata.ResourceMigration, t.Placement),
-		Timeout: copyTimeout,
+		Timeout: stepTimeout,
 		Run: func(ctx context.Context, pass *pass) (none pipeline.None, _ error) {
 			due, err := t.MigrationIsDue(pass)
 			if !due {
 				return none, err
 			}
-			if err := pass.RequireLive(); err != nil {
+			migrator := migrator{Tenant: t, pass: pass, placement: t.Placement.Value()}
+			if err := cmp.Or(migrator.waitInBackground(), pass.RequireLive()); err != nil {
 				return none, err
 			}
-			migrator := migrator{Tenant: t, pass: pass, placement: t.Placement.Value(), handlerCtx: ctx}
-			ctx, cancel := context.WithTimeout(ctx, stepTimeout)
-			defer cancel()
 			return none, migrator.advance(ctx)
+		},
+		Remove: func(_ context.Context, pass *pass) error {
+			t.Copies.endTurn(client.ObjectKeyFromObject(pass.Owner))
+			return nil
 		},
 	}
 }
@@ -71,8 +73,6 @@ type migrator struct {
 	Tenant
 	pass      *pass
 	placement tenantdata.Placement
-	// handlerCtx has the handler's long deadline, and is for copying. The methods' own ctx has the short stepTimeout.
-	handlerCtx context.Context
 }
 
 // advance decides whether the migration starts, ends, or continues with its current step.
@@ -84,27 +84,34 @@ func (m migrator) advance(ctx context.Context) error {
 		return m.enterStep(ctx, tenantdata.StepPrepare)
 	case step == tenantdata.StepResume:
 		return m.finish(ctx)
-	case m.placement.Target != wanted:
+	case m.placement.SourceReadOnly && !m.placement.Stopped():
+		return m.restoreWrites(ctx)
+	case m.placement.Target != wanted && (step != tenantdata.StepSwitch || !m.sourceIsFull(ctx)):
 		return m.abort(ctx)
 	case step == tenantdata.StepFailed && m.placement.Attempt == m.attemptID():
 		return pipeline.Stall("MigrationFailed",
-			"the tenant is back on DataStore %[1]s, because its migration to %[2]s failed: %[3]s. "+
+			"the tenant is on DataStore %[1]s, because its migration to %[2]s failed: %[3]s. "+
 				"To try again, change the annotation %[4]s. To stay, set spec.dataStore back to %[1]s",
 			m.placement.Source, m.placement.Target, m.placement.Failure, v1alpha1.AnnotationReconcile)
 	case step == tenantdata.StepFailed:
 		m.placement.Losses = 0
 		return m.returnToSource(ctx, tenantdata.StepPrepare)
-	case m.placement.Stopped() && step != tenantdata.StepSwitch && m.pass.Now.Sub(m.placement.StoppedAt) >= StopTimeout:
-		return m.giveUp(ctx, fmt.Errorf("it was still at step %s after %s with the API stopped", step, StopTimeout))
 	}
 	target, err := m.openTarget(ctx)
-	switch {
-	case err != nil && m.placement.Stopped():
+	if err != nil {
 		return m.handleLostTarget(ctx, err)
-	case err != nil:
-		return err
 	}
-	return m.runStep(ctx, target)
+	switch step {
+	case tenantdata.StepPrepare:
+		return m.prepare(ctx, target)
+	case tenantdata.StepCopy, tenantdata.StepVerify:
+		return m.followCopy(ctx, target)
+	case tenantdata.StepStop:
+		return m.completeCopy(ctx, target)
+	case tenantdata.StepSwitch:
+		return m.switchToTarget(ctx)
+	}
+	return unknownStepError(m.pass, string(step))
 }
 
 // openTarget opens the DataStore to move to, and checks that it answers, confines its logins and accepts writes.
@@ -126,7 +133,7 @@ func (m migrator) enterStep(ctx context.Context, step tenantdata.Step) error {
 }
 
 func (m migrator) save(ctx context.Context) error {
-	return savePlacement(ctx, m.handlerCtx, m.pass, m.placement)
+	return savePlacement(ctx, m.pass, m.placement)
 }
 
 func (m migrator) progress() error {

@@ -4,83 +4,159 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/datastore"
+	"tenon.dev/tenon/internal/pipeline"
 	"tenon.dev/tenon/internal/resources/storeaccess"
 	"tenon.dev/tenon/internal/resources/tenant/storage"
+	"tenon.dev/tenon/internal/resources/tenantdata"
+	"tenon.dev/tenon/internal/utilities"
 )
 
-// migrationCopier copies a tenant's schema from one datastore to another.
-// Opening a schema revokes its other logins. So no process that has outlived its Pod can write during the copy,
-// and neither can an earlier leader of the operator that is still copying.
-type migrationCopier struct {
-	pass                       *pass
-	source, target             storeaccess.Access
-	sourceRecord, targetRecord *datastore.Record
-}
+// This file has the steps during which the tenant serves from the source.
 
-// open opens both schemas. Granting the login to the target also saves its record as an incomplete copy.
-func (c migrationCopier) open(ctx context.Context) (from, to datastore.Keyspace, err error) {
-	from, err = storage.OpenWithTemporaryLogin(ctx, c.pass, c.source, c.sourceRecord)
-	if err != nil {
-		return nil, nil, err
-	}
-	c.targetRecord.CopyState, c.targetRecord.Started = datastore.CopyIncomplete, false
-	to, err = storage.OpenWithTemporaryLogin(ctx, c.pass, c.target, c.targetRecord)
-	return from, to, err
-}
+func (m migrator) key() client.ObjectKey { return client.ObjectKeyFromObject(m.pass.Owner) }
 
-func (c migrationCopier) copy(ctx context.Context) error {
-	from, to, err := c.open(ctx)
-	if err != nil {
-		return err
+// waitInBackground returns the migration's progress if the pass has nothing to do but wait for its turn, or for a task.
+// It sends no request, and returns nil if there is work.
+func (m migrator) waitInBackground() error {
+	if m.placement.Target != m.placement.Wanted || m.placement.SourceReadOnly {
+		return nil
 	}
-	return to.Replace(ctx, from.Scan(ctx, ""))
-}
-
-// verify compares the copy with the source. If they are equal, it records that an API server may run on the copy.
-func (c migrationCopier) verify(ctx context.Context) error {
-	from, to, err := c.open(ctx)
-	if err != nil {
-		return err
+	if m.placement.Step == tenantdata.StepPrepare && !m.Copies.hasRoom(m.key()) {
+		return m.waitForTurn()
 	}
-	digest, err := datastore.DigestOf(from.Scan(ctx, ""))
-	if err != nil {
-		return err
-	}
-	if digest.Keys == 0 && c.sourceRecord.Started {
-		return errors.New("the source is empty, although the tenant has run on it")
-	}
-	if err := datastore.VerifyCopy(ctx, to, digest); err != nil {
-		return err
-	}
-	c.targetRecord.CopyState = ""
-	c.targetRecord.Started = c.sourceRecord.Started
-	c.targetRecord.KubernetesVersion = c.sourceRecord.KubernetesVersion
-	c.targetRecord.Overrides = c.sourceRecord.Overrides
-	// Revoking the temporary login also saves the record.
-	return c.pass.Change(func() error { return c.target.Store.Revoke(ctx, c.targetRecord) })
-}
-
-// withWatchdog runs copy or verify for as long as the spec names the target, and both datastores answer.
-func (c migrationCopier) withWatchdog(ctx context.Context, work func(context.Context) error) error {
-	return watchdog{checkWanted: c.checkSpecNamesTarget, ping: c.pingBoth}.run(ctx, work)
-}
-
-// checkSpecNamesTarget reads the tenant again. A read that fails is no reason to stop copying.
-func (c migrationCopier) checkSpecNamesTarget(ctx context.Context) error {
-	var latest v1alpha1.TenantControlPlane
-	err := c.pass.Get(ctx, client.ObjectKeyFromObject(c.pass.Owner), &latest)
-	// The target of a tenant with a selector doesn't change during a migration.
-	if named := latest.NamedDataStore(); err == nil && named != "" && named != c.target.DataStore.Name {
-		return errors.New("spec.dataStore was changed")
+	if _, task := m.Copies.find(m.key()); task.isRunning() && task.name == string(m.placement.Step) {
+		return m.progress()
 	}
 	return nil
 }
 
-func (c migrationCopier) pingBoth(ctx context.Context) error {
-	return cmp.Or(c.source.Ping(ctx), c.target.Ping(ctx))
+func (m migrator) waitForTurn() error {
+	return pipeline.Progress(reasonMigrating,
+		"the tenant serves from DataStore %s, and waits for its turn to move to %s: %d tenants move at a time",
+		m.placement.Source, m.placement.Target, MaxCopies)
+}
+
+// copyInputs changes when the copy's connections may have stopped working. It leaves out the administrator's login,
+// which a copy doesn't use.
+func (m migrator) copyInputs(login storage.Login, target storeaccess.Access) string {
+	name, _ := tenantdata.ParseLogin(login.Secret.Data)
+	return utilities.Checksum(string(m.pass.Owner.UID), name, target.DataStore.Name, utilities.Checksum(target.Settings.Endpoints...))
+}
+
+// prepare claims the schema in the target, and starts the copy once it is the tenant's turn.
+//
+// The copy reads with the tenant's own login, because a full source can't record another. Its login to the target revokes
+// all others there, so an earlier leader of the operator that is still copying can't write.
+func (m migrator) prepare(ctx context.Context, target storeaccess.Access) error {
+	source, err := m.readCurrentData(ctx)
+	if err != nil {
+		return err
+	}
+	login, err := m.Login.Get()
+	if err != nil {
+		return err
+	}
+	record, err := source.claim.ClaimForCopy(ctx, m.pass, target, source.record)
+	if err != nil {
+		return err
+	}
+	job, err := m.Copies.takeTurn(m.key(), m.copyInputs(login, target), func() (*datastore.LiveCopy, error) {
+		// The source is still read-only if the placement of an earlier attempt was deleted.
+		if err := m.allowWrites(ctx, source); err != nil {
+			return nil, err
+		}
+		// Granting the login also saves the record.
+		record.CopyState, record.Started, record.Allowance = datastore.CopyIncomplete, false, datastore.Allowance{}
+		to, err := storage.OpenBeyondPass(ctx, m.pass, target, record)
+		if err != nil {
+			return nil, err
+		}
+		from, err := login.KeyspaceIn(source.access)
+		if err != nil {
+			to.Close()
+			return nil, err
+		}
+		return datastore.NewLiveCopy(from, to), nil
+	})
+	if job == nil {
+		return cmp.Or(err, m.waitForTurn())
+	}
+	m.Copies.start(m.key(), job, string(tenantdata.StepCopy), copyAll)
+	return m.enterStep(ctx, tenantdata.StepCopy)
+}
+
+func copyAll(ctx context.Context, live *datastore.LiveCopy) error { return live.CatchUp(ctx) }
+
+// verifyAll checks the copy, and then catches up until little is left for the pause.
+// It stops trying with a tenant that writes as fast as it can be copied.
+func verifyAll(ctx context.Context, live *datastore.LiveCopy) error {
+	const maxRounds, shortRound = 20, 500 * time.Millisecond
+	if err := live.Verify(ctx); err != nil {
+		return err
+	}
+	for range maxRounds {
+		start := time.Now()
+		if err := live.CatchUp(ctx); err != nil || time.Since(start) < shortRound {
+			return err
+		}
+	}
+	return nil
+}
+
+// followCopy takes the migration from StepCopy to StepStop, as each task ends.
+func (m migrator) followCopy(ctx context.Context, target storeaccess.Access) error {
+	job, task := m.Copies.find(m.key())
+	switch {
+	case task == nil:
+		return m.returnToSource(ctx, tenantdata.StepPrepare)
+	case task.isRunning():
+		return m.progress()
+	}
+	login, err := m.Login.Get()
+	switch {
+	case err != nil:
+		return err
+	case job.inputs != m.copyInputs(login, target):
+		return m.returnToSource(ctx, tenantdata.StepPrepare)
+	case task.err != nil:
+		return m.handleFailedCopy(ctx, task.err)
+	case m.placement.Step == tenantdata.StepCopy:
+		return m.enterStep(ctx, tenantdata.StepVerify)
+	case task.name != string(tenantdata.StepVerify):
+		m.Copies.start(m.key(), job, string(tenantdata.StepVerify), verifyAll)
+		return m.progress()
+	}
+	return m.beginPause(ctx, job)
+}
+
+// beginPause tells the pods to stop, provided that new ones could start.
+func (m migrator) beginPause(ctx context.Context, job *copyJob) error {
+	if pods, err := m.Pods.Get(); !pods.Applied() {
+		return cmp.Or(err, m.progress())
+	}
+	source, err := m.readCurrentData(ctx)
+	if err != nil {
+		return err
+	}
+	// A full etcd still changes a login's rights. A full SQL server doesn't, but it takes no write of the tenant's either.
+	m.placement.SourceReadOnly = true
+	if source.access.Settings.Driver.SQL() {
+		err := source.access.Store.CheckSpace(ctx)
+		if err != nil && !errors.Is(err, datastore.ErrFull) {
+			return err
+		}
+		m.placement.SourceReadOnly = err == nil
+	}
+	// The task may have ended long before this pass.
+	if err := job.live.CatchUp(ctx); err != nil {
+		m.placement.SourceReadOnly = false
+		return m.handleFailedCopy(ctx, err)
+	}
+	m.placement.StoppedAt = m.pass.Now
+	return m.enterStep(ctx, tenantdata.StepStop)
 }

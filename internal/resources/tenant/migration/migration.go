@@ -4,10 +4,11 @@
 //   - [Tenant.Restore] keeps a new tenant stopped while `tenon restore` loads an archive into it.
 //   - [Tenant.Replace] overwrites a running tenant's data with an archive, for `tenon restore --replace`.
 //   - [Tenant.Release] erases the old data that a migration or a replacement has kept.
-//   - [Tenant.RelistDeployment] makes clients drop their watches when the data's revision may go backwards.
 //
 // A migration and a replacement take one step in each pass, and save it in the tenant's placement. So they continue after a
 // restart of the operator. The tenant's other handlers read the placement to know when to stop the pods or revoke the login.
+//
+// Whatever loads data also stores new [datastore.Revisions], so that a client's earlier watch ends with 410 Gone.
 package migration
 
 import (
@@ -21,6 +22,7 @@ import (
 	"tenon.dev/tenon/internal/pipeline"
 	"tenon.dev/tenon/internal/pipeline/secrets"
 	"tenon.dev/tenon/internal/resources/storeaccess"
+	"tenon.dev/tenon/internal/resources/tenant/controlplane"
 	"tenon.dev/tenon/internal/resources/tenant/storage"
 	"tenon.dev/tenon/internal/resources/tenantdata"
 )
@@ -33,7 +35,7 @@ type (
 )
 
 const (
-	// copyTimeout limits one attempt to copy a tenant's data, or to verify the copy.
+	// copyTimeout limits one step of a replacement that copies data.
 	copyTimeout = time.Hour
 	// stepTimeout limits the work of a pass apart from copying. It is short, because the tenant's API may be stopped.
 	stepTimeout = 3 * pipeline.DefaultTimeout
@@ -51,8 +53,8 @@ type Tenant struct {
 	Login     *pipeline.Handle[storage.Login]
 	// EncryptionKey is the key that the Secrets in a replacement's staged data must be encrypted with.
 	EncryptionKey *pipeline.Handle[secrets.Secret]
-	// Relist has the time at which the relist pod became ready.
-	Relist *pipeline.Handle[time.Time]
+	Pods          *pipeline.Handle[controlplane.Pods]
+	Copies        *Copies
 }
 
 // currentData is the data that a tenant runs on: its claim, its main DataStore, and its ownership record there.
@@ -88,10 +90,10 @@ func (t Tenant) connect(ctx context.Context, pass *pass, dataStore string) (stor
 }
 
 // savePlacement saves the placement even if ctx has timed out, so that a step which ran out of time can record its failure.
-// It saves nothing once handlerCtx is cancelled: while the operator shuts down, every call fails, and those failures mean nothing.
-func savePlacement(ctx, handlerCtx context.Context, pass *pass, placement tenantdata.Placement) error {
-	if errors.Is(handlerCtx.Err(), context.Canceled) {
-		return handlerCtx.Err()
+// It saves nothing once ctx is cancelled: while the operator shuts down, every call fails, and those failures mean nothing.
+func savePlacement(ctx context.Context, pass *pass, placement tenantdata.Placement) error {
+	if errors.Is(ctx.Err(), context.Canceled) {
+		return ctx.Err()
 	}
 	ctx, cancel := withFreshTimeout(ctx)
 	defer cancel()

@@ -3,6 +3,7 @@ package migration
 import (
 	"cmp"
 	"context"
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -146,7 +147,10 @@ func (r replacer) end(ctx context.Context) error {
 }
 
 func (r replacer) save(ctx context.Context) error {
-	return savePlacement(ctx, r.handlerCtx, r.pass, r.placement)
+	if errors.Is(r.handlerCtx.Err(), context.Canceled) {
+		return r.handlerCtx.Err() // ctx may have a fresh timeout, and so not show that the operator is shutting down.
+	}
+	return savePlacement(ctx, r.pass, r.placement)
 }
 
 func (r replacer) progress() error {

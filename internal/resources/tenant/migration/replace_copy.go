@@ -32,7 +32,7 @@ func (c replacementCopier) pingAll(ctx context.Context) error {
 	return nil
 }
 
-func (c replacementCopier) openTenantSchema(ctx context.Context, access storeaccess.Access) (datastore.Keyspace, error) {
+func (c replacementCopier) openTenantSchema(ctx context.Context, access storeaccess.Access) (datastore.SchemaKeyspace, error) {
 	record, err := c.claim.Record(ctx, access)
 	if err != nil {
 		return nil, err
@@ -134,6 +134,9 @@ func (c replacementCopier) overwriteFrom(ctx context.Context, source sideData) e
 		}
 		if err := copyAndVerify(ctx, from, to); err != nil {
 			return fmt.Errorf("writing to DataStore %s: %w", access.DataStore.Name, err)
+		}
+		if err := saveRaisedRevisions(ctx, c.pass, c.claim, access, to); err != nil {
+			return err
 		}
 	}
 	return c.editMainRecord(ctx, func(record *datastore.Record) {

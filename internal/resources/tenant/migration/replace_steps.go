@@ -115,8 +115,7 @@ func (r replacer) runCopyStep(ctx context.Context, step copyStep) error {
 	if err := copier.pingAll(ctx); err != nil {
 		return err
 	}
-	alwaysWanted := func(context.Context) error { return nil }
-	watchdog := watchdog{checkWanted: alwaysWanted, ping: copier.pingAll}
+	watchdog := watchdog{ping: copier.pingAll}
 	err = watchdog.run(r.handlerCtx, func(ctx context.Context) error { return step.work(ctx, copier) })
 	if err == nil {
 		return r.enterStep(ctx, step.onSuccess)

@@ -3,7 +3,6 @@ package migration
 import (
 	"context"
 	"fmt"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -11,6 +10,7 @@ import (
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/kube"
 	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/resources/tenant/storage"
 )
 
 // ResourceRestore is the handler whose status `tenon restore` follows. The command may write the data while it is Ready.
@@ -33,7 +33,7 @@ func (t Tenant) Restore() Handler {
 			if annotation := t.Placement.Value().Restore; annotation != v1alpha1.RestoreLoaded {
 				return none, beginRestore(ctx, pass, current, annotation)
 			}
-			return none, t.finishRestore(ctx, pass, current)
+			return none, t.finishRestore(ctx, pass, current.claim)
 		},
 	}
 }
@@ -55,21 +55,27 @@ func beginRestore(ctx context.Context, pass *pass, current currentData, archiveI
 	return pass.Change(func() error { return current.access.Store.SaveRecord(ctx, record) })
 }
 
-// finishRestore records that the data is complete, and lets the pods start once clients have had time to list again.
-func (t Tenant) finishRestore(ctx context.Context, pass *pass, current currentData) error {
-	record := current.record
+// finishRestore records that the data is complete, and lets the pods start.
+func (t Tenant) finishRestore(ctx context.Context, pass *pass, claim storage.Claim) error {
+	stores := t.claimedStores()
+	for _, access := range stores.All() {
+		if err := t.raiseRevisions(ctx, pass, t.Login.Value(), access); err != nil {
+			return err
+		}
+	}
+	record, err := claim.Record(ctx, stores.Access)
+	if err != nil {
+		return err
+	}
 	if !record.Started {
 		// Another run of the command may still be writing with the current login. So that is revoked, and the pods get a new one.
 		if err := requestNewLogin(ctx, pass); err != nil {
 			return err
 		}
 		record.Started, record.KubernetesVersion, record.Restoring = true, pass.Owner.Spec.Kubernetes.Tag(), ""
-		if err := pass.Change(func() error { return current.access.Store.Revoke(ctx, record) }); err != nil {
+		if err := pass.Change(func() error { return stores.Store.Revoke(ctx, record) }); err != nil {
 			return err
 		}
-	}
-	if err := t.waitForRelist(pass, time.Time{}); err != nil {
-		return err
 	}
 	return kube.Edit(ctx, pass, pass.Owner, func() {
 		delete(pass.Owner.Annotations, v1alpha1.AnnotationRestore)

@@ -14,10 +14,8 @@ const (
 	maxOutage = 30 * time.Second
 )
 
-// watchdog cancels a long copy that can't succeed or is not wanted any more, because the tenant's API is stopped meanwhile.
+// watchdog cancels a long copy that can't succeed, because the tenant's API is stopped meanwhile.
 type watchdog struct {
-	// checkWanted cancels the work as soon as it returns an error.
-	checkWanted func(context.Context) error
 	// ping cancels the work when it has failed for maxOutage. A request to a datastore that hangs would never return.
 	ping func(context.Context) error
 }
@@ -31,10 +29,6 @@ func (w watchdog) run(ctx context.Context, work func(context.Context) error) err
 
 	lastAnswer := time.Now()
 	check := func(ctx context.Context) {
-		if err := w.checkWanted(ctx); err != nil {
-			cancel(err)
-			return
-		}
 		err := w.ping(ctx)
 		if err == nil {
 			lastAnswer = time.Now()

@@ -15,9 +15,9 @@ func TestWatchdog(t *testing.T) {
 	cause := errors.New("the cause")
 	type period struct{ from, until time.Duration }
 	for name, test := range map[string]struct {
-		unwanted, outage period
-		ends             time.Duration
-		err              types.GomegaMatcher
+		outage period
+		ends   time.Duration
+		err    types.GomegaMatcher
 	}{
 		"lets work finish": {ends: time.Hour, err: Succeed()},
 		"tolerates a short outage": {
@@ -29,11 +29,6 @@ func TestWatchdog(t *testing.T) {
 			outage: period{time.Minute, time.Hour},
 			ends:   time.Minute + maxOutage,
 			err:    MatchError(cause),
-		},
-		"cancels work that is no longer wanted": {
-			unwanted: period{time.Minute, time.Hour},
-			ends:     time.Minute,
-			err:      MatchError(cause),
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -48,7 +43,7 @@ func TestWatchdog(t *testing.T) {
 						return nil
 					}
 				}
-				watchdog := watchdog{checkWanted: failsIn(test.unwanted), ping: failsIn(test.outage)}
+				watchdog := watchdog{ping: failsIn(test.outage)}
 				err := watchdog.run(t.Context(), func(ctx context.Context) error {
 					select {
 					case <-ctx.Done():

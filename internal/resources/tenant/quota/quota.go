@@ -8,7 +8,6 @@ package quota
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -99,12 +98,6 @@ func isArriving(placement tenantdata.Placement) bool {
 	return placement.Step == tenantdata.StepResume || placement.Replacement.Step == tenantdata.ReplaceResume || placement.Restore != ""
 }
 
-// mayBeFenced reports whether a migration or a replacement may have made the tenant's schema read-only for its own reasons.
-func mayBeFenced(placement tenantdata.Placement) bool {
-	return !slices.Contains([]tenantdata.Step{"", tenantdata.StepPrepare, tenantdata.StepResume, tenantdata.StepFailed}, placement.Step) ||
-		placement.Stopped()
-}
-
 // inputs include the login and the steps of a move, because both can make a read-only schema writable again.
 func (h *handler) inputs(pass *pass) (string, error) {
 	placement := h.Placement.Value()
@@ -155,7 +148,7 @@ func (h *handler) run(ctx context.Context, pass *pass) (shares []Share, unsaved 
 			return nil, err
 		}
 		shares = append(shares, share.within(allowance))
-		if mayBeFenced(h.Placement.Value()) || allowance == record.Allowance && !allowance.ReadOnly {
+		if h.Placement.Value().Stopped() || allowance == record.Allowance && !allowance.ReadOnly {
 			continue
 		}
 		if err := pass.RequireLive(); err != nil {
@@ -175,7 +168,7 @@ func (h *handler) decide(
 ) (datastore.Allowance, error) {
 	placement, stored := h.Placement.Value(), record.Allowance
 	switch {
-	case mayBeFenced(placement):
+	case placement.Stopped():
 		return stored, nil
 	case isArriving(placement):
 		return datastore.Allowance{Floor: stored.Floor}, nil

@@ -29,6 +29,8 @@ type Claim struct {
 	// While a replacement is requested, the claim succeeds with this error instead, so that the replacement can restore the data.
 	dataMissing error
 	owner       datastore.Owner
+	// revisions has those of each DataStore, in the order of Stores.All. They change only while the pods are stopped.
+	revisions []datastore.Revisions
 }
 
 // ClaimSchema is the handler that finds the tenant's schema, or claims a free one.
@@ -50,6 +52,7 @@ func ClaimSchema(
 				placement.Value().Restore,
 				string(placement.Value().Replacement.Step),
 				pass.Owner.Annotations[v1alpha1.AnnotationReplace],
+				strconv.FormatBool(placement.Value().NeedsRevisions),
 			), nil
 		},
 		Checksum: func(claim Claim) string { return utilities.Checksum(claim.Schema, claim.Username) },
@@ -91,11 +94,14 @@ func claimSchema(
 		Replacing:         record.Replacing,
 		dataMissing:       dataMissing,
 		owner:             record.Owner,
+		revisions:         []datastore.Revisions{record.Revisions},
 	}
 	for _, override := range stores.Overrides {
-		if _, err := claim.claimInSecondStore(ctx, pass, override.Access, record, forOverride); err != nil {
+		overrideRecord, err := claim.claimInSecondStore(ctx, pass, override.Access, record, forOverride)
+		if err != nil {
 			return claim, err
 		}
+		claim.revisions = append(claim.revisions, overrideRecord.Revisions)
 	}
 	return claim, nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/datastore"
+	"tenon.dev/tenon/internal/datastore/drivers"
 	"tenon.dev/tenon/internal/pipeline"
 	"tenon.dev/tenon/internal/pipeline/secrets"
 	"tenon.dev/tenon/internal/resources/storeaccess"
@@ -56,7 +57,16 @@ func newLogin(stores Stores, claim Claim, secret secrets.Secret) Login {
 	for _, override := range stores.Overrides {
 		login.Schemas = append(login.Schemas, Schema{Resources: override.Resources, Endpoints: override.Settings.Endpoints})
 	}
+	for i := range min(len(claim.revisions), len(login.Schemas)) {
+		login.Schemas[i].Revisions = claim.revisions[i]
+	}
 	return login
+}
+
+// KeyspaceIn opens the tenant's schema in one of its DataStores with this login.
+func (l Login) KeyspaceIn(access storeaccess.Access) (datastore.SchemaKeyspace, error) {
+	_, credential := tenantdata.ParseLogin(l.Secret.Data)
+	return drivers.OpenKeyspace(access.Settings.WithLogin(credential), l.claim.Schema, access.Dial)
 }
 
 // Keyspace opens the tenant's data with this login.
@@ -85,11 +95,11 @@ func GrantLogin(
 				return "", err
 			}
 			name, credential := tenantdata.ParseLogin(certificate.Value().Data)
-			steps := string(placement.Value().Step) + string(placement.Value().Replacement.Step)
+			further := string(placement.Value().Replacement.Step)
 			if stores.Value().Settings.Driver.SQL() {
-				steps += strconv.Itoa(connectionsOf(pass.Owner))
+				further += strconv.Itoa(connectionsOf(pass.Owner))
 			}
-			return utilities.Checksum(stores.Value().Checksum(), name, string(credential.Certificate), credential.Password, steps), nil
+			return utilities.Checksum(stores.Value().Checksum(), name, string(credential.Certificate), credential.Password, further), nil
 		},
 		Run: func(ctx context.Context, pass *pass) (none pipeline.None, _ error) {
 			if placement.Value().LoginRevoked() {

@@ -34,7 +34,12 @@ func AssumeClaim(ctx context.Context, pass *pass, lastVersion string) (claim Cla
 	if isNew {
 		identity.Nonce = "new"
 	}
+	if err != nil {
+		return Claim{}, isNew, err
+	}
+	revisions, err := notedRevisions(ctx, pass)
 	return Claim{
+		revisions:         revisions,
 		Schema:            identity.schema(),
 		Username:          cmp.Or(string(identity.config[tenantdata.KeyUsername]), identity.username()),
 		KubernetesVersion: lastVersion,

@@ -13,7 +13,18 @@ import (
 // It first revokes every other login of the schema, so nothing else can write. The new login's secret exists only in memory.
 func OpenWithTemporaryLogin(
 	ctx context.Context, pass *pass, access storeaccess.Access, record *datastore.Record,
-) (datastore.Keyspace, error) {
+) (datastore.SchemaKeyspace, error) {
+	data, err := OpenBeyondPass(ctx, pass, access, record)
+	if err == nil {
+		pass.Defer(data.Close)
+	}
+	return data, err
+}
+
+// OpenBeyondPass is like OpenWithTemporaryLogin, but the caller must close the keyspace.
+func OpenBeyondPass(
+	ctx context.Context, pass *pass, access storeaccess.Access, record *datastore.Record,
+) (datastore.SchemaKeyspace, error) {
 	// The datastore checks the certificate against the real time, which may differ from pass.Now.
 	name, credential, err := Stores{Access: access}.issueLogin(record.Username, 24*time.Hour, "", time.Now())
 	if err != nil {
@@ -22,11 +33,7 @@ func OpenWithTemporaryLogin(
 	if err := grantOnlyLogin(ctx, pass, access, record, name, credential); err != nil {
 		return nil, err
 	}
-	data, err := drivers.OpenKeyspace(access.Settings.WithLogin(credential), record.Schema, access.Dial)
-	if err == nil {
-		pass.Defer(data.Close)
-	}
-	return data, err
+	return drivers.OpenKeyspace(access.Settings.WithLogin(credential), record.Schema, access.Dial)
 }
 
 // grantOnlyLogin revokes all of a schema's logins, and then grants the given one.
