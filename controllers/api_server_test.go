@@ -27,11 +27,11 @@ func (o *owner) connect(kubeconfig []byte) client.Client {
 	GinkgoHelper()
 	config := must(clientcmd.RESTConfigFromKubeConfig(kubeconfig))
 	config.Dial, config.QPS = o.network.Dial, -1
-	return must(client.New(config, client.Options{Scheme: cluster.Scheme(), Mapper: cluster.RESTMapper()}))
+	return must(client.NewWithWatch(config, client.Options{Scheme: cluster.Scheme(), Mapper: cluster.RESTMapper()}))
 }
 
 // admin returns a client with the tenant's admin kubeconfig. It dials the tenant's Service, whatever host the kubeconfig names.
-func (o *owner) admin(ctx context.Context) client.Client {
+func (o *owner) admin(ctx context.Context) client.WithWatch {
 	GinkgoHelper()
 	config := must(clientcmd.RESTConfigFromKubeConfig(o.secret(ctx, v1alpha1.ResourceAdminKubeconfig).Data[v1alpha1.KeySuperAdminConf]))
 	service := o.serviceAddress(ctx)
@@ -39,7 +39,7 @@ func (o *owner) admin(ctx context.Context) client.Client {
 		return o.network.Dial(ctx, network, service)
 	}
 	config.QPS, config.Proxy = -1, http.ProxyURL(nil)
-	return must(client.New(config, client.Options{Scheme: cluster.Scheme(), Mapper: cluster.RESTMapper()}))
+	return must(client.NewWithWatch(config, client.Options{Scheme: cluster.Scheme(), Mapper: cluster.RESTMapper()}))
 }
 
 func (o *owner) service(ctx context.Context) *corev1.Service {

@@ -60,7 +60,7 @@ var _ = BeforeSuite(func(ctx context.Context) {
 var _ = JustAfterEach(func(ctx context.Context) { cluster.ReportFailure(ctx) })
 
 // The fleet and hub benchmarks each run last in a sandbox of their own, because their clean-up keeps the machine busy.
-// The copy benchmark has its own sandbox too, because it reads the operator's peak memory.
+// The moves have their own sandbox too, because they read the operator's peak memory.
 var _ = Describe("Tenon", func() {
 	It("starts a tenant", func(ctx context.Context) {
 		what := fmt.Sprintf("Apply, until the admin kubeconfig reads the default ServiceAccount (median of %d)", runs)
@@ -69,7 +69,7 @@ var _ = Describe("Tenon", func() {
 	It("rotates beside dead tenants", measureIsolation)
 	It("runs twenty tenants", measureRunning)
 	It("provisions a fleet", measureFleet)
-	It("copies a tenant's data", Label("data"), measureCopy)
+	It("backs up a tenant", Label("data"), measureBackup)
 	It("adds little to a write's latency", Label("isolation"), measureProxy)
 	It("protects a tenant from a noisy neighbour", Label("isolation"), measureNoisyNeighbour)
 	It("registers clusters", Label("hub"), measureHub)

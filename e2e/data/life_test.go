@@ -4,6 +4,7 @@ package data
 
 import (
 	"context"
+	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -14,12 +15,30 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/apimachinery/pkg/watch"
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/testing/rig"
 	"tenon.dev/tenon/internal/testing/testenv"
 	"tenon.dev/tenon/internal/utilities"
 )
+
+// resourceVersion returns the version from which a client that is now cut off would resume its watch.
+func resourceVersion(ctx context.Context, tenant *rig.Tenant) string {
+	GinkgoHelper()
+	return rig.Must(tenant.Client(ctx).CoreV1().ConfigMaps(metav1.NamespaceDefault).List(ctx, metav1.ListOptions{})).ResourceVersion
+}
+
+// expectGone checks that a watch from an earlier version is told to list again.
+func expectGone(ctx context.Context, tenant *rig.Tenant, version string) {
+	GinkgoHelper()
+	watcher := rig.Must(tenant.Client(ctx).CoreV1().ConfigMaps(metav1.NamespaceDefault).
+		Watch(ctx, metav1.ListOptions{ResourceVersion: version}))
+	defer watcher.Stop()
+	var first watch.Event
+	Eventually(ctx, watcher.ResultChan()).Should(Receive(&first))
+	Expect(first.Object).To(HaveField("Code", BeEquivalentTo(http.StatusGone)))
+}
 
 var _ = Describe("A tenant with a node and a writer", Ordered, func() {
 	var (
@@ -90,13 +109,15 @@ var _ = Describe("A tenant with a node and a writer", Ordered, func() {
 		Entry("to MySQL", &mariadb),
 	)
 
-	It("moves back to etcd, whose revision is lower, though the operator is killed", Label("slow"), func(ctx context.Context) {
+	It("moves back to etcd, whose revision is lower, though the operator is killed", func(ctx context.Context) {
+		seen := resourceVersion(ctx, tenant)
 		cluster.KillOperator(ctx, func() { tenant.Set(ctx, rig.On(cluster.DefaultDataStore())) }, func() bool {
 			return cluster.Read(ctx, tenant.TenantControlPlane) == nil &&
-				!slices.Contains([]string{"", "Prepare", "Stop"}, tenant.Status.Data.Step)
+				!slices.Contains([]string{"", "Prepare"}, tenant.Status.Data.Step)
 		})
 		tenant.MigrateTo(ctx, cluster.DefaultDataStore())
 		expectWhole(ctx, writer.Acknowledged(ctx))
+		expectGone(ctx, tenant, seen)
 	})
 
 	It("has meanwhile been backed up on schedule, and pruned to its retention", func(ctx context.Context) {
@@ -116,7 +137,7 @@ var _ = Describe("A tenant with a node and a writer", Ordered, func() {
 			"restore", "--namespace", tenant.Namespace, "--from", archive, "--key-file", keyFile, "--datastore", postgres.Name,
 		}
 		Expect(tenon(ctx, restore...)).Error().To(MatchError(ContainSubstring("is never overwritten")))
-		later, oldAdmin := tenant.WriteMarker(ctx), tenant.Client(ctx)
+		later, oldAdmin, seen := tenant.WriteMarker(ctx), tenant.Client(ctx), resourceVersion(ctx, tenant)
 
 		tenant.Delete(ctx)
 		for _, server := range []*testenv.SQL{postgres.Server, mariadb.Server} {
@@ -128,6 +149,7 @@ var _ = Describe("A tenant with a node and a writer", Ordered, func() {
 		Expect(oldAdmin.CoreV1().Secrets(metav1.NamespaceDefault).List(ctx, metav1.ListOptions{})).
 			NotTo(HaveField("Items", ContainElement(HaveField("Name", later.Name))))
 		expectWhole(ctx, writes)
+		expectGone(ctx, tenant, seen)
 		writer.Acknowledged(ctx)
 	})
 })
