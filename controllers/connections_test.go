@@ -60,6 +60,14 @@ var _ = Describe("A SQL tenant's connections", func() {
 		Expect(shareOf(ctx, o.resting(reconciled).settles(ctx))).To(Equal([]int{8, 22}), "a sleeping tenant keeps its share")
 	})
 
+	It("don't keep it from leaving a server that has none left", func(ctx context.Context) {
+		setLimit(ctx, 1)
+		o := w.tenant(ctx, "demo", on(store))
+		o.stalls(ctx, "NoConnectionsLeft")
+		o.runPods()
+		o.migratesTo(ctx, w.store)
+	})
+
 	It("are reserved before a migration stops it", func(ctx context.Context) {
 		setLimit(ctx, 1)
 		o := w.tenant(ctx, "demo").hasRun(ctx)

@@ -13,7 +13,8 @@ import (
 const (
 	// MaxCopies is how many tenants migrate at once. It limits the load on the datastores, and the operator's memory.
 	MaxCopies = 3
-	// abandonedAfter is how long a copy may lie unused before another tenant takes its turn. A paused tenant leaves such a copy.
+	// abandonedAfter is how long a copy may lie unused before another tenant takes its turn.
+	// A tenant that is paused or stalled leaves such a copy.
 	abandonedAfter = 5 * time.Minute
 )
 
@@ -35,8 +36,8 @@ type copyJob struct {
 	live   *datastore.LiveCopy
 
 	// These are guarded by the mutex of Copies.
-	task     *copyTask
-	lastUsed time.Time
+	task      *copyTask
+	idleSince time.Time
 }
 
 // copyTask is the background work of one step.
@@ -100,7 +101,7 @@ func (c *Copies) hasRoom(key client.ObjectKey) bool {
 
 func (c *Copies) makeRoom(key client.ObjectKey) bool {
 	for other, job := range c.jobs {
-		if !job.task.isRunning() && time.Since(job.lastUsed) > abandonedAfter {
+		if len(c.jobs) >= MaxCopies && !job.task.isRunning() && time.Since(job.idleSince) > abandonedAfter {
 			delete(c.jobs, other)
 			job.close()
 		}
@@ -118,7 +119,7 @@ func (c *Copies) makeRoom(key client.ObjectKey) bool {
 // takeTurn ends any earlier copy of the tenant, and begins a new one with the LiveCopy that open returns.
 // It returns nil if it is not the tenant's turn.
 func (c *Copies) takeTurn(key client.ObjectKey, inputs string, open func() (*datastore.LiveCopy, error)) (*copyJob, error) {
-	job := &copyJob{inputs: inputs, lastUsed: time.Now()}
+	job := &copyJob{inputs: inputs, idleSince: time.Now()}
 	c.mutex.Lock()
 	if !c.makeRoom(key) {
 		c.mutex.Unlock()
@@ -177,7 +178,6 @@ func (c *Copies) find(key client.ObjectKey) (*copyJob, *copyTask) {
 	if job == nil {
 		return nil, nil
 	}
-	job.lastUsed = time.Now()
 	return job, job.task
 }
 
@@ -193,7 +193,7 @@ func (c *Copies) start(key client.ObjectKey, job *copyJob, name string, work fun
 		err := work(ctx, job.live)
 		c.mutex.Lock()
 		defer c.mutex.Unlock()
-		task.err, job.lastUsed = err, time.Now()
+		task.err, job.idleSince = err, time.Now()
 		close(task.done)
 		c.wakeTenant(key)
 	}()

@@ -11,6 +11,7 @@ import (
 	"tenon.dev/tenon/internal/datastore"
 	"tenon.dev/tenon/internal/pipeline"
 	"tenon.dev/tenon/internal/resources/storeaccess"
+	"tenon.dev/tenon/internal/resources/tenant/controlplane"
 	"tenon.dev/tenon/internal/resources/tenant/storage"
 	"tenon.dev/tenon/internal/resources/tenantdata"
 	"tenon.dev/tenon/internal/utilities"
@@ -43,29 +44,52 @@ func (m migrator) waitForTurn() error {
 
 // copyInputs changes when the copy's connections may have stopped working. It leaves out the administrator's login,
 // which a copy doesn't use.
-func (m migrator) copyInputs(login storage.Login, target storeaccess.Access) string {
-	name, _ := tenantdata.ParseLogin(login.Secret.Data)
+func (m migrator) copyInputs(target storeaccess.Access) string {
+	var name string
+	if login, err := m.Login.Get(); err == nil {
+		name, _ = tenantdata.ParseLogin(login.Secret.Data)
+	}
 	return utilities.Checksum(string(m.pass.Owner.UID), name, target.DataStore.Name, utilities.Checksum(target.Settings.Endpoints...))
+}
+
+// openSource prefers the tenant's own login, because a full source can't record another.
+// A tenant that the source has refused a login, as for lack of connections, must be able to leave too.
+func (m migrator) openSource(ctx context.Context, source currentData) (datastore.SchemaKeyspace, error) {
+	if login, err := m.Login.Get(); err == nil {
+		return login.KeyspaceIn(source.access)
+	}
+	return storage.OpenWithFurtherLogin(ctx, m.pass, source.access, source.record)
+}
+
+// checkPodsCanStop returns an error if the tenant has pods, and the handler of its Deployment could not replace them.
+func (m migrator) checkPodsCanStop(ctx context.Context) error {
+	pods, blocker := m.Pods.Get()
+	if pods.Applied() {
+		return nil
+	}
+	pods, err := controlplane.Observe(ctx, m.pass)
+	if err != nil || pods.ScaledToZero() {
+		return err
+	}
+	return cmp.Or(blocker, m.progress())
 }
 
 // prepare claims the schema in the target, and starts the copy once it is the tenant's turn.
 //
-// The copy reads with the tenant's own login, because a full source can't record another. Its login to the target revokes
-// all others there, so an earlier leader of the operator that is still copying can't write.
+// The copy's login to the target revokes all others there, so an earlier leader of the operator that is still copying can't write.
 func (m migrator) prepare(ctx context.Context, target storeaccess.Access) error {
 	source, err := m.readCurrentData(ctx)
 	if err != nil {
 		return err
 	}
-	login, err := m.Login.Get()
-	if err != nil {
+	if err := m.checkPodsCanStop(ctx); err != nil {
 		return err
 	}
 	record, err := source.claim.ClaimForCopy(ctx, m.pass, target, source.record)
 	if err != nil {
 		return err
 	}
-	job, err := m.Copies.takeTurn(m.key(), m.copyInputs(login, target), func() (*datastore.LiveCopy, error) {
+	job, err := m.Copies.takeTurn(m.key(), m.copyInputs(target), func() (*datastore.LiveCopy, error) {
 		// The source is still read-only if the placement of an earlier attempt was deleted.
 		if err := m.allowWrites(ctx, source); err != nil {
 			return nil, err
@@ -76,7 +100,7 @@ func (m migrator) prepare(ctx context.Context, target storeaccess.Access) error 
 		if err != nil {
 			return nil, err
 		}
-		from, err := login.KeyspaceIn(source.access)
+		from, err := m.openSource(ctx, source)
 		if err != nil {
 			to.Close()
 			return nil, err
@@ -116,12 +140,7 @@ func (m migrator) followCopy(ctx context.Context, target storeaccess.Access) err
 		return m.returnToSource(ctx, tenantdata.StepPrepare)
 	case task.isRunning():
 		return m.progress()
-	}
-	login, err := m.Login.Get()
-	switch {
-	case err != nil:
-		return err
-	case job.inputs != m.copyInputs(login, target):
+	case job.inputs != m.copyInputs(target):
 		return m.returnToSource(ctx, tenantdata.StepPrepare)
 	case task.err != nil:
 		return m.handleFailedCopy(ctx, task.err)
@@ -134,10 +153,10 @@ func (m migrator) followCopy(ctx context.Context, target storeaccess.Access) err
 	return m.beginPause(ctx, job)
 }
 
-// beginPause tells the pods to stop, provided that new ones could start.
+// beginPause tells the pods to stop.
 func (m migrator) beginPause(ctx context.Context, job *copyJob) error {
-	if pods, err := m.Pods.Get(); !pods.Applied() {
-		return cmp.Or(err, m.progress())
+	if err := m.checkPodsCanStop(ctx); err != nil {
+		return err
 	}
 	source, err := m.readCurrentData(ctx)
 	if err != nil {

@@ -25,12 +25,22 @@ func OpenWithTemporaryLogin(
 func OpenBeyondPass(
 	ctx context.Context, pass *pass, access storeaccess.Access, record *datastore.Record,
 ) (datastore.SchemaKeyspace, error) {
+	if err := pass.Change(func() error { return access.Store.Revoke(ctx, record) }); err != nil {
+		return nil, err
+	}
+	return OpenWithFurtherLogin(ctx, pass, access, record)
+}
+
+// OpenWithFurtherLogin is like OpenBeyondPass, but leaves the schema's other logins alone.
+func OpenWithFurtherLogin(
+	ctx context.Context, pass *pass, access storeaccess.Access, record *datastore.Record,
+) (datastore.SchemaKeyspace, error) {
 	// The datastore checks the certificate against the real time, which may differ from pass.Now.
 	name, credential, err := Stores{Access: access}.issueLogin(record.Username, 24*time.Hour, "", time.Now())
 	if err != nil {
 		return nil, err
 	}
-	if err := grantOnlyLogin(ctx, pass, access, record, name, credential); err != nil {
+	if err := pass.Change(func() error { return access.Store.Grant(ctx, record, name, credential) }); err != nil {
 		return nil, err
 	}
 	return drivers.OpenKeyspace(access.Settings.WithLogin(credential), record.Schema, access.Dial)
