@@ -3,6 +3,7 @@ package controllers_test
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"strings"
 	"sync"
 	"time"
@@ -16,6 +17,8 @@ import (
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/datastore"
+	"tenon.dev/tenon/internal/resources/tenantdata"
+	"tenon.dev/tenon/internal/storageproxy/limits"
 	"tenon.dev/tenon/internal/testing/testenv"
 )
 
@@ -83,7 +86,7 @@ var _ = Describe("A tenant's stored size", func() {
 		return o.condition(ctx, v1alpha1.ConditionStorageFull).Reason
 	}
 
-	DescribeTable("is reported, makes it StorageFull at its quota, and read-only far above", func(ctx context.Context, driver v1alpha1.Driver) {
+	DescribeTable("is reported, and limited at its quota and far above", func(ctx context.Context, driver v1alpha1.Driver) {
 		w := newWorld(ctx).runMeter()
 		store := w.storeOn(ctx, driver)
 		o := w.tenant(ctx, "demo", on(store), set("storage.quota", "4Mi")).settles(ctx)
@@ -172,15 +175,54 @@ var _ = Describe("A tenant's stored size", func() {
 		Expect(o.settles(ctx).quotas(ctx)).To(Equal([]int64{22}))
 	})
 
-	It("gets a floor in a DataStore whose default quota is too small, also on its return there", func(ctx context.Context) {
+	It("gets a floor in a DataStore whose default quota is too small", func(ctx context.Context) {
 		w := newWorld(ctx).runPods().runMeter()
 		source, target := w.store, w.storeOn(ctx, postgreSQL)
 		target.reportsSmallCapacity(ctx)
 		o := w.tenant(ctx, "demo").settles(ctx).writesKeys(ctx, source, "a").stores(ctx, 5)
+
+		By("refusing to move under a quota that a user has set")
+		edit(ctx, target.object.(dataStore), func(store dataStore) { tenantQuota("5Mi")(&store.Spec) })
+		o.editTenant(ctx, on(target))
+		Expect(o.stalls(ctx, "QuotaTooSmall")).To(ContainSubstring("quota of 5Mi in DataStore " + target.object.GetName()))
+		edit(ctx, target.object.(dataStore), func(store dataStore) { store.Spec.TenantQuota = nil })
+
 		Expect(o.migratesTo(ctx, target).reportsSize(ctx, 5).quotas(ctx)).To(Equal([]int64{21}))
-		Expect(o.migratesTo(ctx, source).stores(ctx, 6).quotas(ctx)).To(Equal([]int64{256}))
-		Expect(o.migratesTo(ctx, target).reportsSize(ctx, 6).quotas(ctx)).To(Equal([]int64{22}))
 		Expect(full(ctx, o)).To(BeEmpty())
+	})
+
+	It("stays read-only through a cancelled migration, and a new quota never opens a migration's source", func(ctx context.Context) {
+		w := newWorld(ctx).runPods()
+		source, target := w.store, w.storeOn(ctx, v1alpha1.DriverEtcd)
+		o := w.tenant(ctx, "demo").settles(ctx).writesKeys(ctx, source, "a")
+		record := must(etcd.Store.Record(ctx, o.schema()))
+		record.Allowance.ReadOnly = true
+		Expect(etcd.Store.SaveRecord(ctx, record)).To(Succeed())
+
+		o.editTenant(ctx, on(target))
+		o.comesTo(ctx, tenantdata.StepSwitch)
+		o.editTenant(ctx, on(source))
+		o.runsUntil(ctx, migratedTo(source))
+		Expect(o.settles(ctx).writeError(ctx)).To(testenv.BeDenied())
+
+		o.editTenant(ctx, on(target))
+		o.comesTo(ctx, tenantdata.StepStop)
+		oldLogin := o.data(ctx)
+		o.editTenant(ctx, set("storage.quota", "1Gi"))
+		// The ConfigMap is written just after the quota's handler, and before the migration closes the source itself.
+		var attempt error
+		o.operator.intercept = func(write request, send sender) (*http.Response, error) {
+			if strings.HasSuffix(write.Path, limits.Resource) {
+				attempt = oldLogin.Replace(ctx, ballast(0))
+			}
+			return send()
+		}
+		o.pass(ctx)
+		o.operator.intercept = nil
+		Expect(attempt).To(testenv.BeDenied())
+		o.runsUntil(ctx, migratedTo(target))
+		o.settles(ctx).hasKeys(ctx, "a")
+		Expect(o.writeError(ctx)).To(Succeed())
 	})
 
 	It("gets a floor when it is restored", func(ctx context.Context) {

@@ -182,7 +182,7 @@ func (t *tenantHandlers) addPods(p *pipeline.Pipeline[tenant]) {
 func (t *tenantHandlers) addDataMoves(p *pipeline.Pipeline[tenant]) {
 	t.dataMover = migration.Tenant{
 		Opener: t.dataStores, Placement: t.Placement, Stores: t.store, Claim: t.claim, Login: t.Login, EncryptionKey: t.EncryptionKey,
-		Pods: t.pods, Copies: &t.Copies,
+		Pods: t.pods, Shares: t.shares, Copies: &t.Copies,
 	}
 	pipeline.Add(p, migration.RemoveRelistDeployment())
 	pipeline.Add(p, t.dataMover.Restore())

@@ -50,7 +50,8 @@ func (d database) startMeter() metering {
 }
 
 func (m metering) track(t *tenant) meter.Reading {
-	return m.Track(types.NamespacedName{Name: t.record.Schema}, []meter.Schema{{DataStore: "store", Name: t.record.Schema, Login: t.login}})[0]
+	schema := meter.Schema{DataStore: "store", Name: t.record.Schema, Login: t.login}
+	return m.Track(types.NamespacedName{Name: schema.Name}, []meter.Schema{schema})[0]
 }
 
 // metric returns a function that reads one of a tenant's metrics. That gives -1 while the metric is absent.

@@ -12,6 +12,7 @@ import (
 	"tenon.dev/tenon/internal/pipeline"
 	"tenon.dev/tenon/internal/resources/storeaccess"
 	"tenon.dev/tenon/internal/resources/tenant/controlplane"
+	"tenon.dev/tenon/internal/resources/tenant/quota"
 	"tenon.dev/tenon/internal/resources/tenant/storage"
 	"tenon.dev/tenon/internal/resources/tenantdata"
 	"tenon.dev/tenon/internal/utilities"
@@ -83,6 +84,11 @@ func (m migrator) prepare(ctx context.Context, target storeaccess.Access) error 
 		return err
 	}
 	if err := m.checkPodsCanStop(ctx); err != nil {
+		return err
+	}
+	shares, _ := m.Shares.Get() // Without them, the tenant counts as not measured.
+	if err := quota.CheckTarget(m.pass.Owner, shares, target.DataStore); err != nil {
+		m.Copies.endTurn(m.key())
 		return err
 	}
 	record, err := source.claim.ClaimForCopy(ctx, m.pass, target, source.record)

@@ -23,6 +23,7 @@ import (
 	"tenon.dev/tenon/internal/pipeline/secrets"
 	"tenon.dev/tenon/internal/resources/storeaccess"
 	"tenon.dev/tenon/internal/resources/tenant/controlplane"
+	"tenon.dev/tenon/internal/resources/tenant/quota"
 	"tenon.dev/tenon/internal/resources/tenant/storage"
 	"tenon.dev/tenon/internal/resources/tenantdata"
 )
@@ -54,6 +55,7 @@ type Tenant struct {
 	// EncryptionKey is the key that the Secrets in a replacement's staged data must be encrypted with.
 	EncryptionKey *pipeline.Handle[secrets.Secret]
 	Pods          *pipeline.Handle[controlplane.Pods]
+	Shares        *pipeline.Handle[[]quota.Share]
 	Copies        *Copies
 }
 

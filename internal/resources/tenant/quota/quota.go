@@ -103,7 +103,7 @@ func (h *handler) inputs(pass *pass) (string, error) {
 	placement := h.Placement.Value()
 	inputs := []string{
 		h.Stores.Value().Checksum(), h.loginName, string(placement.Step), string(placement.Replacement.Step), placement.Restore,
-		fmt.Sprint(h.hasProxy, h.readings),
+		fmt.Sprint(placement.SourceReadOnly, h.hasProxy, h.readings),
 	}
 	for i, access := range h.Stores.Value().All() {
 		store := access.DataStore
@@ -169,6 +169,7 @@ func (h *handler) decide(
 	placement, stored := h.Placement.Value(), record.Allowance
 	switch {
 	case placement.Stopped():
+		// A migration or a replacement decides who may write until it lets the pods start again.
 		return stored, nil
 	case isArriving(placement):
 		return datastore.Allowance{Floor: stored.Floor}, nil

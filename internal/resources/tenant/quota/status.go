@@ -32,7 +32,8 @@ func Report(pass *pass, shares []Share, earlier v1alpha1.DataStatus) {
 			isRaised = true
 		}
 	}
-	if last := meta.FindStatusCondition(pass.Owner.Status.Conditions, v1alpha1.ConditionStorageFull); last != nil && !isMeasured && !isRaised {
+	last := meta.FindStatusCondition(pass.Owner.Status.Conditions, v1alpha1.ConditionStorageFull)
+	if last != nil && !isMeasured && !isRaised {
 		pass.Notice(last.Type, last.Reason, "%s", last.Message)
 	}
 }
