@@ -169,7 +169,8 @@ func (t *tenantHandlers) addPods(p *pipeline.Pipeline[tenant]) {
 	t.Login = pipeline.Add(p, storage.GrantLogin(t.Placement, t.store, t.claim, t.storeCertificate, t.retainedKeys))
 	pipeline.Add(p, storage.EraseData(t.dataStores))
 
-	t.shares = pipeline.Add(p, quota.Quotas{Placement: t.Placement, Stores: t.store, Claim: t.claim, Login: t.Login, Meter: t.Meter}.Handler())
+	quotas := quota.Quotas{Placement: t.Placement, Stores: t.store, Claim: t.claim, Login: t.Login, Meter: t.Meter}
+	t.shares = pipeline.Add(p, quotas.Handler())
 	pipeline.Add(p, quota.Limits(t.shares))
 
 	t.SupervisorImage = t.options.Image
