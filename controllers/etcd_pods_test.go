@@ -57,7 +57,8 @@ var _ = Describe("A managed etcd's pods", func() {
 
 	It("get their default PriorityClass back, and are never given one that doesn't exist", func(ctx context.Context) {
 		m := rendered(ctx, v1alpha1.ManagedEtcd{})
-		before, class := m.template(ctx), &schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.DefaultEtcdPriorityClass}}
+		before := m.template(ctx)
+		class := &schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: v1alpha1.DefaultEtcdPriorityClass}}
 		remove(ctx, class)
 		m.pass(ctx)
 		Expect(read(ctx, class).Name).To(Equal(before.Spec.PriorityClassName))

@@ -48,7 +48,8 @@ func (m managedEtcd) statefulSet(ctx context.Context) *appsv1.StatefulSet {
 }
 
 func (m managedEtcd) trySize(ctx context.Context, size string) error {
-	return cluster.Patch(ctx, m.object, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec": {"managed": {"size": %q}}}`, size)))
+	patch := fmt.Appendf(nil, `{"spec": {"managed": {"size": %q}}}`, size)
+	return cluster.Patch(ctx, m.object, client.RawPatch(types.MergePatchType, patch))
 }
 
 // resize sets the size, and waits until a new StatefulSet would create claims of that size.

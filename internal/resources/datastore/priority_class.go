@@ -51,7 +51,8 @@ func PriorityClass() pipeline.Resource[dataStore, Priority] {
 			err = kube.ApplyIfChanged(ctx, pass, defaultPriorityClass(), &schedulingv1.PriorityClass{})
 			if kube.IsRefusal(err) {
 				return priority, pipeline.StallAndContinue("PriorityClassMissing",
-					"the operator can't create PriorityClass %s (%v): create it, or set spec.managed.priorityClassName", priority.className, err)
+					"the operator can't create PriorityClass %s (%v): create it, or set spec.managed.priorityClassName",
+					priority.className, err)
 			}
 			priority.missing = false
 			return priority, err

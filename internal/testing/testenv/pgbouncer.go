@@ -26,6 +26,8 @@ auth_type = scram-sha-256
 auth_file = users.txt
 auth_user = pooler
 auth_query = SELECT rolname, rolpassword FROM pg_catalog.pg_authid WHERE rolname OPERATOR(pg_catalog.=) $1 AND rolcanlogin
+; Each database and user has its own pool, and by default their idle connections would soon fill the server.
+server_idle_timeout = 2
 client_tls_sslmode = verify-ca
 client_tls_ca_file = %[4]s/ca.crt
 client_tls_cert_file = %[4]s/tls.crt
