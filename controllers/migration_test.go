@@ -232,11 +232,13 @@ var _ = Describe("A migration", func() {
 		o.migratesTo(ctx, target)
 		o.editTenant(ctx, on(o.storeOn(ctx, v1alpha1.DriverEtcd)))
 		o.runsUntil(ctx, atStep(tenantdata.StepSwitch))
-		// Without a Deployment controller, this pod looks as if it could be replaced at any time.
+		// The Deployment's controller has hung, and its ReplicaSet still wants to replace this pod.
 		o.pods = nil
 		pod := o.lingeringPod(ctx)
 		edit(ctx, pod, func(pod *corev1.Pod) { pod.Finalizers = []string{"example.com/hold"} })
-		edit(ctx, &appsv1.Deployment{ObjectMeta: o.named("demo")}, func(d *appsv1.Deployment) { d.Spec.Paused = true })
+		deployment := read(ctx, &appsv1.Deployment{ObjectMeta: o.named("demo")})
+		deployment.Status.UnavailableReplicas = 1
+		Expect(cluster.Status().Update(ctx, deployment)).To(Succeed())
 		o.pass(ctx)
 		o.advance(migration.SwitchTimeout - time.Second)
 		o.pass(ctx)

@@ -63,6 +63,7 @@ func (p Pods) ScaledToZero() bool { return p.desiredReplicas() == 0 }
 // Terminating reports whether the Deployment's controller has scaled it to zero, and every pod that is left is terminating.
 func (p Pods) Terminating() bool {
 	isLive := func(replica corev1.Pod) bool { return replica.DeletionTimestamp == nil }
-	observed := p.deployment.Status.ObservedGeneration == p.deployment.Generation
-	return p.ScaledToZero() && observed && !slices.ContainsFunc(p.pods, isLive)
+	// A pod that a ReplicaSet is about to replace counts as unavailable.
+	status := p.deployment.Status
+	return p.ScaledToZero() && status.Replicas == 0 && status.UnavailableReplicas == 0 && !slices.ContainsFunc(p.pods, isLive)
 }
