@@ -86,7 +86,7 @@ func (t *tenantHandlers) standInForDatastore(p *pipeline.Pipeline[tenant], statu
 			return none, err
 		}
 		return none, cmp.Or(wouldWrite(pass, true),
-			pipeline.Progress("Migrating", "the data would move to DataStore %s, and the API would pause briefly", t.Placement.Value().Wanted))
+			pipeline.Progress("Migrating", "the API would pause as the data moves to DataStore %s", t.Placement.Value().Wanted))
 	})
 
 	// The copy of the keys is in the operator's namespace, which the user may have no right to read.

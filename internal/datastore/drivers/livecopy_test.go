@@ -119,7 +119,9 @@ var _ = Describe("A live copy", func() {
 		Expect(live.CatchUp(ctx)).To(Succeed())
 		expectExact(ctx)
 		api := to.api(ctx)
-		for _, damage := range []struct{ key, value, original string }{{key(7), "x", "first"}, {"extra", "x", ""}, {key(5099), "", "first"}} {
+		for _, damage := range []struct{ key, value, original string }{
+			{key(7), "x", "first"}, {"extra", "x", ""}, {key(5099), "", "first"},
+		} {
 			Expect(live.Verify(ctx)).To(Succeed())
 			api.write(ctx, damage.key, damage.value)
 			Expect(live.Verify(ctx)).To(MatchError(datastore.ErrCopyDiffers))
@@ -145,7 +147,9 @@ var _ = Describe("A live copy", func() {
 			expectExact(ctx)
 
 			By("refusing a source that has gone back, as after a failover to a replica that was behind")
-			from.withSQL(func(db *sql.DB) error { return kine.Execute(ctx, db, "DELETE FROM kine WHERE name = '/registry/quick'") })
+			from.withSQL(func(db *sql.DB) error {
+				return kine.Execute(ctx, db, "DELETE FROM kine WHERE name = '/registry/quick'")
+			})
 			Expect(live.CatchUp(ctx)).To(MatchError(ContainSubstring("has gone back")))
 		})
 	}

@@ -72,7 +72,8 @@ func (k keyspace) ListSince(ctx context.Context, revision int64) (datastore.List
 			if errors.Is(response.Err(), rpctypes.ErrCompacted) {
 				return listing, datastore.ErrCompacted
 			} else if !open || response.Err() != nil {
-				return listing, fmt.Errorf("watching the keys under %s: %w", k.root, cmp.Or(response.Err(), errors.New("the watch has ended")))
+				cause := cmp.Or(response.Err(), errors.New("the watch has ended"))
+				return listing, fmt.Errorf("watching the keys under %s: %w", k.root, cause)
 			}
 			silence.Reset(requestTimeout)
 			for _, event := range response.Events {

@@ -133,7 +133,8 @@ func (t table) Apply(ctx context.Context, deletions []string, entries []datastor
 			names = append(names, keyPrefix+key)
 		}
 		for batch := range slices.Chunk(names, datastore.MaxBatchEntries) {
-			if _, err := tx.ExecContext(ctx, t.dialect.Bind("DELETE FROM kine WHERE name IN "+placeholders(len(batch))), batch...); err != nil {
+			statement := t.dialect.Bind("DELETE FROM kine WHERE name IN " + placeholders(len(batch)))
+			if _, err := tx.ExecContext(ctx, statement, batch...); err != nil {
 				return fmt.Errorf("deleting from kine's table: %w", err)
 			}
 		}

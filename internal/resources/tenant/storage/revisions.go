@@ -23,7 +23,8 @@ const revisionsNoteVersion = 1
 // NoteRevisions annotates the tenant's Deployment with the revisions that its pods were rendered with, if they translate any.
 func (l Login) NoteRevisions(deployment *appsv1.Deployment) {
 	if slices.ContainsFunc(l.claim.revisions, func(revisions datastore.Revisions) bool { return revisions != datastore.Revisions{} }) {
-		encoded, _ := json.Marshal(revisionsNote{Version: revisionsNoteVersion, DataStores: l.claim.revisions}) // Encoding numbers can't fail.
+		note := revisionsNote{Version: revisionsNoteVersion, DataStores: l.claim.revisions}
+		encoded, _ := json.Marshal(note) // Encoding numbers can't fail.
 		metav1.SetMetaDataAnnotation(&deployment.ObjectMeta, v1alpha1.AnnotationRevisions, string(encoded))
 	}
 }
