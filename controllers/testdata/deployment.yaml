@@ -63,7 +63,6 @@ spec:
         - --requestheader-extra-headers-prefix=X-Remote-Extra-
         - --etcd-servers=unix:///run/tenon-storage/0.sock
         - --etcd-prefix=/t_demo_af1e845e29a9
-        - --etcd-compaction-interval=0
         command:
         - kube-apiserver
         env:

@@ -52,6 +52,8 @@ type forwarder struct {
 	upstream  *grpc.ClientConn
 	revisions revisions
 	account   *account
+	// compaction is nil if the API server may compact the datastore itself.
+	compaction *localCompaction
 }
 
 // handle is a grpc.StreamHandler.
@@ -77,6 +79,11 @@ func (f forwarder) forwardCall(ctx context.Context, method method, client grpc.S
 	request, response := method.request.New().Interface(), method.response.New().Interface()
 	if err := client.RecvMsg(request); err != nil {
 		return err
+	}
+	if answered, err := f.compaction.intercept(request); err != nil {
+		return err
+	} else if answered {
+		return client.SendMsg(response)
 	}
 	if err := f.revisions.toDatastore(request); err != nil {
 		return err
@@ -128,7 +135,7 @@ func (f forwarder) forwardStream(ctx context.Context, method method, client grpc
 	if err != nil {
 		return err
 	}
-	stream := &stream{method: method, revisions: f.revisions, client: client, datastore: datastore}
+	stream := &stream{method: method, revisions: f.revisions, compaction: f.compaction, client: client, datastore: datastore}
 	go func() {
 		if err := stream.forwardRequests(); err != nil {
 			cancel(err)
@@ -142,10 +149,11 @@ func (f forwarder) forwardStream(ctx context.Context, method method, client grpc
 }
 
 type stream struct {
-	method    method
-	revisions revisions
-	client    grpc.ServerStream
-	datastore grpc.ClientStream
+	method     method
+	revisions  revisions
+	compaction *localCompaction
+	client     grpc.ServerStream
+	datastore  grpc.ClientStream
 
 	// sending is held while a message is sent to the client, which both directions may do.
 	sending sync.Mutex
@@ -159,6 +167,9 @@ func (s *stream) forwardRequests() error {
 		if err := s.client.RecvMsg(request); errors.Is(err, io.EOF) {
 			return s.datastore.CloseSend()
 		} else if err != nil {
+			return err
+		}
+		if _, err := s.compaction.intercept(request); err != nil {
 			return err
 		}
 		err := s.revisions.toDatastore(request)

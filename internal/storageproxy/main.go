@@ -97,6 +97,9 @@ func (p *Proxy) serve(ctx context.Context, config Config, datastore Datastore, a
 		return err
 	}
 	forwarder := forwarder{upstream: upstream, revisions: revisions{offset: datastore.Offset, first: datastore.First}, account: account}
+	if config.TLS != (TLSFiles{}) {
+		forwarder.compaction = newLocalCompaction(config.Prefix)
+	}
 	server := grpc.NewServer(
 		grpc.UnknownServiceHandler(forwarder.handle),
 		grpc.MaxRecvMsgSize(math.MaxInt32),

@@ -27,11 +27,6 @@ func (in Inputs) datastoreFlags(server *component) []string {
 	login := in.Login.Value()
 	server.VolumeMounts = append(server.VolumeMounts, storageSocketMount)
 	flags := []string{"--etcd-servers=unix://" + storageSocket(0), "--etcd-prefix=" + login.Prefix}
-	if !login.Driver.SQL() {
-		// The tenant's login is limited to its own prefix, so the API server can't compact etcd.
-		server.flagRules.AllowedValues["etcd-compaction-interval"] = []string{"0", "0s"}
-		flags = append(flags, "--etcd-compaction-interval=0")
-	}
 	var overrides []string
 	for i, schema := range login.Schemas {
 		for _, resource := range schema.Resources {
