@@ -5,7 +5,9 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 
+	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/datastore"
 )
 
@@ -43,6 +45,12 @@ var _ = Describe("A SQL tenant's connections", func() {
 		o.stalls(ctx, "NoConnectionsLeft")
 		deployment, _ := o.workload(ctx)
 		Expect(deployment).To(HaveField("Spec.Replicas", HaveValue(BeEquivalentTo(2))))
+
+		By("still rolling new keys out")
+		before := o.template(ctx).Annotations
+		remove(ctx, &corev1.Secret{ObjectMeta: o.named("demo-" + v1alpha1.ResourceAPIServerCertificate)})
+		o.stalls(ctx, "NoConnectionsLeft")
+		Expect(o.template(ctx).Annotations).NotTo(Equal(before))
 	})
 
 	It("are not refused to a tenant of the last release, whose login is limited only after its pods' update", func(ctx context.Context) {

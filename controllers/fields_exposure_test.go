@@ -111,6 +111,9 @@ func gatewayShowcase() showcase {
 			return s.o.clusterCA(s.ctx).Certificate.Subject.CommonName
 		}, Equal("intermediate")),
 		gives("dataStore", "showcase", proxyConfigOf, HaveField("Datastores", ConsistOf(HaveField("Endpoints", ConsistOf(showcaseEtcd))))),
+		gives("storage.quota", "1Gi", func(s view) []int64 { return s.o.quotas(s.ctx) }, ConsistOf(int64(1024))),
+		gives("storage.writeBytesPerSecond", "1Mi", func(s view) int64 { return s.o.limits(s.ctx)[0].WriteBytesPerSecond },
+			BeEquivalentTo(mebibyte)),
 		gives("dataStoreSchema", "shown", argsOf(apiServer), ContainElement("--etcd-prefix=/shown")),
 		gives("dataStoreUsername", "shower", stored("username"), Equal("shower")),
 		// This field must come last, because its check deletes the tenant.

@@ -189,6 +189,9 @@ func konnectivityServerFields() []field {
 		isCopied(server+"resources", "{limits: {memory: 40Mi}}", func(s view) corev1.ResourceRequirements {
 			return s.container(konnectivityServer).Resources
 		}),
+		isCopied(inDeployment+"resources.konnectivityGate", "{requests: {memory: 24Mi}}", func(s view) corev1.ResourceRequirements {
+			return s.container("konnectivity-gate").Resources
+		}),
 		isCopied(server+"securityContext", "{runAsUser: 400}", func(s view) *corev1.SecurityContext {
 			return s.container(konnectivityServer).SecurityContext
 		}),

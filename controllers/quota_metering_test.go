@@ -175,6 +175,18 @@ var _ = Describe("A tenant's stored size", func() {
 		Expect(o.settles(ctx).quotas(ctx)).To(Equal([]int64{22}))
 	})
 
+	It("isn't copied into an etcd that it could fill", func(ctx context.Context) {
+		w := newWorld(ctx).runPods().runMeter()
+		source, target := w.store, w.storeOn(ctx, v1alpha1.DriverEtcd)
+		o := w.tenant(ctx, "demo").settles(ctx).writesKeys(ctx, source, "a").stores(ctx, 5)
+		store := read(ctx, target.object.(dataStore))
+		store.Status.Capacity = new(resource.MustParse("6Mi"))
+		Expect(cluster.Status().Update(ctx, store)).To(Succeed())
+		o.editTenant(ctx, on(target))
+		Expect(o.stalls(ctx, "TargetTooSmall")).To(ContainSubstring(store.Name + " has room for 4Mi"))
+		Expect(otherEtcd.Store.HasData(ctx, o.schema())).To(BeFalse())
+	})
+
 	It("gets a floor in a DataStore whose default quota is too small", func(ctx context.Context) {
 		w := newWorld(ctx).runPods().runMeter()
 		source, target := w.store, w.storeOn(ctx, postgreSQL)

@@ -41,7 +41,7 @@ var _ = Describe("A tenant's quota", func() {
 		second := "second-" + utilities.RandomHex(5)
 		w.add(ctx, &v1alpha1.DataStore{ObjectMeta: metav1.ObjectMeta{Name: second}, Spec: otherEtcd.Spec()})
 		o := w.tenant(ctx, "demo", set("dataStoreOverrides", "[{resource: /events, dataStore: "+second+"}]")).settles(ctx)
-		byDefault := limits.Limits{QuotaBytes: 256 * mebibyte, WriteBytesPerSecond: 256 * mebibyte / 600}
+		byDefault := limits.Limits{QuotaBytes: 256 * mebibyte, WriteBytesPerSecond: 256 * mebibyte / 600, CeilingBytes: 512 * mebibyte}
 		Expect(o.limits(ctx)).To(Equal([]limits.Limits{byDefault, byDefault}))
 		deployment := view{ctx, o}.deployment()
 
@@ -50,6 +50,8 @@ var _ = Describe("A tenant's quota", func() {
 		o.editTenant(ctx, set("storage.quota", "1Gi"))
 		Expect(o.settles(ctx).quotas(ctx)).To(Equal([]int64{1024, 256}))
 		Expect(o.limits(ctx)[0].WriteBytesPerSecond).To(Equal(byDefault.WriteBytesPerSecond))
+		o.editTenant(ctx, set("storage.writeBytesPerSecond", "5Mi"))
+		Expect(o.settles(ctx).limits(ctx)[0].WriteBytesPerSecond).To(BeEquivalentTo(5 * mebibyte))
 		Expect(view{ctx, o}.deployment().Generation).To(Equal(deployment.Generation))
 	})
 

@@ -148,6 +148,7 @@ var _ = DescribeTable("The API server takes good values, and names the field of 
 	Entry(nil, tenantManifest, "spec.storage.quota",
 		values{"4Mi", "1G", "4194304", "1Ti"},
 		values{"0", "-1Gi", "100m", "4M", "8Ei", "big"}),
+	Entry(nil, tenantManifest, "spec.storage.writeBytesPerSecond", values{"64Ki", "5M", "1Gi"}, values{"0", "64k", "2Gi", "fast"}),
 	Entry(nil, managedManifest, "spec.tenantQuota", values{"4Mi", "1G", "4194304", "1Ti"}, values{"0", "-1Gi", "100m", "4M", "8Ei", "big"}),
 	Entry(nil, tenantManifest, "spec.certificates.keyAlgorithm", values{"RSA-4096"}, values{"RSA-1024"}),
 	Entry(nil, tenantManifest, "spec.certificates.validity", values{"10m", "1h30m", "87600h"}, values{"9m", "87601h", "1d", "-1h", `""`}),

@@ -14,6 +14,12 @@ type Storage struct {
 	// data are refused. It must be from 4Mi to 1Ti. The default is the DataStore's `tenantQuota`.
 	// +optional
 	Quota *resource.Quantity `json:"quota,omitempty"`
+
+	// WriteBytesPerSecond is how fast the tenant may write to its DataStore in the long run. A datastore keeps each
+	// write for up to ten minutes, so a high rate lets the tenant fill the DataStore for its neighbours. The default is
+	// an eighth of the DataStore's capacity in ten minutes.
+	// +optional
+	WriteBytesPerSecond *resource.Quantity `json:"writeBytesPerSecond,omitempty"`
 }
 
 // DataStoreOverride stores one of a tenant's resources in another etcd than the rest of its data.

@@ -5730,6 +5730,22 @@ spec:
                     - message: must be from 4Mi to 1Ti
                       rule: isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('4Mi'))
                         && !quantity(string(self)).isGreaterThan(quantity('1Ti'))
+                  writeBytesPerSecond:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    description: WriteBytesPerSecond is how fast the tenant may write
+                      to its DataStore in the long run. A datastore keeps each write
+                      for up to ten minutes, so a high rate lets the tenant fill the
+                      DataStore for its neighbours. The default is an eighth of the
+                      DataStore's capacity in ten minutes.
+                    maxLength: 64
+                    pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be from 64Ki to 1Gi
+                      rule: isQuantity(string(self)) && !quantity(string(self)).isLessThan(quantity('64Ki'))
+                        && !quantity(string(self)).isGreaterThan(quantity('1Gi'))
                 type: object
               writePermissions:
                 description: WritePermissions make the tenant refuse its users' writes,

@@ -47,6 +47,8 @@ type account struct {
 	total int64
 	// counted is set once sizes has every key.
 	counted bool
+	// addedWhileCounting is the growth that has been admitted since counted was last set.
+	addedWhileCounting int64
 	// revision is that of the last event from the meter.
 	revision int64
 	// reservations are this pod's writes that the meter hasn't reported yet.
@@ -123,7 +125,7 @@ func (a *account) costOf(put put, before int64) cost {
 	return cost
 }
 
-// startCount forgets all keys. The quota isn't enforced until finishCount, because any key would seem to be new.
+// startCount forgets all keys. Until finishCount, the size is unknown and any key may seem to be new.
 func (a *account) startCount() {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
@@ -139,10 +141,17 @@ func (a *account) countKeys(keys []*mvccpb.KeyValue) {
 	}
 }
 
+// countIsUrgent reports whether writes are waiting for the count, or soon will be.
+func (a *account) countIsUrgent() bool {
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	return a.addedWhileCounting > a.growthWhileCounting()/2
+}
+
 func (a *account) finishCount(now time.Time) {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
-	a.counted = true
+	a.counted, a.addedWhileCounting = true, 0
 	a.noteIfAtQuota(now)
 }
 

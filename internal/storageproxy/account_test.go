@@ -126,6 +126,29 @@ var _ = Describe("An account", func() {
 		Expect(write("/leases/disguised", 100<<10)).To(ContainSubstring("storage is full"))
 	})
 
+	It("ends the reserve well below the size at which the operator revokes writes", func() {
+		a.setLimits(limits.Limits{QuotaBytes: 4 << 20, WriteBytesPerSecond: 1 << 30, CeilingBytes: 8 << 20}, now)
+		fill()
+		now = now.Add(365 * 24 * time.Hour)
+		for i := 0; write(fmt.Sprint("/leases/", i), 1000) == ""; i++ {
+			continue
+		}
+		Expect(a.total).To(BeNumerically("~", 6<<20, 2<<10))
+	})
+
+	It("lets a new pod add little until it has counted, and hurries the count", func() {
+		a.startCount()
+		Expect(a.countIsUrgent()).To(BeFalse())
+		fill()
+		Expect(a.total).To(BeNumerically("<", 2<<20))
+		Expect(a.countIsUrgent()).To(BeTrue())
+		Expect(write("/configmaps/new", 1)).To(ContainSubstring("still measuring"))
+		Expect(write("/configmaps/0", 500<<10)).To(BeEmpty())
+		Expect(write("/leases/node", 500)).To(BeEmpty())
+		a.finishCount(now)
+		Expect(write("/configmaps/new", 1)).To(BeEmpty())
+	})
+
 	It("refuses at once when too many writes wait", func(ctx context.Context) {
 		for write("/configmaps/large", 1<<20) == "" {
 			continue

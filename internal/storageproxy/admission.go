@@ -106,6 +106,10 @@ func (a *account) reserve(puts []put, now time.Time) (*reservation, *refusal) {
 	}
 	for _, put := range puts {
 		before := a.latestSize(put.key)
+		if !a.counted && a.addedWhileCounting >= a.growthWhileCounting() && a.sizeAfter(put) > before && !a.isLease(put) {
+			return nil, &refusal{patience: ratePatience,
+				message: "this API server has just started, and is still measuring the cluster's storage against its quota: try again"}
+		}
 		if size := a.total + unreported.growth + wanted.growth; !a.fitsQuota(put, before, size, now) {
 			return nil, &refusal{patience: quotaPatience, message: fmt.Sprintf(
 				"this cluster's storage is full: it stores %s, and its quota is %s. "+
@@ -125,10 +129,16 @@ func (a *account) reserve(puts []put, now time.Time) (*reservation, *refusal) {
 					"so write less often or make the objects smaller, and try again", a.limits.WriteBytesPerSecond>>10)}
 		}
 	}
+	if !a.counted {
+		a.addedWhileCounting += wanted.growth
+	}
 	reserved := &reservation{cost: wanted, puts: puts}
 	a.reservations = append(a.reservations, reserved)
 	return reserved, nil
 }
+
+// growthWhileCounting is how much a pod may add before it knows the tenant's size. It is small, because each new pod may add it.
+func (a *account) growthWhileCounting() int64 { return max(a.limits.QuotaBytes/64, 1<<20) }
 
 // latestSize returns a key's size, including this pod's writes that the meter has yet to report.
 func (a *account) latestSize(key []byte) int64 {
@@ -159,6 +169,10 @@ func (a *account) endOfReserve(now time.Time) int64 {
 	end := max(a.limits.QuotaBytes, a.reachedQuota.size) + a.limits.QuotaBytes/reserveShare
 	if !a.reachedQuota.at.IsZero() {
 		end += int64(now.Sub(a.reachedQuota.at).Seconds()) * reserveBytesPerSecond
+	}
+	// The operator must never revoke the tenant's writes for growth that the proxy has admitted.
+	if ceiling := a.limits.CeilingBytes; ceiling > 0 {
+		end = min(end, ceiling-ceiling/4)
 	}
 	return end
 }

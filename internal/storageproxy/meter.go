@@ -85,7 +85,11 @@ func (m meter) count(ctx context.Context, events <-chan []*mvccpb.Event) error {
 		}
 		m.account.countKeys(part.Kvs)
 		from = to
-		return m.applyEvents(ctx, events, time.After(min(countingPause*time.Since(started), time.Second)))
+		pause := min(countingPause*time.Since(started), time.Second)
+		if m.account.countIsUrgent() {
+			pause = 0
+		}
+		return m.applyEvents(ctx, events, time.After(pause))
 	}
 	for {
 		page, err := m.read(ctx, &etcdserverpb.RangeRequest{Key: from, RangeEnd: end, KeysOnly: true, Limit: keysPerPage})

@@ -7,11 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/datastore/etcd"
 	"tenon.dev/tenon/internal/pipeline"
 	"tenon.dev/tenon/internal/resources/storeaccess"
-	"tenon.dev/tenon/internal/resources/tenantdata"
 )
 
 // Defragment is the handler that reclaims the free space of a managed etcd.
@@ -112,16 +110,7 @@ func fullError(dataStore string, quota int64) error {
 }
 
 // discardHistory frees the space of deleted and rewritten objects now, which etcd would do only after five to ten minutes.
-// It leaves the history while a tenant's data is being copied, because the copy reads at an earlier revision.
 func discardHistory(ctx context.Context, pass *pass, store *etcd.Store) error {
-	tenants, err := Tenants(ctx, pass)
-	isCopying := func(tenant v1alpha1.TenantControlPlane) bool {
-		data := tenant.Status.Data
-		return data.DataStore == pass.Owner.Name && data.Step != "" && data.Step != string(tenantdata.StepFailed)
-	}
-	if err != nil || slices.ContainsFunc(tenants, isCopying) {
-		return err
-	}
 	if hasHistory, err := store.HasHistory(ctx); !hasHistory {
 		return err
 	}

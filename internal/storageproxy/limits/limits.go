@@ -24,6 +24,8 @@ type Limits struct {
 	QuotaBytes int64 `json:"quotaBytes"`
 	// WriteBytesPerSecond is how fast the tenant may write in the long run. Every write stays in the datastore's history for minutes.
 	WriteBytesPerSecond int64 `json:"writeBytesPerSecond"`
+	// CeilingBytes is the size above which the operator revokes the tenant's writes, or zero. It is at least twice the quota.
+	CeilingBytes int64 `json:"ceilingBytes,omitempty"`
 }
 
 type file struct {

@@ -48,6 +48,9 @@ func Deployment(in Inputs) pipeline.Resource[tenant, Pods] {
 			if inForce := in.InForce.Value(); inForce.OnTrial {
 				slowDownForTrial(&desired.Spec, current.servesOtherMinorThan(in.Version.Value()), inForce.Halted)
 			}
+			if limit := in.Login.Value().MaxReplicas; limit > 0 {
+				desired.Spec.Replicas = new(min(*desired.Spec.Replicas, limit))
+			}
 			if in.Placement.Value().Stopped() {
 				desired.Spec.Replicas = new(int32(0))
 			}

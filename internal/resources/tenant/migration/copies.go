@@ -38,6 +38,9 @@ type copyJob struct {
 	// These are guarded by the mutex of Copies.
 	task      *copyTask
 	idleSince time.Time
+	// size is how many bytes the copy brings to the DataStore target.
+	target string
+	size   int64
 }
 
 // copyTask is the background work of one step.
@@ -144,6 +147,21 @@ func (c *Copies) takeTurn(key client.ObjectKey, inputs string, open func() (*dat
 	defer c.mutex.Unlock()
 	job.live = live
 	return job, nil
+}
+
+// announce records the size of a tenant's copy, and returns the size of all the copies that are under way to the same DataStore.
+func (c *Copies) announce(key client.ObjectKey, target string, size int64) (arriving int64) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	for other, job := range c.jobs {
+		if other == key {
+			job.target, job.size = target, size
+		}
+		if job.target == target {
+			arriving += job.size
+		}
+	}
+	return arriving
 }
 
 // endTurn cancels and forgets the tenant's copy, if it has one.

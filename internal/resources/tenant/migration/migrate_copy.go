@@ -96,6 +96,11 @@ func (m migrator) prepare(ctx context.Context, target storeaccess.Access) error 
 		return err
 	}
 	job, err := m.Copies.takeTurn(m.key(), m.copyInputs(target), func() (*datastore.LiveCopy, error) {
+		arriving := m.Copies.announce(m.key(), target.DataStore.Name, quota.SizeToMove(shares))
+		if err := quota.CheckRoom(target.DataStore, arriving); err != nil {
+			m.pass.WakeAt(m.pass.Now.Add(time.Minute)) // No watch reports a change of room.
+			return nil, err
+		}
 		// The source is still read-only if the placement of an earlier attempt was deleted.
 		if err := m.allowWrites(ctx, source); err != nil {
 			return nil, err

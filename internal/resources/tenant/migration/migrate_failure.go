@@ -13,6 +13,7 @@ import (
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/datastore"
 	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/resources/storeaccess"
 	"tenon.dev/tenon/internal/resources/tenant/storage"
 	"tenon.dev/tenon/internal/resources/tenantdata"
 	"tenon.dev/tenon/internal/utilities"
@@ -44,6 +45,10 @@ func (m migrator) handleLostTarget(ctx context.Context, cause error) error {
 		return cause
 	case m.placement.Stopped():
 		return m.retry(ctx, cause)
+	case pipeline.Classify(cause).Reason == storeaccess.ReasonFull:
+		// The copy may be what has filled the target, for all of its tenants.
+		m.Copies.endTurn(m.key())
+		return m.retry(ctx, errors.Join(cause, m.eraseCopy(ctx, m.pass, m.placement.Target)))
 	}
 	return m.returnToSource(ctx, tenantdata.StepPrepare)
 }

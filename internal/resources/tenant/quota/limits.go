@@ -21,7 +21,9 @@ func Limits(shares *pipeline.Handle[[]Share]) pipeline.Resource[tenant, pipeline
 		Render: func(*pass) (*corev1.ConfigMap, error) {
 			var schemas []limits.Limits
 			for _, share := range shares.Value() {
-				schemas = append(schemas, limits.Limits{QuotaBytes: cmp.Or(share.quota, noQuota), WriteBytesPerSecond: share.writeRate})
+				schemas = append(schemas, limits.Limits{
+					QuotaBytes: cmp.Or(share.quota, noQuota), WriteBytesPerSecond: share.writeRate, CeilingBytes: share.ceiling,
+				})
 			}
 			return &corev1.ConfigMap{Data: map[string]string{limits.FileName: limits.Encode(schemas)}}, nil
 		},

@@ -103,7 +103,7 @@ func (h *handler) inputs(pass *pass) (string, error) {
 	placement := h.Placement.Value()
 	inputs := []string{
 		h.Stores.Value().Checksum(), h.loginName, string(placement.Step), string(placement.Replacement.Step), placement.Restore,
-		fmt.Sprint(placement.SourceReadOnly, h.hasProxy, h.readings),
+		fmt.Sprint(placement.SourceReadOnly, h.hasProxy, h.readings), pass.Owner.Spec.Storage.WriteBytesPerSecond.String(),
 	}
 	for i, access := range h.Stores.Value().All() {
 		store := access.DataStore

@@ -29,8 +29,10 @@ type Share struct {
 	explicit int64
 	// quota is zero while the tenant has none.
 	quota int64
-	// writeRate is in bytes a second.
-	writeRate int64
+	// ceiling is the size above which the operator revokes writes, or zero.
+	ceiling int64
+	// writeRate is in bytes a second. explicitRate is the rate that a user has set, or zero.
+	writeRate, explicitRate int64
 
 	reading meter.Reading
 	// hasProxy is set if all of the tenant's pods have the storage proxy.
@@ -38,11 +40,15 @@ type Share struct {
 	readOnly bool
 }
 
-// newShare gives the tenant a write rate that keeps its history within an eighth of the capacity, whatever its quota is.
+// newShare gives the tenant a default write rate of an eighth of the capacity between two compactions, whatever its quota is.
+// The proxy allows that rate for each of three kinds of write, so one tenant's data and history stay within 70% of the capacity.
 func newShare(tenant tenant, store *v1alpha1.DataStore, isMain bool, capacity int64) Share {
 	share := Share{dataStore: store.Name, capacity: capacity, explicit: explicitQuota(tenant, store, isMain)}
 	share.quota = share.quotaWith(0)
-	share.writeRate = max(capacity/sharesPerStore/historySeconds, slowestWriteRate)
+	if rate := tenant.Spec.Storage.WriteBytesPerSecond; isMain && rate != nil {
+		share.explicitRate = rate.Value()
+	}
+	share.writeRate = cmp.Or(share.explicitRate, max(capacity/sharesPerStore/historySeconds, slowestWriteRate))
 	return share
 }
 
@@ -55,7 +61,7 @@ func (s Share) quotaWith(floor int64) int64 { return cmp.Or(s.explicit, max(s.de
 
 // within returns the share under an allowance. Until an allowance has a quota, nothing says that the data fits the default one.
 func (s Share) within(allowance datastore.Allowance) Share {
-	s.quota, s.readOnly = s.explicit, allowance.ReadOnly
+	s.quota, s.ceiling, s.readOnly = s.explicit, allowance.Ceiling, allowance.ReadOnly
 	if allowance.Quota > 0 {
 		s.quota = s.quotaWith(allowance.Floor)
 	}
@@ -73,11 +79,11 @@ func explicitQuota(tenant tenant, store *v1alpha1.DataStore, isMain bool) int64 
 	return 0
 }
 
-// explicitChecksum changes when a user sets, changes or removes a quota.
+// explicitChecksum changes when a user sets, changes or removes a quota or a write rate.
 func explicitChecksum(shares []Share) string {
 	var quotas []string
 	for _, share := range shares {
-		quotas = append(quotas, strconv.FormatInt(share.explicit, 10))
+		quotas = append(quotas, strconv.FormatInt(share.explicit, 10), strconv.FormatInt(share.explicitRate, 10))
 	}
 	return utilities.Checksum(quotas...)
 }

@@ -1,6 +1,9 @@
 package quota
 
 import (
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/utils/ptr"
+
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/pipeline"
 )
@@ -20,4 +23,28 @@ func CheckTarget(tenant tenant, shares []Share, target *v1alpha1.DataStore) erro
 		"the tenant stays on DataStore %s, because its data would fill the quota of %s in DataStore %s: "+
 			"set a larger spec.storage.quota, raise spec.tenantQuota of that DataStore, or delete objects",
 		here.dataStore, quantity(there.quota), target.Name)
+}
+
+// SizeToMove returns how much a migration would copy, or zero if the tenant has not been measured.
+func SizeToMove(shares []Share) int64 {
+	if len(shares) == 0 {
+		return 0
+	}
+	return shares[0].reading.Size
+}
+
+// CheckRoom stalls a migration that could fill an etcd, and so make all of its tenants read-only. A copy doesn't pass through a
+// storage proxy. arriving is the size of all the copies to that etcd, including this one. A SQL server's capacity is not known.
+func CheckRoom(target *v1alpha1.DataStore, arriving int64) error {
+	capacity, used := target.Status.Capacity, ptr.Deref(target.Status.Used, resource.Quantity{})
+	if target.Spec.Driver.SQL() || capacity == nil || arriving == 0 {
+		return nil
+	}
+	// The last third is for etcd's own overhead, and for the tenants' history.
+	if room := max(capacity.Value()*2/3-used.Value(), 0); arriving > room {
+		return pipeline.Stall("TargetTooSmall",
+			"the tenant stays where it is, because DataStore %s has room for %s, and %s would be copied to it: "+
+				"grow that DataStore, choose another, or delete objects", target.Name, quantity(room), quantity(arriving))
+	}
+	return nil
 }

@@ -13,13 +13,19 @@ import (
 	"tenon.dev/tenon/internal/resources/storeaccess"
 )
 
+const reasonNoConnections = "NoConnectionsLeft"
+
 // unlimitedKineConnections is what is reserved for a pod whose flags take kine's limit away.
 const unlimitedKineConnections = 16
 
 // connectionsOf returns how many connections the tenant's pods can open to a SQL server. A sleeping tenant counts as one pod.
 func connectionsOf(tenant tenant) int {
-	deployment, perPod := tenant.Spec.ControlPlane.Deployment, datastore.KineConnections
-	for _, flag := range deployment.ExtraArgs.Kine {
+	return connectionsPerPod(tenant) * max(int(ptr.Deref(tenant.Spec.ControlPlane.Deployment.Replicas, 1)), 1)
+}
+
+func connectionsPerPod(tenant tenant) int {
+	perPod := datastore.KineConnections
+	for _, flag := range tenant.Spec.ControlPlane.Deployment.ExtraArgs.Kine {
 		if name, value := pod.SplitFlag(flag); name == datastore.KineConnectionsFlag {
 			perPod = unlimitedKineConnections
 			if number, err := strconv.ParseInt(value, 0, 16); err == nil && number > 0 {
@@ -27,7 +33,7 @@ func connectionsOf(tenant tenant) int {
 			}
 		}
 	}
-	return perPod * max(int(ptr.Deref(deployment.Replicas, 1)), 1)
+	return perPod
 }
 
 // reserveConnections stalls unless a SQL server has room for the tenant's pods. It runs before those pods start,
@@ -40,7 +46,7 @@ func reserveConnections(ctx context.Context, pass *pass, access storeaccess.Acce
 	if wanted := connectionsOf(pass.Owner); wanted > record.ReservedConnections() {
 		err := pass.Change(func() error { return saveReservation(ctx, access, server, record, wanted) })
 		if full, ok := errors.AsType[*datastore.NoConnectionsError](err); ok {
-			return pipeline.Stall("NoConnectionsLeft",
+			return pipeline.Stall(reasonNoConnections,
 				"DataStore %s has no room for the %d connections of this tenant's pods: %v. Raise the server's max_connections, "+
 					"or the DataStore's spec.maxConnections if it is set. Otherwise run fewer replicas, or use another DataStore",
 				access.DataStore.Name, wanted, full)
@@ -57,7 +63,8 @@ func saveReservation(
 ) (err error) {
 	// A tenant that has a login but no reservation is from before there were any. It is already running, and is never refused.
 	if record.Connections == 0 && len(record.Logins) > 0 && record.CopyState == "" {
-		record.Connections = connections
+		// It may be asleep, and must be able to wake with the default of two replicas.
+		record.Connections = max(connections, 2*datastore.KineConnections)
 		return access.Store.SaveRecord(ctx, record)
 	}
 	limit := int(access.DataStore.Spec.MaxConnections)

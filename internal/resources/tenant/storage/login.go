@@ -1,10 +1,12 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"strconv"
+	"sync"
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/datastore"
@@ -26,6 +28,8 @@ type Login struct {
 	Prefix string
 	// Schemas has the tenant's schema in each of its DataStores, in the order of Stores.All.
 	Schemas []Schema
+	// MaxReplicas is set while a SQL server has connections only for fewer pods than the spec asks for.
+	MaxReplicas int32
 
 	name   string
 	claim  Claim
@@ -83,7 +87,7 @@ func GrantLogin(
 	certificate *pipeline.Handle[secrets.Secret],
 	retainedKeys *pipeline.Handle[pipeline.None],
 ) pipeline.Resource[tenant, Login] {
-	currentLogin := func() Login { return newLogin(stores.Value(), claim.Value(), certificate.Value()) }
+	currentLogin := sync.OnceValue(func() *Login { return new(newLogin(stores.Value(), claim.Value(), certificate.Value())) })
 	action := &pipeline.Action[tenant, pipeline.None]{
 		Base: pipeline.Named("datastore-login", placement, stores, claim, certificate),
 		Inputs: func(pass *pass) (string, error) {
@@ -121,17 +125,17 @@ func GrantLogin(
 // The engine remembers an Action's value between passes, and that memory must not hold a private key.
 type loginHandler struct {
 	*pipeline.Action[tenant, pipeline.None]
-	currentLogin func() Login
+	currentLogin func() *Login
 }
 
 // CreateOrUpdate implements pipeline.Resource.
 func (h loginHandler) CreateOrUpdate(ctx context.Context, pass *pass) (Login, error) {
 	_, err := h.Action.CreateOrUpdate(ctx, pass)
-	return h.currentLogin(), err
+	return *h.currentLogin(), err
 }
 
 // grant creates the login in one DataStore unless it already works there, and then checks that it works.
-func (l Login) grant(ctx context.Context, pass *pass, access storeaccess.Access) error {
+func (l *Login) grant(ctx context.Context, pass *pass, access storeaccess.Access) error {
 	record, err := l.claim.Record(ctx, access)
 	if err != nil {
 		return err
@@ -140,8 +144,15 @@ func (l Login) grant(ctx context.Context, pass *pass, access storeaccess.Access)
 		return pipeline.Wait(tenantdata.ReasonReplacing,
 			"the tenant's API stays stopped until the operator has finished an interrupted replacement of its data")
 	}
-	if err := reserveConnections(ctx, pass, access, record); err != nil {
-		return err
+	refusal := reserveConnections(ctx, pass, access, record)
+	if refusal != nil {
+		// A tenant that only wants more replicas goes on with those that it has room for, so that its keys can still be renewed.
+		problem := pipeline.Classify(refusal)
+		l.MaxReplicas = int32(record.ReservedConnections() / connectionsPerPod(pass.Owner))
+		if problem.Reason != reasonNoConnections || l.MaxReplicas == 0 {
+			return refusal
+		}
+		refusal = pipeline.StallAndContinue(problem.Reason, "%s", problem.Message)
 	}
 	_, credential := tenantdata.ParseLogin(l.Secret.Data)
 	err = datastore.ErrDenied // A login that the record doesn't list doesn't exist.
@@ -157,5 +168,5 @@ func (l Login) grant(ctx context.Context, pass *pass, access storeaccess.Access)
 	if errors.Is(err, datastore.ErrUnconfined) {
 		return access.UnconfinedError()
 	}
-	return err
+	return cmp.Or(err, refusal)
 }

@@ -127,7 +127,11 @@ func (p placer) review(ctx context.Context, placement tenantdata.Placement) (ten
 	if err != nil {
 		return selection, err
 	}
-	next, whyNone, err := p.choose(ctx, stores, nil)
+	taken, err := p.takenAmong(ctx, stores, selector)
+	if err != nil {
+		return selection, err
+	}
+	next, whyNone, err := p.choose(ctx, stores, taken)
 	if err != nil {
 		return selection, err
 	}
@@ -141,6 +145,34 @@ func (p placer) review(ctx context.Context, placement tenantdata.Placement) (ten
 	p.pass.WakeAt(p.pass.Now.Add(roomRecheck))
 	return selection, pipeline.Hold(tenantdata.ReasonNoMatch,
 		"the tenant stays on the draining DataStore %s, because %s", current.Name, whyNone)
+}
+
+// takenAmong lists the matching DataStores in which a placed tenant's schema holds anything but that tenant's own data.
+func (p placer) takenAmong(ctx context.Context, stores []*v1alpha1.DataStore, selector labels.Selector) (taken []string, _ error) {
+	identity, err := readIdentity(ctx, p.pass)
+	if err != nil {
+		return nil, err
+	}
+	for _, store := range stores {
+		if !selector.Matches(labels.Set(store.Labels)) || storeaccess.WhyUnusable(store) != "" {
+			continue
+		}
+		held, err := p.holdingOf(ctx, store, identity, false)
+		if err != nil {
+			return nil, err
+		}
+		if held == holdsNothing || held == mayHoldData {
+			continue
+		}
+		own, err := p.ownRecordIn(ctx, store.Name)
+		if err != nil {
+			return nil, err
+		}
+		if own == nil {
+			taken = append(taken, store.Name)
+		}
+	}
+	return taken, nil
 }
 
 // choose returns the candidate with the most room. If there is none, whyNone says so, and what the user can do.
