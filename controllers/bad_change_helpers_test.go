@@ -2,6 +2,7 @@ package controllers_test
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -117,7 +118,7 @@ func (o *owner) mountedFiles(ctx context.Context) secrets.Data {
 		}
 		if volume.Projected != nil {
 			for _, source := range volume.Projected.Sources {
-				if source.ConfigMap != nil && source.ConfigMap.Name != "demo-egress-selector" {
+				if source.ConfigMap != nil && !slices.Contains([]string{"demo-egress-selector", "demo-storage-limits"}, source.ConfigMap.Name) {
 					configMaps = append(configMaps, source.ConfigMap.Name)
 				}
 			}

@@ -191,7 +191,8 @@ var _ = Describe("The rules", func() {
 			}
 			states, kind := o.settles(ctx).states(ctx), kindOf(o.object)
 			if _, known := idle[kind]; !known {
-				idle[kind] = o.handlers()
+				// No tenant wants the handler relist, which only deletes what the first release may have left.
+				idle[kind] = slices.DeleteFunc(slices.Clone(o.handlers()), func(handler string) bool { return handler == "relist" })
 			}
 			idle[kind] = slices.DeleteFunc(idle[kind], func(handler string) bool { return states[handler] == v1alpha1.StateReady })
 		}

@@ -87,7 +87,14 @@ func GrantLogin(
 	certificate *pipeline.Handle[secrets.Secret],
 	retainedKeys *pipeline.Handle[pipeline.None],
 ) pipeline.Resource[tenant, Login] {
-	currentLogin := sync.OnceValue(func() *Login { return new(newLogin(stores.Value(), claim.Value(), certificate.Value())) })
+	currentLogin := sync.OnceValue(func() *Login {
+		claimed := claim.Value()
+		if placement.Value().LoginRevoked() {
+			// No pod runs, and each attempt to load the data raises the revisions again. The Deployment needn't follow those.
+			claimed.revisions = make([]datastore.Revisions, len(claimed.revisions))
+		}
+		return new(newLogin(stores.Value(), claimed, certificate.Value()))
+	})
 	action := &pipeline.Action[tenant, pipeline.None]{
 		Base: pipeline.Named("datastore-login", placement, stores, claim, certificate),
 		Inputs: func(pass *pass) (string, error) {
