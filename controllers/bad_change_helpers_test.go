@@ -110,7 +110,7 @@ func (o *owner) refusePods(ctx context.Context, message string) {
 // It checks that each is a copy which can't be changed.
 func (o *owner) mountedFiles(ctx context.Context) secrets.Data {
 	GinkgoHelper()
-	files := secrets.Data{}
+	files, operatorsOwn := secrets.Data{}, []string{"demo-egress-selector", "demo-storage-limits"}
 	for _, volume := range o.template(ctx).Spec.Volumes {
 		var configMaps []string
 		if volume.ConfigMap != nil {
@@ -118,7 +118,7 @@ func (o *owner) mountedFiles(ctx context.Context) secrets.Data {
 		}
 		if volume.Projected != nil {
 			for _, source := range volume.Projected.Sources {
-				if source.ConfigMap != nil && !slices.Contains([]string{"demo-egress-selector", "demo-storage-limits"}, source.ConfigMap.Name) {
+				if source.ConfigMap != nil && !slices.Contains(operatorsOwn, source.ConfigMap.Name) {
 					configMaps = append(configMaps, source.ConfigMap.Name)
 				}
 			}

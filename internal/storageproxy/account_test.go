@@ -29,7 +29,8 @@ var _ = Describe("An account", func() {
 	})
 	report := func(kind mvccpb.Event_EventType, key string, size int) {
 		revision++
-		a.applyEvents([]*mvccpb.Event{{Type: kind, Kv: &mvccpb.KeyValue{Key: []byte("/demo" + key), Value: make([]byte, size), ModRevision: revision}}}, now)
+		stored := &mvccpb.KeyValue{Key: []byte("/demo" + key), Value: make([]byte, size), ModRevision: revision}
+		a.applyEvents([]*mvccpb.Event{{Type: kind, Kv: stored}}, now)
 	}
 	// writeUnreported returns the message of a refusal, or nothing.
 	writeUnreported := func(key string, size int) string {

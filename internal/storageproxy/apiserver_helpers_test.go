@@ -129,7 +129,7 @@ func startProxyOnNewEtcd(t *testing.T, offset int64) string {
 	etcd.Dir = folder
 	g.Expect(etcd.Start()).To(Succeed())
 	t.Cleanup(func() { _ = etcd.Wait() }) // The test's context kills it.
-	g.Eventually(filepath.Join(folder, "clients")).WithTimeout(time.Minute).Should(BeAnExistingFile())
+	g.Eventually(os.Stat).WithArguments(filepath.Join(folder, "clients")).WithTimeout(time.Minute).ShouldNot(BeNil())
 
 	config := storageproxy.Config{Prefix: storagePrefix, LimitsFile: filepath.Join(folder, limits.FileName)}
 	config.Datastores = []storageproxy.Datastore{{Socket: filepath.Join(folder, "proxy"), Endpoints: []string{clients}, Offset: offset}}

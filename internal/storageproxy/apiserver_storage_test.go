@@ -161,7 +161,7 @@ func (s *apiServerStorage) checkReads(t *testing.T, _, objects uint64) {
 }
 
 func (s *apiServerStorage) raiseRevision(ctx context.Context, t *testing.T) int64 {
-	response, err := s.client.KV.Put(ctx, "unrelated", "value")
+	response, err := s.client.Put(ctx, "unrelated", "value")
 	NewWithT(t).Expect(err).NotTo(HaveOccurred())
 	return response.Header.Revision
 }

@@ -70,7 +70,7 @@ func ParseArgs(args []string) (config Config, _ error) {
 		return Config{}, err
 	}
 	if config.Prefix == "" || config.LimitsFile == "" || len(config.Datastores) == 0 || flags.NArg() > 0 {
-		return Config{}, errors.New("usage: " + Name + " --prefix=PREFIX --limits-file=FILE --datastore=JSON...")
+		return Config{}, errors.New("usage: " + Name + " --prefix=PREFIX --limits-file=FILE --datastore=JSON")
 	}
 	return config, nil
 }

@@ -106,9 +106,8 @@ func (p *Proxy) serve(ctx context.Context, config Config, datastore Datastore, a
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: keepaliveTime / 2, PermitWithoutStream: true}),
 		grpc.StaticStreamWindowSize(streamWindow),
 		grpc.StaticConnWindowSize(connectionWindow),
-		// An API server opens about a hundred connections, most of which are idle. By default, each would keep 64 KiB of buffers.
+		// An API server opens about a hundred connections, most of which are idle. By default, each would keep a buffer of 32 KiB.
 		grpc.ReadBufferSize(4<<10),
-		grpc.SharedWriteBuffer(true),
 	)
 	p.servers = append(p.servers, server)
 	p.background.Go(func() { _ = server.Serve(listener) }) // It retries temporary errors, and a Unix socket has no others.

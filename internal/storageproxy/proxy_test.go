@@ -51,7 +51,7 @@ func newSchema(ctx context.Context, driver v1alpha1.Driver) storageproxy.Config 
 		server := testenv.StartSQL(ctx, driver, "127.0.0.1")
 		credential := server.Credential(login, datastore.NewPassword())
 		grant(server.Settings, credential)
-		kine, _ := testenv.StartKine(ctx, server.Settings.WithLogin(credential), record.Schema)
+		kine, _ := testenv.StartKine(ctx, server.WithLogin(credential), record.Schema)
 		config.Datastores = []storageproxy.Datastore{{Endpoints: []string{strings.TrimPrefix(kine.Endpoints()[0], "http://")}}}
 		return config
 	}
@@ -62,7 +62,9 @@ func newSchema(ctx context.Context, driver v1alpha1.Driver) storageproxy.Config 
 	etcd := testenv.StartEtcd(ctx, "etcd")
 	grant(etcd.Settings, datastore.Credential{})
 	pair := etcd.Login(login)
-	config.TLS = storageproxy.TLSFiles{CA: write("ca", etcd.CA.Certificate), Certificate: write("crt", pair.Certificate), Key: write("key", pair.Key)}
+	config.TLS = storageproxy.TLSFiles{
+		CA: write("ca", etcd.CA.Certificate), Certificate: write("crt", pair.Certificate), Key: write("key", pair.Key),
+	}
 	config.Datastores = []storageproxy.Datastore{{Endpoints: []string{etcd.Endpoint}}}
 	return config
 }
@@ -77,7 +79,8 @@ func startPod(config storageproxy.Config, initial limits.Limits, revisions datas
 	folder := GinkgoT().TempDir()
 	config.LimitsFile = filepath.Join(folder, limits.FileName)
 	config.Datastores = []storageproxy.Datastore{{
-		Socket: filepath.Join(folder, "socket"), Endpoints: config.Datastores[0].Endpoints, Offset: revisions.Offset, First: revisions.First,
+		Socket: filepath.Join(folder, "socket"), Endpoints: config.Datastores[0].Endpoints,
+		Offset: revisions.Offset, First: revisions.First,
 	}}
 	p := pod{config: config}
 	p.setLimits(initial)
@@ -131,7 +134,8 @@ var _ = DescribeTableSubtree("The proxy", func(driver v1alpha1.Driver) {
 			for _, pod := range []pod{first, second} {
 				// A write with a stale revision is judged like any other, but stores nothing if the pod is still counting.
 				Eventually(func() error {
-					_, err := pod.OptimisticPut(ctx, schema.Prefix+"/configmaps/new", []byte("a"), 1, kubernetes.PutOptions{GetOnFailure: true})
+					_, err := pod.OptimisticPut(ctx, schema.Prefix+"/configmaps/new", []byte("a"), 1,
+						kubernetes.PutOptions{GetOnFailure: true})
 					return err
 				}).Should(beFull)
 			}
@@ -178,7 +182,8 @@ var _ = DescribeTableSubtree("The proxy", func(driver v1alpha1.Driver) {
 			current := moved.Watch(ctx, path, clientv3.WithRev(offset+stored+1))
 
 			for _, earlier := range []int64{stored, offset, offset + stored - 1} {
-				Expect(moved.Kubernetes.Get(ctx, path, kubernetes.GetOptions{Revision: earlier})).Error().To(MatchError(rpctypes.ErrCompacted))
+				Expect(moved.Kubernetes.Get(ctx, path, kubernetes.GetOptions{Revision: earlier})).
+					Error().To(MatchError(rpctypes.ErrCompacted))
 				var answer clientv3.WatchResponse
 				Eventually(moved.Watch(ctx, path, clientv3.WithRev(earlier))).Should(Receive(&answer))
 				Expect(answer.Err()).To(MatchError(rpctypes.ErrCompacted))
@@ -188,7 +193,8 @@ var _ = DescribeTableSubtree("The proxy", func(driver v1alpha1.Driver) {
 
 			By("leaving the other watches of the stream alone")
 			Expect(moved.write(ctx, key, 3)).To(Succeed())
-			Eventually(current).Should(Receive(HaveField("Events", ConsistOf(HaveField("Kv.ModRevision", offset+plain.revisionOf(ctx, key))))))
+			written := offset + plain.revisionOf(ctx, key)
+			Eventually(current).Should(Receive(HaveField("Events", ConsistOf(HaveField("Kv.ModRevision", written)))))
 		})
 	})
 },

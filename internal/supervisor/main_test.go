@@ -25,7 +25,8 @@ var _ = Describe("The program", func() {
 
 	It("installs a copy that supervises, can be installed again while it runs, and ends at SIGTERM", func() {
 		self, folder := testenv.Must(os.Executable()), GinkgoT().TempDir()
-		installer, installed := start(self, CommandInstall, folder, "/bin/sh", "-c", "echo next; exec sleep 600"), filepath.Join(folder, Name)
+		installer := start(self, CommandInstall, folder, "/bin/sh", "-c", "echo next; exec sleep 600")
+		installed := filepath.Join(folder, Name)
 		Eventually(installed).Should(BeARegularFile(), "the copy must not depend on the kubelet running a hook")
 		Eventually(installer.Out).Should(gbytes.Say("next"))
 
