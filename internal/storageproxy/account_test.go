@@ -129,6 +129,7 @@ var _ = Describe("An account", func() {
 
 	It("ends the reserve well below the size at which the operator revokes writes", func() {
 		a.setLimits(limits.Limits{QuotaBytes: 4 << 20, WriteBytesPerSecond: 1 << 30, CeilingBytes: 8 << 20}, now)
+		now = now.Add(time.Minute)
 		fill()
 		now = now.Add(365 * 24 * time.Hour)
 		for i := 0; write(fmt.Sprint("/leases/", i), 1000) == ""; i++ {
