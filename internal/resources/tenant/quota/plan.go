@@ -14,7 +14,7 @@ import (
 const assumedCapacity = 2 << 30
 
 // AssumeQuotas stands in for Quotas in a plan, which can't reach a datastore.
-// It assumes that the limits stay as they are, except for a quota that a user has changed since the last report.
+// It assumes that the limits stay as they are, except for a quota or a write rate that a user has changed since the last report.
 // It returns changed if the operator would write the tenant's ownership record.
 func AssumeQuotas(
 	ctx context.Context, pass *pass, stores storage.Stores, lastReport v1alpha1.Report,
@@ -34,9 +34,9 @@ func AssumeQuotas(
 	// The operator would write a damaged file again.
 	if current, _ := limits.Parse([]byte(file.Data[limits.FileName])); len(current) == len(shares) {
 		for i := range shares {
-			shares[i].writeRate = current[i].WriteBytesPerSecond
+			shares[i].ceiling = current[i].CeilingBytes
 			if !changed {
-				shares[i].quota = current[i].QuotaBytes
+				shares[i].quota, shares[i].writeRate = current[i].QuotaBytes, current[i].WriteBytesPerSecond
 			}
 		}
 	}
