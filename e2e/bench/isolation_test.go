@@ -83,13 +83,15 @@ func measureProxy(ctx context.Context) {
 	}
 	etcd := store.Admin(ctx)
 	DeferCleanup(func(ctx context.Context) { rig.Must(etcd.Delete(ctx, "/bench-", clientv3.WithPrefix())) })
-	endpoints := strings.Split(string(proxyEndpoints(ctx)), ",")
+	// Both use the same member, because a write through a follower takes longer than one through the leader.
+	member := store.Member(0)
+	endpoint := fmt.Sprintf("%s.etcd-%s-peers.%s.svc:2379", member.Name, store.Name, member.Namespace)
 
 	socket := filepath.Join(GinkgoT().TempDir(), "socket")
 	rig.Start(rig.Must(podprograms.Build(ctx, GinkgoWriter))[1], storageproxy.Config{
 		Prefix: "/bench-proxied", TLS: login,
 		LimitsFile: rig.TempFile([]byte(limits.Encode([]limits.Limits{{QuotaBytes: 400 << 20, WriteBytesPerSecond: 700 << 10}}))),
-		Datastores: []storageproxy.Datastore{{Socket: socket, Endpoints: endpoints, Offset: time.Now().UnixMicro()}},
+		Datastores: []storageproxy.Datastore{{Socket: socket, Endpoints: []string{endpoint}, Offset: time.Now().UnixMicro()}},
 	}.Args()...)
 	writerOn := func(etcdFlags ...string) *timedWriter {
 		flags, config := bareAPIServer(append(etcdFlags, "--etcd-compaction-interval=0")...)
@@ -98,7 +100,7 @@ func measureProxy(ctx context.Context) {
 		return &timedWriter{configMaps: configMapsOf(config)}
 	}
 	proxied := writerOn("--etcd-prefix=/bench-proxied", "--etcd-servers=unix://"+socket)
-	direct := writerOn("--etcd-prefix=/bench-direct", "--etcd-servers=https://"+strings.Join(endpoints, ",https://"),
+	direct := writerOn("--etcd-prefix=/bench-direct", "--etcd-servers=https://"+endpoint,
 		"--etcd-cafile="+login.CA, "--etcd-certfile="+login.Certificate, "--etcd-keyfile="+login.Key)
 
 	// The two take turns, so that both meet the same disk. A turn is long, so that each meets the watch events of its own writes.
@@ -114,13 +116,6 @@ func measureProxy(ctx context.Context) {
 	recordCount("A write without the storage proxy, median in ms", without, "")
 	recordCount("A write through the storage proxy, median in ms", with, "")
 	recordCount("What the storage proxy adds, in percent", 100*(with/without-1), "10")
-}
-
-// proxyEndpoints returns the endpoints that a tenant of the default DataStore gets.
-func proxyEndpoints(ctx context.Context) []byte {
-	tenant := cluster.NewTenant(ctx, newNamespace(ctx), "sample", rig.Replicas(0))
-	tenant.WaitForReady(ctx)
-	return tenant.Secret(ctx, v1alpha1.ResourceDataStoreConfig).Data["endpoints"]
 }
 
 // measureNoisyNeighbour times a tenant's writes while the other tenant of a small DataStore writes as fast as it can.
