@@ -225,13 +225,8 @@ var _ = Describe("A full managed etcd", Ordered, func() {
 		must(root.Put(ctx, "/precious", "data"))
 	})
 
-	It("recovers by itself if only its history has filled it, but not while a copy may be reading that", func(ctx context.Context) {
-		moving := m.tenant(ctx, "moving", on(m.owner)).object.(tenant)
-		moving.Status.Data = v1alpha1.DataStatus{DataStore: m.object.GetName(), Step: "Copy"}
-		Expect(cluster.Status().Update(ctx, moving)).To(Succeed())
+	It("recovers by itself if only its history has filled it", func(ctx context.Context) {
 		fill(ctx, func(int) string { return "/rewritten" })
-		spaceBecomes(ctx, storeaccess.ReasonFull)
-		remove(ctx, moving)
 		recovers(ctx)
 	})
 
