@@ -38,6 +38,9 @@ func (l countingListener) Accept() (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
+	if connection, err = newRawSocket(connection); err != nil {
+		return nil, err
+	}
 	l.count.open.Add(1)
 	return countedConnection{connection, sync.OnceFunc(func() { l.count.open.Add(-1) })}, nil
 }

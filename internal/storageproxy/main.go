@@ -17,6 +17,7 @@ import (
 	"math"
 	"os"
 	"os/signal"
+	"runtime"
 	"sync"
 	"syscall"
 
@@ -33,6 +34,8 @@ const (
 
 // Main runs the proxy that the process's arguments describe.
 func Main() {
+	// Each call passes through several goroutines. With more threads, waking them would take longer than the proxy's own work.
+	runtime.GOMAXPROCS(1)
 	stopping, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
 	err := run(stopping, os.Args[1:])
 	stop()

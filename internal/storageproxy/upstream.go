@@ -41,7 +41,7 @@ func connect(endpoints []string, files TLSFiles) (*grpc.ClientConn, error) {
 		}),
 	}
 	if files == (TLSFiles{}) {
-		return grpc.NewClient(endpoints[0], append(options, grpc.WithTransportCredentials(insecure.NewCredentials()))...)
+		return grpc.NewClient(endpoints[0], append(options, grpc.WithTransportCredentials(overRawSockets{insecure.NewCredentials()}))...)
 	}
 	tlsConfig, err := files.config()
 	if err != nil {
@@ -53,7 +53,7 @@ func connect(endpoints []string, files TLSFiles) (*grpc.ClientConn, error) {
 	}
 	return newRedialer(state).newClient(append(options,
 		grpc.WithDefaultServiceConfig(healthyMembers),
-		grpc.WithTransportCredentials(credentials.NewTLS(tlsConfig)),
+		grpc.WithTransportCredentials(overRawSockets{credentials.NewTLS(tlsConfig)}),
 	)...)
 }
 
