@@ -7,9 +7,9 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/resources/pod"
 	"tenon.dev/tenon/internal/utilities"
 )
 
@@ -38,15 +38,11 @@ func postponeOperatorUpdate(pass *pass, desired, running *appsv1.StatefulSet) er
 			return err
 		}
 	}
-	request := pass.Owner.Annotations[v1alpha1.AnnotationReconcile]
-	requestWhenPostponed, pending := running.Annotations[v1alpha1.AnnotationHeldAt]
-	updateRequested := pending && request != "" && request != requestWhenPostponed
-	if runningCauses != causes || updateRequested {
+	if runningCauses != causes || pod.UpdateRequested(&running.ObjectMeta, pass.Owner) {
 		return nil
 	}
 	desired.Spec.Template = *running.Spec.Template.DeepCopy()
-	desired.Annotations[v1alpha1.AnnotationTemplate] = running.Annotations[v1alpha1.AnnotationTemplate]
-	desired.Annotations[v1alpha1.AnnotationHeldAt] = request
+	pod.MarkUpdatePending(&desired.ObjectMeta, &running.ObjectMeta, pass.Owner)
 	return nil
 }
 
@@ -83,7 +79,7 @@ func templateCauses(spec *v1alpha1.ManagedEtcd, template corev1.PodTemplateSpec)
 }
 
 func reportPendingUpdate(pass *pass, statefulSet *appsv1.StatefulSet) {
-	if metav1.HasAnnotation(statefulSet.ObjectMeta, v1alpha1.AnnotationHeldAt) {
+	if pod.UpdatePending(&statefulSet.ObjectMeta) {
 		pass.Notice(v1alpha1.ConditionUpdatePending, "OperatorChanged",
 			"the operator would now run the etcd members differently: to restart them, give the DataStore's annotation %s a new value",
 			v1alpha1.AnnotationReconcile)

@@ -12,9 +12,9 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/kube"
 	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/resources/pod"
 )
 
 const (
@@ -119,7 +119,7 @@ func (g *growth) replaceOutdatedStatefulSet(ctx context.Context) error {
 		return err
 	}
 	// The new StatefulSet would start the pending update.
-	if metav1.HasAnnotation(running.ObjectMeta, v1alpha1.AnnotationHeldAt) && !g.roster.restartIsSafe() {
+	if pod.UpdatePending(&running.ObjectMeta) && !g.roster.restartIsSafe() {
 		return nil
 	}
 	err = g.pass.Delete(ctx, running, client.PropagationPolicy(metav1.DeletePropagationOrphan), client.Preconditions{UID: &running.UID})

@@ -10,11 +10,11 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/datastore"
+	"tenon.dev/tenon/internal/resources/pod"
 	"tenon.dev/tenon/internal/resources/tenant/storage"
 	"tenon.dev/tenon/internal/utilities"
 )
@@ -49,22 +49,18 @@ func (in Inputs) postponeOperatorUpdate(pass *pass, desired *appsv1.Deployment, 
 	})
 
 	stored := current.deployment.Annotations
-	request := pass.Owner.Annotations[v1alpha1.AnnotationReconcile]
-	requestWhenPostponed, pending := stored[v1alpha1.AnnotationHeldAt]
-
 	upToDate := stored[v1alpha1.AnnotationTemplate] == templateChecksum
 	inputsChanged := stored[v1alpha1.AnnotationTemplateCauses] != inputsChecksum
 	furtherChanged := cmp.Or(stored[v1alpha1.AnnotationFurtherCauses], furtherChecksum) != furtherChecksum
 	// The running template may mount the user's own objects, and one of those may be what has failed.
 	needsCopies := inForce.WentBack && inForce.Copies.Redirect(pass.Owner.Spec.ControlPlane.Deployment.DeepCopy())
-	updateRequested := pending && request != "" && request != requestWhenPostponed
+	updateRequested := pod.UpdateRequested(&current.deployment.ObjectMeta, pass.Owner)
 	noPodsToRestart := *desired.Spec.Replicas == 0 || current.desiredReplicas() == 0
 	if upToDate || inputsChanged || furtherChanged || needsCopies || updateRequested || noPodsToRestart {
 		return nil
 	}
 	desired.Spec.Template = *current.deployment.Spec.Template.DeepCopy()
-	desired.Annotations[v1alpha1.AnnotationTemplate] = stored[v1alpha1.AnnotationTemplate]
-	desired.Annotations[v1alpha1.AnnotationHeldAt] = request
+	pod.MarkUpdatePending(&desired.ObjectMeta, &current.deployment.ObjectMeta, pass.Owner)
 	return nil
 }
 
@@ -130,5 +126,5 @@ func describeDatastores(login storage.Login) (entries []string) {
 
 // UpdatePending reports whether the operator has postponed an update of the pod template.
 func (p Pods) UpdatePending() bool {
-	return metav1.HasAnnotation(p.deployment.ObjectMeta, v1alpha1.AnnotationHeldAt)
+	return pod.UpdatePending(&p.deployment.ObjectMeta)
 }
