@@ -87,15 +87,15 @@ func GrantLogin(
 	certificate *pipeline.Handle[secrets.Secret],
 	retainedKeys *pipeline.Handle[pipeline.None],
 ) pipeline.Resource[tenant, Login] {
-	currentLogin := sync.OnceValue(func() *Login {
+	currentLogin := sync.OnceValue(func() Login {
 		claimed := claim.Value()
 		if placement.Value().LoginRevoked() {
 			// No pod runs, and each attempt to load the data raises the revisions again. The Deployment needn't follow those.
 			claimed.revisions = make([]datastore.Revisions, len(claimed.revisions))
 		}
-		return new(newLogin(stores.Value(), claimed, certificate.Value()))
+		return newLogin(stores.Value(), claimed, certificate.Value())
 	})
-	action := &pipeline.Action[tenant, pipeline.None]{
+	action := &pipeline.Action[tenant, int32]{
 		Base: pipeline.Named("datastore-login", placement, stores, claim, certificate),
 		Inputs: func(pass *pass) (string, error) {
 			// With deletionPolicy Retain, no pod may write with a key until a copy of it would outlive the namespace.
@@ -112,17 +112,16 @@ func GrantLogin(
 			}
 			return utilities.Checksum(stores.Value().Checksum(), name, string(credential.Certificate), credential.Password, further), nil
 		},
-		Run: func(ctx context.Context, pass *pass) (none pipeline.None, _ error) {
+		Run: func(ctx context.Context, pass *pass) (maxReplicas int32, err error) {
 			if placement.Value().LoginRevoked() {
-				return none, nil
+				return 0, nil
 			}
-			login := currentLogin()
 			for _, access := range stores.Value().All() {
-				if err := login.grant(ctx, pass, access); err != nil {
-					return none, err
+				if maxReplicas, err = currentLogin().grant(ctx, pass, access); err != nil {
+					return maxReplicas, err
 				}
 			}
-			return none, nil
+			return 0, nil
 		},
 	}
 	return loginHandler{Action: action, currentLogin: currentLogin}
@@ -130,39 +129,46 @@ func GrantLogin(
 
 // loginHandler builds its Login in every pass from the handlers before it.
 // The engine remembers an Action's value between passes, and that memory must not hold a private key.
+// So the Action's value is only Login.MaxReplicas.
 type loginHandler struct {
-	*pipeline.Action[tenant, pipeline.None]
-	currentLogin func() *Login
+	*pipeline.Action[tenant, int32]
+	currentLogin func() Login
 }
 
 // CreateOrUpdate implements pipeline.Resource.
-func (h loginHandler) CreateOrUpdate(ctx context.Context, pass *pass) (Login, error) {
-	_, err := h.Action.CreateOrUpdate(ctx, pass)
-	return *h.currentLogin(), err
+func (h loginHandler) CreateOrUpdate(ctx context.Context, pass *pass) (login Login, err error) {
+	login = h.currentLogin()
+	login.MaxReplicas, err = h.Action.CreateOrUpdate(ctx, pass)
+	return login, err
 }
 
-// grant creates the login in one DataStore unless it already works there, and then checks that it works.
-func (l *Login) grant(ctx context.Context, pass *pass, access storeaccess.Access) error {
+// grant prepares one DataStore for the tenant's pods. If it has connections only for some of them, maxReplicas says for how many.
+func (l Login) grant(ctx context.Context, pass *pass, access storeaccess.Access) (maxReplicas int32, _ error) {
 	record, err := l.claim.Record(ctx, access)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	if record.Replacing != "" {
-		return pipeline.Wait(tenantdata.ReasonReplacing,
+		return 0, pipeline.Wait(tenantdata.ReasonReplacing,
 			"the tenant's API stays stopped until the operator has finished an interrupted replacement of its data")
 	}
 	refusal := reserveConnections(ctx, pass, access, record)
 	if refusal != nil {
 		// A tenant that only wants more replicas goes on with those that it has room for, so that its keys can still be renewed.
 		problem := pipeline.Classify(refusal)
-		l.MaxReplicas = int32(record.ReservedConnections() / connectionsPerPod(pass.Owner))
-		if problem.Reason != reasonNoConnections || l.MaxReplicas == 0 {
-			return refusal
+		maxReplicas = int32(record.ReservedConnections() / connectionsPerPod(pass.Owner))
+		if problem.Reason != reasonNoConnections || maxReplicas == 0 {
+			return 0, refusal
 		}
 		refusal = pipeline.StallAndContinue(problem.Reason, "%s", problem.Message)
 	}
+	return maxReplicas, cmp.Or(l.ensureWorks(ctx, pass, access, record), refusal)
+}
+
+// ensureWorks creates the login in one DataStore unless it already works there, and then checks that it works.
+func (l Login) ensureWorks(ctx context.Context, pass *pass, access storeaccess.Access, record *datastore.Record) error {
 	_, credential := tenantdata.ParseLogin(l.Secret.Data)
-	err = datastore.ErrDenied // A login that the record doesn't list doesn't exist.
+	err := datastore.ErrDenied // A login that the record doesn't list doesn't exist.
 	if slices.Contains(record.Logins, l.name) {
 		err = access.Store.TryLogin(ctx, record.Schema, credential)
 	}
@@ -175,5 +181,5 @@ func (l *Login) grant(ctx context.Context, pass *pass, access storeaccess.Access
 	if errors.Is(err, datastore.ErrUnconfined) {
 		return access.UnconfinedError()
 	}
-	return cmp.Or(err, refusal)
+	return err
 }
