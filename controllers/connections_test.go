@@ -29,6 +29,16 @@ var _ = Describe("A SQL tenant's connections", func() {
 		record := must(database.Record(ctx, o.schema()))
 		return []int{record.Connections, must(database.(datastore.ConnectionLimiter).LoginLimit(ctx, record.Logins[0]))}
 	}
+	// forgetShare leaves a tenant as the last release did, with no reservation and no limit, and on a server that has no room.
+	forgetShare := func(ctx context.Context, o *owner) {
+		database := store.database()
+		record := must(database.Record(ctx, o.schema()))
+		record.Connections = 0
+		Expect(database.SaveRecord(ctx, record)).To(Succeed())
+		Expect(database.(datastore.ConnectionLimiter).LimitLogin(ctx, record.Logins[0], -1)).To(Succeed())
+		setLimit(ctx, 1)
+		w.restart()
+	}
 
 	It("are reserved before its pods start, and follow its replicas and kine's flags", func(ctx context.Context) {
 		setLimit(ctx, 20)
@@ -55,17 +65,19 @@ var _ = Describe("A SQL tenant's connections", func() {
 
 	It("are not refused to a tenant of the last release, whose login is limited only after its pods' update", func(ctx context.Context) {
 		o := w.tenant(ctx, "demo", on(store), replicas(2)).resting("PodsStarting").settles(ctx)
-		database := store.database()
-		record := must(database.Record(ctx, o.schema()))
-		record.Connections = 0
-		Expect(database.SaveRecord(ctx, record)).To(Succeed())
-		Expect(database.(datastore.ConnectionLimiter).LimitLogin(ctx, record.Logins[0], -1)).To(Succeed())
-		setLimit(ctx, 1)
-		w.restart()
+		forgetShare(ctx, o)
 		Expect(shareOf(ctx, o.settles(ctx))).To(Equal([]int{8, 0}))
 
 		o.editTenant(ctx, replicas(0))
 		Expect(shareOf(ctx, o.resting(reconciled).settles(ctx))).To(Equal([]int{8, 22}), "a sleeping tenant keeps its share")
+	})
+
+	It("are enough for two pods if a tenant of the last release is asleep", func(ctx context.Context) {
+		o := w.tenant(ctx, "demo", on(store), replicas(0)).settles(ctx)
+		forgetShare(ctx, o)
+		o.settles(ctx).editTenant(ctx, replicas(2))
+		deployment, _ := o.resting("PodsStarting").settles(ctx).workload(ctx)
+		Expect(deployment).To(HaveField("Spec.Replicas", HaveValue(BeEquivalentTo(2))))
 	})
 
 	It("don't keep it from leaving a server that has none left", func(ctx context.Context) {

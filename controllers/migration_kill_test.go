@@ -106,6 +106,21 @@ func (w *writer) hasLostNothing(ctx context.Context) {
 	Expect(sets.New(w.deleted...).Intersection(found)).To(BeEmpty(), "deleted keys are back")
 }
 
+type killable interface {
+	Kill()
+	Start(context.Context)
+}
+
+// serverOf returns the server behind the DataStores that storeOn creates. It runs again after the spec.
+func serverOf(driver v1alpha1.Driver) (server killable) {
+	server = otherEtcd
+	if driver.SQL() {
+		server = sqlServers[driver]
+	}
+	DeferCleanup(server.Start)
+	return server
+}
+
 var _ = Describe("A migration loses no acknowledged write", func() {
 	var (
 		o, onEtcd, onSQL *owner
@@ -118,50 +133,58 @@ var _ = Describe("A migration loses no acknowledged write", func() {
 		writes = o.startWriter(ctx)
 	})
 
-	It("when the target is killed at any step, and is back on the source meanwhile", func(ctx context.Context) {
-		server := sqlServers[postgreSQL]
-		o.editTenant(ctx, on(onSQL))
-		for _, step := range stepsBeforeResume {
-			By(string(step))
-			o.runsUntil(ctx, atStep(step))
-			server.Kill()
-			o.reaches(ctx, "DataStoreUnreachable")
-			Expect(o.dataStatus(ctx)).To(And(atStep(tenantdata.StepPrepare), HaveField("DataStore", onEtcd.object.GetName())))
-			writes.hasLostNothing(ctx)
-			server.Start(ctx)
-		}
+	for _, driver := range []v1alpha1.Driver{v1alpha1.DriverEtcd, postgreSQL, mySQL} {
+		Context("on "+string(driver), func() {
+			var (
+				mortal *owner
+				server killable
+			)
+			BeforeEach(func(ctx context.Context) { mortal, server = o.storeOn(ctx, driver), serverOf(driver) })
 
-		By("Resume, after which the target has the newer data")
-		o.runsUntil(ctx, atStep(tenantdata.StepResume))
-		writes.getsThrough(ctx)
-		server.Kill()
-		_ = o.step(ctx) // It may fail, or not need the target.
-		server.Start(ctx)
-		o.migratesTo(ctx, onSQL)
-		writes.hasLostNothing(ctx)
-	})
+			It("when the target is killed at any step, and is back on the source meanwhile", func(ctx context.Context) {
+				o.editTenant(ctx, on(mortal))
+				for _, step := range stepsBeforeResume {
+					By(string(step))
+					o.runsUntil(ctx, atStep(step))
+					server.Kill()
+					o.reaches(ctx, "DataStoreUnreachable")
+					Expect(o.dataStatus(ctx)).To(And(atStep(tenantdata.StepPrepare), HaveField("DataStore", onEtcd.object.GetName())))
+					writes.hasLostNothing(ctx)
+					server.Start(ctx)
+				}
 
-	It("when the source is killed at any step", func(ctx context.Context) {
-		server := sqlServers[postgreSQL]
-		o.migratesTo(ctx, onSQL).editTenant(ctx, on(onEtcd))
-		for _, step := range []tenantdata.Step{tenantdata.StepPrepare, tenantdata.StepCopy, tenantdata.StepVerify, tenantdata.StepStop} {
-			By(string(step))
-			o.comesTo(ctx, step)
-			server.Kill()
-			o.reaches(ctx, "DataStoreUnreachable")
-			Expect(o.dataStatus(ctx).DataStore).To(Equal(onSQL.object.GetName()))
-			server.Start(ctx)
-			o.pass(ctx)
-			writes.getsThrough(ctx)
-		}
+				By("Resume, after which the target has the newer data")
+				o.runsUntil(ctx, atStep(tenantdata.StepResume))
+				writes.getsThrough(ctx)
+				server.Kill()
+				_ = o.step(ctx) // It may fail, or not need the target.
+				server.Start(ctx)
+				o.migratesTo(ctx, mortal)
+				writes.hasLostNothing(ctx)
+			})
 
-		By("Switch and Resume, which don't need the source")
-		o.runsUntil(ctx, atStep(tenantdata.StepSwitch))
-		server.Kill()
-		o.migratesTo(ctx, onEtcd)
-		server.Start(ctx)
-		writes.hasLostNothing(ctx)
-	})
+			It("when the source is killed at any step", func(ctx context.Context) {
+				o.migratesTo(ctx, mortal).editTenant(ctx, on(onEtcd))
+				for _, step := range []tenantdata.Step{tenantdata.StepPrepare, tenantdata.StepCopy, tenantdata.StepVerify, tenantdata.StepStop} {
+					By(string(step))
+					o.comesTo(ctx, step)
+					server.Kill()
+					o.reaches(ctx, "DataStoreUnreachable")
+					Expect(o.dataStatus(ctx).DataStore).To(Equal(mortal.object.GetName()))
+					server.Start(ctx)
+					o.pass(ctx)
+					writes.getsThrough(ctx)
+				}
+
+				By("Switch and Resume, which don't need the source")
+				o.runsUntil(ctx, atStep(tenantdata.StepSwitch))
+				server.Kill()
+				o.migratesTo(ctx, onEtcd)
+				server.Start(ctx)
+				writes.hasLostNothing(ctx)
+			})
+		})
+	}
 
 	// migratesDespite runs one operator after another, until the tenant has moved. arm says when the nth of them dies.
 	// A new operator starts the copy over, so each must live longer than the last.

@@ -196,6 +196,20 @@ var _ = Describe("A migration", func() {
 		o.migratesTo(ctx, other).hasKeys(ctx, "a", "b")
 	})
 
+	It("erases a copy that has filled its target, and starts over once there is room", func(ctx context.Context) {
+		other := o.storeOn(ctx, v1alpha1.DriverEtcd)
+		o.editTenant(ctx, on(other))
+		o.runsUntil(ctx, atStep(tenantdata.StepVerify))
+		Expect(other.database().HasData(ctx, o.schema())).To(BeTrue())
+		makeRoom := other.fill(ctx)
+		o.reachesOverTime(ctx, "DataStoreFull")
+		Expect(other.database().HasData(ctx, o.schema())).To(BeFalse())
+		o.hasKeys(ctx, "a", "b")
+		makeRoom(ctx)
+		o.advance(time.Minute)
+		o.migratesTo(ctx, other).hasKeys(ctx, "a", "b")
+	})
+
 	It("stops trying a target that is lost time and again", func(ctx context.Context) {
 		server := sqlServers[postgreSQL]
 		o.editTenant(ctx, on(target))

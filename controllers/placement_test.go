@@ -237,6 +237,21 @@ var _ = Describe("Placement", func() {
 		o.runsOn(ctx, second)
 	})
 
+	It("doesn't drain a tenant to a DataStore in which another tenant has its schema", func(ctx context.Context) {
+		o := w.tenant(ctx, "demo", selecting("gold")).settles(ctx).writesKeys(ctx, first, "a")
+		squatter := w.tenant(ctx, "squatter", on(second), inSchema(o.schema()), set("dataStoreUsername", w.namespace))
+		squatter.settles(ctx).writesKeys(ctx, second, "theirs")
+		second.inTier(ctx, "gold")
+		first.setDraining(ctx, true)
+		Expect(o.runsOn(ctx, first).report(ctx).Resource(tenantdata.ResourcePlacement).Message).
+			To(ContainSubstring(second.object.GetName() + " already has the tenant's schema"))
+
+		third := w.storeOn(ctx, mySQL).inTier(ctx, "gold")
+		o.runsUntil(ctx, migratedTo(third))
+		o.runsOn(ctx, third).hasKeys(ctx, "a")
+		squatter.hasKeys(ctx, "theirs")
+	})
+
 	It("chooses again if a drain's target is closed before the tenant has claimed anything there", func(ctx context.Context) {
 		o := w.tenant(ctx, "demo", selecting("gold")).settles(ctx).writesKeys(ctx, first, "a")
 		second.inTier(ctx, "gold")

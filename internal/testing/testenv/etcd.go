@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"net"
+	"os/exec"
 	"path/filepath"
 	"slices"
 
@@ -33,6 +34,9 @@ type Etcd struct {
 	Endpoint string
 	// CA has signed the server's certificate. The server accepts client certificates from both CA and NextCA.
 	CA, NextCA Authority
+
+	process *process
+	launch  func(context.Context) *process
 }
 
 // StartEtcd runs an etcd with one member. The name determines its CAs, as in NewAuthority.
@@ -43,7 +47,7 @@ func StartEtcd(ctx context.Context, name string) *Etcd {
 	profile := kubeadm.Server(kubeadm.DefaultValidity, "etcd", EtcdAlias)
 	profile.AltNames.IPs = []net.IP{net.IPv4(127, 0, 0, 1)}
 	serving, peer, health := e.CA.Issue(profile), "http://"+LoopbackAddress(), "http://"+LoopbackAddress()
-	start(ctx, program(ctx, "etcd"), []string{
+	args := []string{
 		"--data-dir=" + filepath.Join(folder, "data"),
 		"--listen-client-urls=https://" + e.Endpoint,
 		"--advertise-client-urls=https://" + e.Endpoint,
@@ -56,7 +60,14 @@ func StartEtcd(ctx context.Context, name string) *Etcd {
 		"--trusted-ca-file=" + writeFile(folder, "ca.crt", slices.Concat(e.CA.Certificate, e.NextCA.Certificate)),
 		"--cert-file=" + writeFile(folder, "tls.crt", serving.Certificate),
 		"--key-file=" + writeFile(folder, "tls.key", serving.Key),
-	}, fastEtcdEnv, health+"/readyz")
+	}
+	e.launch = func(ctx context.Context) *process {
+		command := exec.Command(program(ctx, "etcd"), args...)
+		command.Env = fastEtcdEnv
+		return launch(ctx, command, folder, func() error { return probe(health + "/readyz") })
+	}
+	e.Start(ctx)
+	DeferCleanup(e.Kill)
 
 	root := e.Login(datastore.RootUser)
 	e.Settings = datastore.Settings{
@@ -70,6 +81,17 @@ func StartEtcd(ctx context.Context, name string) *Etcd {
 	Expect(e.Store.Confine(ctx)).To(Succeed())
 	return e
 }
+
+// Start runs the server again after Kill, with the same data. It does nothing while the server runs.
+func (e *Etcd) Start(ctx context.Context) {
+	GinkgoHelper()
+	if e.process == nil || !e.process.alive() {
+		e.process = e.launch(ctx)
+	}
+}
+
+// Kill ends the server as a crash would.
+func (e *Etcd) Kill() { e.process.stop() }
 
 // RefuseWrites raises or clears the NOSPACE alarm, which etcd raises when it reaches its quota.
 func (e *Etcd) RefuseWrites(ctx context.Context, refuse bool) {
