@@ -33,7 +33,8 @@ type DeploymentSpec struct {
 	// +optional
 	NodeSelector map[string]string `json:"nodeSelector,omitempty"`
 
-	// Affinity sets the pods' affinity and anti-affinity rules.
+	// Affinity sets the pods' affinity and anti-affinity rules. Unless you set podAntiAffinity or
+	// topologySpreadConstraints, the pods prefer different nodes and zones.
 	// +optional
 	Affinity *corev1.Affinity `json:"affinity,omitempty"`
 

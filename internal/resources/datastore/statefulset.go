@@ -99,7 +99,7 @@ func (in memberInputs) render(pass *pass) *appsv1.StatefulSet {
 	podSpec := pod.Restricted(pass.Labels())
 	podSpec.Containers = []corev1.Container{container}
 	podSpec.Volumes = []corev1.Volume{files.Volume()}
-	podSpec.Affinity = apartFromEachOther(pass.Labels())
+	podSpec.Affinity = &corev1.Affinity{PodAntiAffinity: pod.ApartFromEachOther(pass.Labels())}
 	podSpec.NodeSelector, podSpec.Tolerations = spec.NodeSelector, spec.Tolerations
 	podSpec.PriorityClassName = in.priority.className
 	if in.priority.missing && in.running != nil {
@@ -199,23 +199,6 @@ func (in memberInputs) etcdContainer(names etcdNames, spec *v1alpha1.ManagedEtcd
 // defaultResources ask for memory in proportion to the quota, because etcd's index and the pages that it reads grow with its data.
 func defaultResources(quota int64) corev1.ResourceRequirements {
 	return pod.Requests("100m", fmt.Sprintf("%dMi", 256+(quota/10)>>20))
-}
-
-// apartFromEachOther prefers another node, and then another zone, for each member. It requires neither, so that etcd can run
-// on one node. The pod's topology spread constraints are not enough: the scheduler ignores them on a node without a zone label.
-func apartFromEachOther(members map[string]string) *corev1.Affinity {
-	avoid := func(topology string, weight int32) corev1.WeightedPodAffinityTerm {
-		return corev1.WeightedPodAffinityTerm{Weight: weight, PodAffinityTerm: corev1.PodAffinityTerm{
-			TopologyKey:   topology,
-			LabelSelector: &metav1.LabelSelector{MatchLabels: members},
-		}}
-	}
-	return &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
-		PreferredDuringSchedulingIgnoredDuringExecution: []corev1.WeightedPodAffinityTerm{
-			avoid(corev1.LabelHostname, 100),
-			avoid(corev1.LabelTopologyZone, 50),
-		},
-	}}
 }
 
 // checkRollout returns nil once every member is ready and up to date. Until then, its error says what the rollout waits for.

@@ -37,6 +37,23 @@ func Restricted(podLabels map[string]string) corev1.PodSpec {
 	return spec
 }
 
+// ApartFromEachOther prefers another node, and then another zone, for each pod that has the given labels. It requires neither, so the
+// pods can run on one node. Topology spread constraints are not enough, because the scheduler ignores all of them on a node without
+// a zone label. With matchLabelKeys, a pod avoids only the pods that have the same values for those labels.
+func ApartFromEachOther(podLabels map[string]string, matchLabelKeys ...string) *corev1.PodAntiAffinity {
+	avoid := func(topology string, weight int32) corev1.WeightedPodAffinityTerm {
+		return corev1.WeightedPodAffinityTerm{Weight: weight, PodAffinityTerm: corev1.PodAffinityTerm{
+			TopologyKey:    topology,
+			LabelSelector:  &metav1.LabelSelector{MatchLabels: podLabels},
+			MatchLabelKeys: matchLabelKeys,
+		}}
+	}
+	return &corev1.PodAntiAffinity{PreferredDuringSchedulingIgnoredDuringExecution: []corev1.WeightedPodAffinityTerm{
+		avoid(corev1.LabelHostname, 100),
+		avoid(corev1.LabelTopologyZone, 50),
+	}}
+}
+
 // Container returns a container that meets the Pod Security Standard "restricted", and has a read-only root filesystem.
 func Container(name, image string) corev1.Container {
 	return corev1.Container{

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/pipeline"
@@ -105,7 +106,6 @@ func addComponent(spec *corev1.PodSpec, component *component) error {
 // applyPodSettings applies the user's settings for scheduling the pod, and for its ServiceAccount and security context.
 func applyPodSettings(spec *corev1.PodSpec, deployment v1alpha1.DeploymentSpec, podLabels map[string]string) {
 	spec.NodeSelector = deployment.NodeSelector
-	spec.Affinity = deployment.Affinity
 	spec.Tolerations = deployment.Tolerations
 	spec.ImagePullSecrets = deployment.ImagePullSecrets
 	spec.ServiceAccountName = deployment.ServiceAccountName
@@ -116,17 +116,28 @@ func applyPodSettings(spec *corev1.PodSpec, deployment v1alpha1.DeploymentSpec, 
 	if deployment.RuntimeClassName != "" {
 		spec.RuntimeClassName = &deployment.RuntimeClassName
 	}
-	// Spread the pods of each revision separately. If the old pods counted during a rollout, the new ones could end up together.
-	for i := range spec.TopologySpreadConstraints {
-		spec.TopologySpreadConstraints[i].MatchLabelKeys = []string{appsv1.DefaultDeploymentUniqueLabelKey}
-	}
+	spreadPods(spec, deployment, podLabels)
+}
+
+// spreadPods keeps a tenant's pods apart, unless the user has rules for that.
+func spreadPods(spec *corev1.PodSpec, deployment v1alpha1.DeploymentSpec, podLabels map[string]string) {
+	spec.Affinity = deployment.Affinity
 	if len(deployment.TopologySpreadConstraints) > 0 {
 		spec.TopologySpreadConstraints = slices.Clone(deployment.TopologySpreadConstraints)
+		for i := range spec.TopologySpreadConstraints {
+			constraint := &spec.TopologySpreadConstraints[i]
+			constraint.LabelSelector = cmp.Or(constraint.LabelSelector, &metav1.LabelSelector{MatchLabels: podLabels})
+		}
+		return
 	}
+	// Spread the pods of each revision separately. If the old pods counted during a rollout, the new ones could end up together.
+	const revision = appsv1.DefaultDeploymentUniqueLabelKey
 	for i := range spec.TopologySpreadConstraints {
-		constraint := &spec.TopologySpreadConstraints[i]
-		constraint.LabelSelector = cmp.Or(constraint.LabelSelector, &metav1.LabelSelector{MatchLabels: podLabels})
+		spec.TopologySpreadConstraints[i].MatchLabelKeys = []string{revision}
 	}
+	affinity := ptr.Deref(deployment.Affinity, corev1.Affinity{})
+	affinity.PodAntiAffinity = cmp.Or(affinity.PodAntiAffinity, pod.ApartFromEachOther(podLabels, revision))
+	spec.Affinity = &affinity
 }
 
 // addUserContainersAndVolumes adds the user's own containers and volumes. It refuses a name that the pod already uses.
