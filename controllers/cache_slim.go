@@ -7,12 +7,11 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/kube"
 	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/resources/pod"
 	"tenon.dev/tenon/internal/resources/tenant/controlplane"
 )
 
@@ -26,7 +25,7 @@ func trimForCache(item any) (any, error) {
 		object.Spec = corev1.PodSpec{}
 	case *appsv1.Deployment:
 		// The cache keeps a pod template only while an update is pending, because each pass then renders the Deployment from it.
-		if !metav1.HasAnnotation(object.ObjectMeta, v1alpha1.AnnotationHeldAt) {
+		if !pod.UpdatePending(&object.ObjectMeta) {
 			object.Spec.Template.Spec = controlplane.StripToMountedNames(object.Spec.Template.Spec)
 		}
 	case *corev1.Secret:

@@ -136,13 +136,13 @@ var _ = Describe("A migration loses no acknowledged write", func() {
 	for _, driver := range []v1alpha1.Driver{v1alpha1.DriverEtcd, postgreSQL, mySQL} {
 		Context("on "+string(driver), func() {
 			var (
-				mortal *owner
-				server killable
+				killedStore *owner
+				server      killable
 			)
-			BeforeEach(func(ctx context.Context) { mortal, server = o.storeOn(ctx, driver), serverOf(driver) })
+			BeforeEach(func(ctx context.Context) { killedStore, server = o.storeOn(ctx, driver), serverOf(driver) })
 
 			It("when the target is killed at any step, and is back on the source meanwhile", func(ctx context.Context) {
-				o.editTenant(ctx, on(mortal))
+				o.editTenant(ctx, on(killedStore))
 				for _, step := range stepsBeforeResume {
 					By(string(step))
 					o.runsUntil(ctx, atStep(step))
@@ -159,18 +159,18 @@ var _ = Describe("A migration loses no acknowledged write", func() {
 				server.Kill()
 				_ = o.step(ctx) // It may fail, or not need the target.
 				server.Start(ctx)
-				o.migratesTo(ctx, mortal)
+				o.migratesTo(ctx, killedStore)
 				writes.hasLostNothing(ctx)
 			})
 
 			It("when the source is killed at any step", func(ctx context.Context) {
-				o.migratesTo(ctx, mortal).editTenant(ctx, on(onEtcd))
+				o.migratesTo(ctx, killedStore).editTenant(ctx, on(onEtcd))
 				for _, step := range []tenantdata.Step{tenantdata.StepPrepare, tenantdata.StepCopy, tenantdata.StepVerify, tenantdata.StepStop} {
 					By(string(step))
 					o.comesTo(ctx, step)
 					server.Kill()
 					o.reaches(ctx, "DataStoreUnreachable")
-					Expect(o.dataStatus(ctx).DataStore).To(Equal(mortal.object.GetName()))
+					Expect(o.dataStatus(ctx).DataStore).To(Equal(killedStore.object.GetName()))
 					server.Start(ctx)
 					o.pass(ctx)
 					writes.getsThrough(ctx)

@@ -33,8 +33,8 @@ type DeploymentSpec struct {
 	// +optional
 	NodeSelector map[string]string `json:"nodeSelector,omitempty"`
 
-	// Affinity sets the pods' affinity and anti-affinity rules. Unless you set podAntiAffinity or
-	// topologySpreadConstraints, the pods prefer different nodes and zones.
+	// Affinity sets the pods' affinity and anti-affinity rules. By default, the operator adds a podAntiAffinity
+	// that prefers different nodes and zones. It adds none if you set podAntiAffinity or topologySpreadConstraints.
 	// +optional
 	Affinity *corev1.Affinity `json:"affinity,omitempty"`
 

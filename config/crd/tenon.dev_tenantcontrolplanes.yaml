@@ -3178,7 +3178,9 @@ spec:
                         x-kubernetes-list-type: map
                       affinity:
                         description: Affinity sets the pods' affinity and anti-affinity
-                          rules.
+                          rules. By default, the operator adds a podAntiAffinity that
+                          prefers different nodes and zones. It adds none if you set
+                          podAntiAffinity or topologySpreadConstraints.
                         properties:
                           nodeAffinity:
                             properties:

@@ -27,6 +27,31 @@ spec:
         tenon.dev/name: demo
         tenon.dev/resource: deployment
     spec:
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+          - podAffinityTerm:
+              labelSelector:
+                matchLabels:
+                  app.kubernetes.io/managed-by: tenon
+                  tenon.dev/kind: TenantControlPlane
+                  tenon.dev/name: demo
+                  tenon.dev/resource: deployment
+              matchLabelKeys:
+              - pod-template-hash
+              topologyKey: kubernetes.io/hostname
+            weight: 100
+          - podAffinityTerm:
+              labelSelector:
+                matchLabels:
+                  app.kubernetes.io/managed-by: tenon
+                  tenon.dev/kind: TenantControlPlane
+                  tenon.dev/name: demo
+                  tenon.dev/resource: deployment
+              matchLabelKeys:
+              - pod-template-hash
+              topologyKey: topology.kubernetes.io/zone
+            weight: 50
       automountServiceAccountToken: false
       containers:
       - args:

@@ -39,7 +39,7 @@ func (s rawSocket) Read(buffer []byte) (count int, _ error) {
 	case err != nil:
 		return 0, err
 	case errno != 0:
-		return 0, os.NewSyscallError("read", errno)
+		return 0, s.describe("read", errno)
 	case count == 0 && len(buffer) > 0:
 		return 0, io.EOF
 	}
@@ -57,9 +57,15 @@ func (s rawSocket) Write(data []byte) (written int, _ error) {
 		return errno != syscall.EAGAIN
 	})
 	if err == nil && errno != 0 {
-		err = os.NewSyscallError("write", errno)
+		err = s.describe("write", errno)
 	}
 	return written, err
+}
+
+// describe returns the error that an ordinary connection would, which names the peer.
+func (s rawSocket) describe(call string, errno syscall.Errno) error {
+	local := s.LocalAddr()
+	return &net.OpError{Op: call, Net: local.Network(), Source: local, Addr: s.RemoteAddr(), Err: os.NewSyscallError(call, errno)}
 }
 
 // transfer makes the system call read or write, and returns how many bytes it has moved.

@@ -2,17 +2,16 @@ package storageproxy
 
 import (
 	"net"
-	"path/filepath"
 	"testing"
 
 	"golang.org/x/net/nettest"
 )
 
 func TestRawSocketBehavesAsAnyConnection(t *testing.T) {
-	for network, address := range map[string]string{"tcp": "127.0.0.1:0", "unix": filepath.Join(t.TempDir(), "socket")} {
+	for _, network := range []string{"tcp", "unix"} {
 		t.Run(network, func(t *testing.T) {
 			nettest.TestConn(t, func() (client, server net.Conn, stop func(), err error) {
-				listener, err := net.Listen(network, address)
+				listener, err := nettest.NewLocalListener(network)
 				if err != nil {
 					return nil, nil, nil, err
 				}

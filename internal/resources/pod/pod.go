@@ -1,5 +1,5 @@
 // Package pod has what all the pods that Tenon runs have in common: their security settings, their mounted keys,
-// the merging of a user's flags, and the reading of their status.
+// their spreading over nodes, the merging of a user's flags, their pending updates, and the reading of their status.
 package pod
 
 import (

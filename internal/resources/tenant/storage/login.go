@@ -129,7 +129,7 @@ func GrantLogin(
 
 // loginHandler builds its Login in every pass from the handlers before it.
 // The engine remembers an Action's value between passes, and that memory must not hold a private key.
-// So the Action's value is only Login.MaxReplicas.
+// The Action's value is Login.MaxReplicas, which is zero unless the Action also reports a stall.
 type loginHandler struct {
 	*pipeline.Action[tenant, int32]
 	currentLogin func() Login
