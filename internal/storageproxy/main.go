@@ -35,6 +35,7 @@ const (
 // Main runs the proxy that the process's arguments describe.
 func Main() {
 	// Each call passes through several goroutines. With more threads, waking them would take longer than the proxy's own work.
+	// In exchange, a write can wait some milliseconds longer while the proxy forwards a large list.
 	runtime.GOMAXPROCS(1)
 	stopping, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
 	err := run(stopping, os.Args[1:])

@@ -11,7 +11,7 @@ import (
 	"google.golang.org/grpc/credentials"
 )
 
-// rawSocket reads and writes without telling Go's scheduler about the system calls. That is safe, because Go's sockets never block.
+// rawSocket reads and writes without telling Go's scheduler about the system calls. Go's sockets never block, so it needn't know.
 //
 // The proxy is idle between any two messages. In an idle program, an ordinary system call first wakes the scheduler's monitor thread.
 // Those wake-ups would take about a third of the proxy's CPU time, and delay each of the API server's calls.
