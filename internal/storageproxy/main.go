@@ -20,6 +20,7 @@ import (
 	"runtime"
 	"sync"
 	"syscall"
+	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/keepalive"
@@ -101,8 +102,12 @@ func (p *Proxy) serve(ctx context.Context, config Config, datastore Datastore, a
 		return err
 	}
 	forwarder := forwarder{upstream: upstream, revisions: revisions{offset: datastore.Offset, first: datastore.First}, account: account}
-	if config.TLS != (TLSFiles{}) {
+	meter := meter{upstream: upstream, account: account, log: log.With("endpoints", datastore.Endpoints)}
+	if isEtcd := config.TLS != (TLSFiles{}); isEtcd {
 		forwarder.compaction = newLocalCompaction(config.Prefix)
+	} else {
+		// kine scans its whole table for a page of keys. With 100,000 keys, that would delay the API server's start by seconds.
+		meter.largeCountAfter = time.Now().Add(apiServerStartTime)
 	}
 	server := grpc.NewServer(
 		grpc.UnknownServiceHandler(forwarder.handle),
@@ -115,7 +120,6 @@ func (p *Proxy) serve(ctx context.Context, config Config, datastore Datastore, a
 	)
 	p.servers = append(p.servers, server)
 	p.background.Go(func() { _ = server.Serve(listener) }) // It retries temporary errors, and a Unix socket has no others.
-	meter := meter{upstream: upstream, account: account, log: log.With("endpoints", datastore.Endpoints)}
 	p.background.Go(func() { meter.run(ctx) })
 	return nil
 }

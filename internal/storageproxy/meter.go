@@ -22,6 +22,8 @@ const (
 	valuesPerRead = 32
 	// countingPause is how many times longer the meter rests after a read than the read took. The API server is starting meanwhile.
 	countingPause = 4
+	// apiServerStartTime is about how long after the proxy's start its API server has become ready.
+	apiServerStartTime = 10 * time.Second
 	// readTimeout makes an outage show in the log, with its cause.
 	readTimeout = 30 * time.Second
 )
@@ -36,6 +38,8 @@ type meter struct {
 	upstream *grpc.ClientConn
 	account  *account
 	log      *slog.Logger
+	// largeCountAfter is when a count of many keys may start, unless writes need it sooner.
+	largeCountAfter time.Time
 }
 
 func (m meter) run(ctx context.Context) {
@@ -62,11 +66,24 @@ func (m meter) countAndFollow(ctx context.Context) error {
 	go func() { cancel(m.watch(ctx, current.Header.Revision+1, events)) }()
 
 	m.account.startCount()
+	if err := m.postponeLargeCount(ctx, current.Header.Revision, events); err != nil {
+		return err
+	}
 	if err := m.count(ctx, events); err != nil {
 		return err
 	}
 	m.account.finishCount(time.Now())
 	return m.applyEvents(ctx, events, nil)
+}
+
+// postponeLargeCount waits until largeCountAfter if there may be many keys. kine's table has at most one key for each revision.
+func (m meter) postponeLargeCount(ctx context.Context, revision int64, events <-chan []*mvccpb.Event) error {
+	for revision > keysPerPage && time.Now().Before(m.largeCountAfter) && !m.account.countIsUrgent() {
+		if err := m.applyEvents(ctx, events, time.After(100*time.Millisecond)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // keyRange returns the range of all keys below the prefix. The character 0 follows the slash.
