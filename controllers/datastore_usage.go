@@ -13,9 +13,11 @@ import (
 
 // reportUsage fills in a DataStore's capacity and use. While the datastore doesn't answer, status keeps the last capacity.
 func (o *Operator) reportUsage(ctx context.Context, pass *pipeline.Pass[dataStore], capacity *pipeline.Handle[int64]) error {
+	const mebibyte = 1 << 20
 	status := &pass.Owner.Status
 	if bytes, err := capacity.Get(); err == nil {
-		status.Capacity = resource.NewQuantity(bytes, resource.BinarySI)
+		// kubectl shows a Quantity as a count of bytes unless it is a whole number of a larger unit.
+		status.Capacity = resource.NewQuantity(bytes/mebibyte*mebibyte, resource.BinarySI)
 	}
 	var tenants v1alpha1.TenantControlPlaneList
 	if err := pass.Cache().List(ctx, &tenants, client.UnsafeDisableDeepCopy); err != nil {
@@ -31,7 +33,6 @@ func (o *Operator) reportUsage(ctx context.Context, pass *pipeline.Pass[dataStor
 		}
 	}
 	// Rounding spares the DataStore's status most of the changes of its tenants' sizes.
-	const mebibyte = 1 << 20
 	status.Used = resource.NewQuantity((used+mebibyte-1)/mebibyte*mebibyte, resource.BinarySI)
 	return nil
 }

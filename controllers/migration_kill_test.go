@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -165,7 +166,7 @@ var _ = Describe("A migration loses no acknowledged write", func() {
 
 			It("when the source is killed at any step", func(ctx context.Context) {
 				o.migratesTo(ctx, killedStore).editTenant(ctx, on(onEtcd))
-				for _, step := range []tenantdata.Step{tenantdata.StepPrepare, tenantdata.StepCopy, tenantdata.StepVerify, tenantdata.StepStop} {
+				for _, step := range stepsBeforeResume[:slices.Index(stepsBeforeResume, tenantdata.StepSwitch)] {
 					By(string(step))
 					o.comesTo(ctx, step)
 					server.Kill()

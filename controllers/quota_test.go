@@ -57,9 +57,9 @@ var _ = Describe("A tenant's quota", func() {
 
 	It("follows the size of a managed etcd", func(ctx context.Context) {
 		w := newWorld(ctx).runPods()
-		spec := v1alpha1.DataStoreSpec{Managed: &v1alpha1.ManagedEtcd{Replicas: 1, Size: new(resource.MustParse("1280Mi"))}}
+		spec := v1alpha1.DataStoreSpec{Managed: &v1alpha1.ManagedEtcd{Replicas: 1, Size: new(resource.MustParse("1Gi"))}}
 		w.store = w.add(ctx, &v1alpha1.DataStore{ObjectMeta: metav1.ObjectMeta{Name: w.namespace}, Spec: spec}).settles(ctx)
-		Expect(read(ctx, w.store.object.(dataStore)).Status.Capacity.String()).To(Equal("512Mi"))
-		Expect(w.tenant(ctx, "demo").settles(ctx).quotas(ctx)).To(Equal([]int64{64}))
+		Expect(read(ctx, w.store.object.(dataStore)).Status.Capacity.String()).To(Equal("409Mi"))
+		Expect(w.tenant(ctx, "demo").settles(ctx).quotas(ctx)).To(Equal([]int64{51}))
 	})
 })
