@@ -32,8 +32,11 @@ const (
 	// quotaPatience is how long a write waits before it is refused for the quota. That lets the meter report a deletion that has
 	// just happened, and slows down a client that retries at once.
 	quotaPatience = time.Second
-	// ratePatience is how long a write waits for its budget. It is well below the API server's timeout, so the client learns the reason.
+	// ratePatience is how long a write waits for its budget.
 	ratePatience = 20 * time.Second
+	// timeToAnswer is how long before its request's deadline a write stops waiting, so the client gets the reason and not a timeout.
+	// A client may set a short timeout. An update that has met a conflict waits a second time, under the same deadline.
+	timeToAnswer = time.Second
 	// retryInterval is how often a waiting write is judged again. There is no queue, so a small write never waits behind a large one.
 	retryInterval = 50 * time.Millisecond
 	// maxWaitingBytes limits the memory of waiting writes. Beyond it, a large write that would have to wait is refused at once.
@@ -70,6 +73,11 @@ func (a *account) admit(ctx context.Context, puts []put) (*reservation, error) {
 	}
 	mayWait, stopWaiting := a.startWaiting(puts)
 	defer stopWaiting()
+	if deadline, found := ctx.Deadline(); found {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, deadline.Add(-timeToAnswer))
+		defer cancel()
+	}
 	for mayWait && time.Since(start) < refused.patience && sleep(ctx, retryInterval) {
 		if reserved, refused = a.reserve(puts, time.Now()); refused == nil {
 			return reserved, nil

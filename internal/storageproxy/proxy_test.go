@@ -162,10 +162,10 @@ var _ = DescribeTableSubtree("The proxy", func(driver v1alpha1.Driver) {
 			var rewrites int
 			Eventually(func() error {
 				rewrites++
-				impatient, cancel := context.WithTimeout(ctx, time.Second)
+				impatient, cancel := context.WithTimeout(ctx, 2*time.Second)
 				defer cancel()
 				return slow.write(impatient, "/configmaps/rewritten", 500<<10)
-			}).Should(HaveOccurred())
+			}).Should(MatchError(ContainSubstring("writes faster than its limit")), "the reason comes before the client's deadline")
 			Expect(rewrites).To(BeNumerically("<", 100))
 			Expect(slow.write(ctx, "/leases/node", 500)).To(Succeed())
 			Expect(slow.write(ctx, "/configmaps/1", 100)).To(Succeed())
