@@ -269,7 +269,7 @@ type Adoption struct {
 type DataStoreStatus struct {
 	Report `json:",inline"`
 
-	// Capacity is how much the datastore can store. For etcd, that is etcd's own quota.
+	// Capacity is how much the datastore can store, rounded down to whole mebibytes. For etcd, that is etcd's own quota.
 	// +optional
 	Capacity *resource.Quantity `json:"capacity,omitempty"`
 

@@ -610,8 +610,8 @@ spec:
                 anyOf:
                 - type: integer
                 - type: string
-                description: Capacity is how much the datastore can store. For etcd,
-                  that is etcd's own quota.
+                description: Capacity is how much the datastore can store, rounded
+                  down to whole mebibytes. For etcd, that is etcd's own quota.
                 maxLength: 64
                 pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
                 x-kubernetes-int-or-string: true

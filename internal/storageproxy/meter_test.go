@@ -6,6 +6,7 @@ import (
 	"time"
 
 	. "github.com/onsi/gomega"
+	"go.etcd.io/etcd/api/v3/mvccpb"
 
 	"tenon.dev/tenon/internal/storageproxy/limits"
 )
@@ -17,8 +18,8 @@ func TestOnlyALargeCountWaitsForTheAPIServer(t *testing.T) {
 		written  int
 		waits    time.Duration
 	}{
-		"few keys":                 {revision: keysPerPage},
-		"many keys":                {revision: manyRevisions, written: 1 << 10, waits: apiServerStartTime},
+		"few revisions":            {revision: keysPerPage},
+		"many revisions":           {revision: manyRevisions, written: 1 << 10, waits: apiServerStartTime},
 		"writes that need a count": {revision: manyRevisions, written: 600 << 10},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -28,8 +29,13 @@ func TestOnlyALargeCountWaitsForTheAPIServer(t *testing.T) {
 				m.account.setLimits(limits.Limits{QuotaBytes: 4 << 20, WriteBytesPerSecond: 1 << 20}, start)
 				_, refused := m.account.reserve([]put{{[]byte("/demo/configmaps/a"), test.written}}, start)
 				g.Expect(refused).To(BeNil())
-				g.Expect(m.postponeLargeCount(t.Context(), test.revision, nil)).To(Succeed())
+				events := make(chan []*mvccpb.Event, 1)
+				events <- nil
+				g.Expect(m.postponeLargeCount(t.Context(), test.revision, events)).To(Succeed())
 				g.Expect(time.Since(start)).To(Equal(test.waits))
+				if test.waits > 0 {
+					g.Expect(events).To(BeEmpty(), "the meter takes events while it waits")
+				}
 			})
 		})
 	}
