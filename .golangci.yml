@@ -158,6 +158,7 @@ linters:
             - tenon.dev/tenon/internal/resources/pki
             - tenon.dev/tenon/internal/resources/pod
             - tenon.dev/tenon/internal/resources/storeaccess
+            - tenon.dev/tenon/internal/resources/tenantclaim
             - tenon.dev/tenon/internal/resources/tenantdata
             - tenon.dev/tenon/internal/datastore
             - tenon.dev/tenon/internal/fleet
@@ -203,10 +204,25 @@ linters:
             - tenon.dev/tenon/internal/resources/pki
             - tenon.dev/tenon/internal/resources/pod
             - tenon.dev/tenon/internal/resources/storeaccess
+            - tenon.dev/tenon/internal/resources/tenantclaim
             - tenon.dev/tenon/internal/resources/tenantdata
             - tenon.dev/tenon/internal/datastore
             - tenon.dev/tenon/internal/fleet
             - tenon.dev/tenon/internal/kubeadm
+            - tenon.dev/tenon/internal/pipeline
+            - tenon.dev/tenon/internal/kube$
+            - tenon.dev/tenon/internal/utilities
+          deny:
+            - {pkg: tenon.dev/tenon, desc: handlers of one area never import those of another}
+        pool-handlers:
+          list-mode: lax
+          files:
+            - "**/internal/resources/pools/**"
+            - "!$test"
+          allow:
+            - tenon.dev/tenon/api
+            - tenon.dev/tenon/internal/resources$
+            - tenon.dev/tenon/internal/resources/tenantclaim
             - tenon.dev/tenon/internal/pipeline
             - tenon.dev/tenon/internal/kube$
             - tenon.dev/tenon/internal/utilities
@@ -220,6 +236,7 @@ linters:
             - "!**/internal/resources/tenant/**"
             - "!**/internal/resources/datastore/**"
             - "!**/internal/resources/hub/**"
+            - "!**/internal/resources/pools/**"
             - "!$test"
           allow:
             - tenon.dev/tenon/api

@@ -10,11 +10,14 @@ resources:
   - crd/tenon.dev_datastores.yaml
   - crd/tenon.dev_jointokens.yaml
   - crd/tenon.dev_memberclusters.yaml
+  - crd/tenon.dev_tenantclaims.yaml
   - crd/tenon.dev_tenantcontrolplanes.yaml
+  - crd/tenon.dev_tenantpools.yaml
   - crd/tenon.dev_works.yaml
   - rbac/service-account.yaml
   - rbac/role.yaml
   - rbac/role-binding.yaml
+  - rbac/claim-policy.yaml
   - rbac/user-roles.yaml
   - manager/flow-control.yaml
   - manager/service.yaml

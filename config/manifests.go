@@ -28,6 +28,7 @@ var applyOrder = []string{
 	"rbac/service-account.yaml",
 	"rbac/role.yaml",
 	"rbac/role-binding.yaml",
+	"rbac/claim-policy.yaml",
 	"rbac/user-roles.yaml",
 	"manager/flow-control.yaml",
 	"manager/service.yaml",

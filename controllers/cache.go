@@ -24,6 +24,8 @@ func mainCache(namespace string) cache.Options {
 		DefaultTransform:     trimForCache,
 		ByObject: map[client.Object]cache.ByObject{
 			&v1alpha1.TenantControlPlane{}:  everything,
+			&v1alpha1.TenantPool{}:          everything,
+			&v1alpha1.TenantClaim{}:         everything,
 			&v1alpha1.DataStore{}:           everything,
 			&v1alpha1.MemberCluster{}:       everything,
 			&v1alpha1.JoinToken{}:           everything,

@@ -22,6 +22,7 @@ import (
 	"tenon.dev/tenon/internal/pipeline/secrets"
 	"tenon.dev/tenon/internal/resources/enrollment"
 	"tenon.dev/tenon/internal/utilities"
+	"tenon.dev/tenon/internal/utilities/sealing"
 )
 
 type member = *v1alpha1.MemberCluster
@@ -73,7 +74,7 @@ func createAnsweredRegistration(ctx context.Context, w *world) *owner {
 }
 
 func newAgentKey() v1alpha1.PublicKey {
-	return join.PublicKeyOf(must(ecdh.X25519().GenerateKey(rand.Reader)))
+	return sealing.PublicKeyOf(must(ecdh.X25519().GenerateKey(rand.Reader)))
 }
 
 // ownLogin is a login to the management cluster, which the specs also use as a member cluster.

@@ -29,15 +29,17 @@ import (
 	"tenon.dev/tenon/internal/pipeline"
 	"tenon.dev/tenon/internal/resources/enrollment"
 	"tenon.dev/tenon/internal/resources/hub"
+	"tenon.dev/tenon/internal/resources/pools"
 	"tenon.dev/tenon/internal/resources/storeaccess"
 	"tenon.dev/tenon/internal/resources/tenant/exposure"
+	"tenon.dev/tenon/internal/resources/tenant/keys"
 	"tenon.dev/tenon/internal/resources/tenant/leaders"
 	"tenon.dev/tenon/internal/resources/tenant/migration"
 	"tenon.dev/tenon/internal/resources/tenant/storage"
 	"tenon.dev/tenon/internal/utilities"
 )
 
-// +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,verbs=get,resourceNames=datastores.tenon.dev;jointokens.tenon.dev;memberclusters.tenon.dev;tenantcontrolplanes.tenon.dev;works.tenon.dev
+// +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,verbs=get,resourceNames=datastores.tenon.dev;jointokens.tenon.dev;memberclusters.tenon.dev;tenantclaims.tenon.dev;tenantcontrolplanes.tenon.dev;tenantpools.tenon.dev;works.tenon.dev
 // +kubebuilder:rbac:groups=authentication.k8s.io,resources=tokenreviews,verbs=create
 // +kubebuilder:rbac:groups=authorization.k8s.io,resources=subjectaccessreviews,verbs=create
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
@@ -90,8 +92,10 @@ type Operator struct {
 	options        Options
 	dataStores     storeaccess.Opener
 	destinations   storage.Destinations
+	keyStock       *keys.Stock
 	hub            *hub.Hub
 	metrics        *pipeline.Metrics
+	poolMetrics    *pools.Metrics
 	provisioning   prometheus.Histogram
 	lastBackupTime *prometheus.GaugeVec
 }
@@ -104,13 +108,20 @@ func New(options Options) *Operator {
 	if options.Registry != nil {
 		options.Registry.MustRegister(usage)
 	}
+	keyStock := keys.NewStock()
+	promauto.With(options.Registry).NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "tenon_service_account_keys_in_stock",
+		Help: "Service-account keys that the operator has made ahead of time, for new tenants.",
+	}, func() float64 { return float64(keyStock.Len()) })
 	return &Operator{
-		Meter:      usage,
-		TLSRoutes:  OptionalKind{Kind: schema.GroupVersion(gatewayv1.GroupVersion).WithKind("TLSRoute")},
-		options:    options,
-		dataStores: storeaccess.Opener{Namespace: options.Namespace, Pool: pool},
-		hub:        &hub.Hub{Settings: options.Hub},
-		metrics:    pipeline.NewMetrics(options.Registry),
+		keyStock:    keyStock,
+		Meter:       usage,
+		TLSRoutes:   OptionalKind{Kind: schema.GroupVersion(gatewayv1.GroupVersion).WithKind("TLSRoute")},
+		options:     options,
+		dataStores:  storeaccess.Opener{Namespace: options.Namespace, Pool: pool},
+		hub:         &hub.Hub{Settings: options.Hub},
+		metrics:     pipeline.NewMetrics(options.Registry),
+		poolMetrics: pools.NewMetrics(options.Registry),
 		lastBackupTime: promauto.With(options.Registry).NewGaugeVec(prometheus.GaugeOpts{
 			Name: "tenon_backup_last_success_timestamp_seconds",
 			Help: "When a tenant's scheduled backup last succeeded, in seconds since the epoch.",
@@ -140,6 +151,8 @@ func Scheme() *runtime.Scheme {
 func (o *Operator) Manager(ctx context.Context, config *rest.Config, options manager.Options) (manager.Manager, error) {
 	options.Scheme, options.Cache = Scheme(), mainCache(o.options.Namespace)
 	options.Client.FieldOwner = v1alpha1.FieldManager
+	// A standby replica then fills its caches and its queues, so that it can start work as soon as it leads.
+	options.Controller.EnableWarmup = new(true)
 	mgr, err := manager.New(config, options)
 	if err != nil {
 		return nil, fmt.Errorf("connecting to the cluster, which needs Tenon's CRDs: %w", err)
@@ -159,8 +172,11 @@ func (o *Operator) Manager(ctx context.Context, config *rest.Config, options man
 	w := watcher{mgr, metadata, o.options.Workers}
 	err = errors.Join(
 		mgr.Add(metadata),
+		mgr.Add(manager.RunnableFunc(o.keyStock.Run)),
 		w.deletionGuard(deletionGuard),
 		w.tenants(ctx, pipeline.NewEngine(shared, o.TenantControlPlane()), &o.TLSRoutes, o.Leases.Run, o.Meter.Run, o.Copies.Run),
+		w.pools(pipeline.NewEngine(shared, o.TenantPool())),
+		w.claims(pipeline.NewEngine(shared, o.TenantClaim())),
 		w.dataStores(ctx, pipeline.NewEngine(shared, o.DataStore())),
 		w.members(ctx, pipeline.NewEngine(shared, o.MemberCluster())),
 		w.joinTokens(pipeline.NewEngine(shared, o.JoinToken())),

@@ -144,7 +144,7 @@ func (t *tenantHandlers) addKeys(p *pipeline.Pipeline[tenant]) {
 	t.FrontProxyCA = pipeline.Add(p, keys.FrontProxyCA(dataWasUsed))
 	pipeline.Add(p, keys.AdminKubeconfig(t.CA, t.Config))
 	pipeline.Add(p, keys.MetricsCertificate(t.CA))
-	t.ServiceAccountKey = pipeline.Add(p, keys.ServiceAccountKey(dataWasUsed))
+	t.ServiceAccountKey = pipeline.Add(p, keys.ServiceAccountKey(dataWasUsed, t.keyStock))
 	t.EncryptionKey = pipeline.Add(p, keys.EncryptionKey(dataWasUsed))
 	t.retainedKeys = pipeline.Add(p, storage.RetainKeys(t.dataStores,
 		t.Placement, t.storeConfig, t.CA, t.FrontProxyCA, t.ServiceAccountKey, t.EncryptionKey))
@@ -171,7 +171,7 @@ func (t *tenantHandlers) addPods(p *pipeline.Pipeline[tenant]) {
 
 	quotas := quota.Quotas{Placement: t.Placement, Stores: t.store, Claim: t.claim, Login: t.Login, Meter: t.Meter}
 	t.shares = pipeline.Add(p, quotas.Handler())
-	pipeline.Add(p, quota.Limits(t.shares))
+	pipeline.Add(p, quota.Limits(t.shares, controlplane.Stopped(t.claim, t.Version)))
 
 	t.SupervisorImage = t.options.Image
 	t.pods = pipeline.Add(p, controlplane.Deployment(t.Inputs))
@@ -209,6 +209,7 @@ func (t *tenantHandlers) addAddons(p *pipeline.Pipeline[tenant]) {
 	pipeline.Add(p, addons.Konnectivity(t.api, t.Endpoint))
 	pipeline.Add(p, addons.KubeProxy(t.api, t.Config))
 	pipeline.Add(p, addons.CoreDNS(t.api, t.Config))
+	pipeline.Add(p, addons.DefaultServiceAccount(t.api))
 }
 
 // addRegistration makes the tenant a member cluster of a hub.

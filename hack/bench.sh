@@ -10,6 +10,6 @@ cd "$(dirname "$0")/.."
 go run ./hack/programs
 
 (($# == 0)) || exec e2e/in-sandbox.sh bench ./e2e/bench "$@"
-for labels in '!hub && !data && !isolation && !move' data move isolation hub; do
+for labels in '!density && !hub && !data && !isolation && !move' density data move isolation hub; do
 	e2e/in-sandbox.sh bench ./e2e/bench -ginkgo.label-filter="$labels"
 done

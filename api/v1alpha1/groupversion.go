@@ -21,6 +21,8 @@ var GroupVersion = schema.GroupVersion{Group: "tenon.dev", Version: "v1alpha1"}
 func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion,
 		&TenantControlPlane{}, &TenantControlPlaneList{},
+		&TenantPool{}, &TenantPoolList{},
+		&TenantClaim{}, &TenantClaimList{},
 		&DataStore{}, &DataStoreList{},
 		&MemberCluster{}, &MemberClusterList{},
 		&JoinToken{}, &JoinTokenList{},

@@ -37,7 +37,8 @@ type MemberCluster struct {
 	Status MemberClusterStatus `json:"status,omitzero"`
 }
 
-// AnnotationTenant is on a MemberCluster. It holds <name>/<UID> of the tenant that the member created or claimed. Deleting
+// AnnotationTenant is on a MemberCluster, and with the same value on a TenantClaim.
+// It holds <name>/<UID> of the tenant that the member created or claimed. Deleting
 // the member never deletes any other tenant.
 const AnnotationTenant = "tenon.dev/tenant"
 
@@ -102,7 +103,7 @@ type MemberClusterSpec struct {
 	DeletionPolicy RemovalPolicy `json:"deletionPolicy,omitempty"`
 }
 
-// PublicKey is an agent's X25519 public key, in base64.
+// PublicKey is an X25519 public key, in base64.
 //
 // +kubebuilder:validation:MaxLength=44
 // +kubebuilder:validation:Pattern=`^[A-Za-z0-9+/]{42}[AEIMQUYcgkosw048]=$`

@@ -40,7 +40,8 @@ const (
 	AnnotationPending = "tenon.dev/pending"
 	// AnnotationAgentPod, on a MemberCluster, holds the pod that the agent said it ran in when it joined.
 	AnnotationAgentPod = "tenon.dev/agent-pod"
-	// AnnotationClaim has the same value on a MemberCluster and on the tenant that the member has claimed.
+	// AnnotationClaim is on every tenant that has been claimed from a pool. If a MemberCluster has claimed the tenant,
+	// it has the same annotation.
 	AnnotationClaim = "tenon.dev/claim"
 	// AnnotationDescription, on a tenant that was created from a member's template, holds the member's
 	// spec.description.
@@ -50,7 +51,7 @@ const (
 	// AnnotationUsedBy, on a JoinToken, lists the fingerprints of the agents' keys that have used it, separated by
 	// spaces.
 	AnnotationUsedBy = "tenon.dev/used-by"
-	// AnnotationExpiresAt holds the time at which a token is to be revoked, in RFC 3339.
+	// AnnotationExpiresAt holds the time at which a token is to be revoked, or a claimed tenant is to be deleted, in RFC 3339.
 	AnnotationExpiresAt = "tenon.dev/expires-at"
 	// AnnotationWork is on an object that a Work created on a member cluster. A Work may delete only such objects.
 	AnnotationWork = "tenon.dev/work"

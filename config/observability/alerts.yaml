@@ -30,7 +30,7 @@ groups:
         annotations:
           summary: DataStore {{ $labels.name }} is unreachable, full or stalled
       - alert: TenonStalled
-        expr: max by (kind, namespace, name, reason) (tenon_condition{kind=~"TenantControlPlane|Work|JoinToken", condition="Stalled"}) == 1
+        expr: max by (kind, namespace, name, reason) (tenon_condition{kind=~"TenantControlPlane|TenantPool|Work|JoinToken", condition="Stalled"}) == 1
         for: 5m
         labels: {severity: warning}
         annotations:
@@ -44,6 +44,14 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Member {{ $labels.namespace }}/{{ $labels.name }} is not Ready
+      - alert: TenonPoolEmpty
+        expr: >-
+          max by (namespace, name) (tenon_pool_tenants{state="available"}) == 0
+          and on (namespace, name) (tenon_pool_size > 0 or tenon_pool_waiting_claims > 0)
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Pool {{ $labels.namespace }}/{{ $labels.name }} has no tenant to hand out
       - alert: TenonRootExpiring
         expr: max by (kind, namespace, name) (tenon_condition{condition="RootExpiring"}) == 1
         for: 1h

@@ -122,3 +122,23 @@ tests:
           - exp_labels: {severity: warning, datastore: shared, namespace: team, name: large}
             exp_annotations:
               summary: Tenant team/large takes 30% of the shared DataStore shared
+  - interval: 1m
+    input_series:
+      - {series: 'leader_election_master_status{name="tenon"}', values: 1x20}
+      - {series: 'tenon_pool_tenants{name="empty", state="available"}', values: 0x20}
+      - {series: 'tenon_pool_size{name="empty"}', values: 5x20}
+      - {series: 'tenon_pool_tenants{name="awaited", state="available"}', values: 0x20}
+      - {series: 'tenon_pool_size{name="awaited"}', values: 0x20}
+      - {series: 'tenon_pool_waiting_claims{name="awaited"}', values: 1x20}
+      - {series: 'tenon_pool_tenants{name="scaled-to-zero", state="available"}', values: 0x20}
+      - {series: 'tenon_pool_size{name="scaled-to-zero"}', values: 0x20}
+      - {series: 'tenon_pool_waiting_claims{name="scaled-to-zero"}', values: 0x20}
+      - {series: 'tenon_pool_tenants{name="refilled", state="available"}', values: 0 0 1 0 0 0 1 0 0 0 1}
+      - {series: 'tenon_pool_tenants{name="refilled", state="starting"}', values: 0x20}
+      - {series: 'tenon_pool_size{name="refilled"}', values: 5x20}
+    promql_expr_test:
+      - expr: count by (alertname, name) (ALERTS{alertstate="firing"})
+        eval_time: 9m
+        exp_samples:
+          - {labels: '{alertname="TenonPoolEmpty", name="empty"}', value: 1}
+          - {labels: '{alertname="TenonPoolEmpty", name="awaited"}', value: 1}

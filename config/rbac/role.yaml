@@ -89,7 +89,9 @@ rules:
   - datastores.tenon.dev
   - jointokens.tenon.dev
   - memberclusters.tenon.dev
+  - tenantclaims.tenon.dev
   - tenantcontrolplanes.tenon.dev
+  - tenantpools.tenon.dev
   - works.tenon.dev
   resources:
   - customresourcedefinitions
@@ -229,7 +231,9 @@ rules:
   - datastores/status
   - jointokens/status
   - memberclusters/status
+  - tenantclaims/status
   - tenantcontrolplanes/status
+  - tenantpools/status
   - works/status
   verbs:
   - update
@@ -246,6 +250,17 @@ rules:
 - apiGroups:
   - tenon.dev
   resources:
+  - tenantclaims
+  verbs:
+  - delete
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - tenon.dev
+  resources:
+  - tenantpools
   - works
   verbs:
   - get

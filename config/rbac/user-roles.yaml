@@ -9,7 +9,7 @@ metadata:
     kubernetes.io/description: Reads Tenon's objects, and with them the manifests that are written in a Work.
 rules:
   - apiGroups: [tenon.dev]
-    resources: [tenantcontrolplanes, memberclusters, jointokens, works]
+    resources: [tenantcontrolplanes, tenantpools, tenantclaims, memberclusters, jointokens, works]
     verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -19,10 +19,10 @@ metadata:
   labels:
     app.kubernetes.io/name: tenon
   annotations:
-    kubernetes.io/description: Writes tenants. This is as strong as creating Pods and Services in the namespace, and so as reading its Secrets.
+    kubernetes.io/description: Writes tenants and pools. This is as strong as creating Pods and Services in the namespace, and so as reading its Secrets.
 rules:
   - apiGroups: [tenon.dev]
-    resources: [tenantcontrolplanes, tenantcontrolplanes/scale]
+    resources: [tenantcontrolplanes, tenantcontrolplanes/scale, tenantpools, tenantpools/scale, tenantclaims]
     verbs: [get, list, watch, create, update, patch, delete]
   - apiGroups: [""]
     resources: [secrets]
@@ -43,6 +43,23 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     verbs: [get, list, watch, create, update, patch]
+---
+# The policy in claim-policy.yaml limits this role to its holder's own claims.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: tenon-claimer
+  labels:
+    app.kubernetes.io/name: tenon
+  annotations:
+    kubernetes.io/description: Claims tenants from the namespace's pools, and releases them. It can't use or release the tenant of another claim.
+rules:
+  - apiGroups: [tenon.dev]
+    resources: [tenantclaims]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [tenon.dev]
+    resources: [tenantpools]
+    verbs: [get, list, watch]
 ---
 # This one takes a ClusterRoleBinding.
 apiVersion: rbac.authorization.k8s.io/v1

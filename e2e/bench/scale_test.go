@@ -24,16 +24,15 @@ import (
 )
 
 const (
-	largeFleet     = 1000
-	runningTenants = 20
-	mebibyte       = 1 << 20
+	largeFleet = 1000
+	mebibyte   = 1 << 20
 )
 
-// measureScale adds to the tenants of measureFleet until there are largeFleet of them. The argument each is the time
-// that measureFleet took per tenant.
-func measureScale(ctx context.Context, namespace string, each time.Duration) {
+// measureScale adds to the existing tenants of measureFleet until there are largeFleet of them. The argument each is the time
+// that measureFleet took per tenant, with no key in stock.
+func measureScale(ctx context.Context, namespace string, existing int, each time.Duration) {
 	start := time.Now()
-	for i := fleetSize; i < largeFleet; i++ {
+	for i := existing; i < largeFleet; i++ {
 		t := &v1alpha1.TenantControlPlane{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: fmt.Sprintf("tenant-%03d", i)}}
 		t.Spec.Kubernetes.Version, t.Spec.ControlPlane.Deployment.Replicas = cluster.Version, new(int32(0))
 		withAddons(&t.Spec)
@@ -45,8 +44,8 @@ func measureScale(ctx context.Context, namespace string, each time.Duration) {
 		Expect(cluster.List(ctx, list, client.InNamespace(namespace), client.Limit(1))).To(Succeed())
 		return 1 + int(ptr.Deref(list.RemainingItemCount, 0))
 	}).WithTimeout(20 * time.Minute).WithPolling(time.Second).Should(Equal(largeFleet))
-	slowdown := time.Since(start).Seconds() / (largeFleet - fleetSize) / each.Seconds()
-	recordCount(fmt.Sprintf("Time per tenant up to %d, over that up to %d", largeFleet, fleetSize), slowdown, "1.3")
+	slowdown := time.Since(start).Seconds() / float64(largeFleet-existing) / each.Seconds()
+	recordCount(fmt.Sprintf("Time per tenant up to %d, over that of those %d", largeFleet, fleetSize), slowdown, "1.3")
 
 	waitForChecked(ctx, namespace)
 	requestsUntilQuiet(ctx, rig.StartAudit())
@@ -67,6 +66,26 @@ func measureScale(ctx context.Context, namespace string, each time.Duration) {
 	})
 	recordCount("Management API writes in those, Events aside", float64(len(writes)), "0")
 	recordCount("The operator's peak memory since the last, in MiB", cluster.OperatorPeakMemory(ctx)/mebibyte, "250")
+
+	recordTime(fmt.Sprintf("A leader's clean exit, until the standby has reconciled an edit (median of %d)", runs),
+		median(ctx, func(ctx context.Context) time.Duration { return timeTakeover(ctx, namespace) }), "3 s")
+}
+
+// timeTakeover stops the leader, and edits a tenant as soon as the leader's process has gone.
+func timeTakeover(ctx context.Context, namespace string) time.Duration {
+	waitForChecked(ctx, namespace)
+	rig.Kubectl(ctx, "rollout", "status", "--namespace", v1alpha1.DefaultNamespace, "deployment/tenon")
+	requestsUntilQuiet(ctx, rig.StartAudit())
+
+	cluster.StopLeader(ctx)
+	start := time.Now()
+	tenant := &v1alpha1.TenantControlPlane{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "tenant-500"}}
+	cluster.Edit(ctx, tenant, func() { tenant.Spec.WritePermissions.BlockUpdate = !tenant.Spec.WritePermissions.BlockUpdate })
+	Eventually(ctx, func() (int64, error) {
+		err := cluster.Read(ctx, tenant)
+		return tenant.Status.ObservedGeneration, err
+	}).WithPolling(pollInterval).Should(Equal(tenant.Generation))
+	return time.Since(start)
 }
 
 // waitForChecked waits until the leader has found every tenant Ready. A scrape costs the leader a fifth of a second, so
@@ -78,46 +97,6 @@ func waitForChecked(ctx context.Context, namespace string) {
 		time.Sleep(time.Duration(left) * 6 * time.Millisecond)
 		return left
 	}).WithPolling(250 * time.Millisecond).Should(BeZero())
-}
-
-// withLowIdleLoad lets twenty idle tenants fit on two cores. It doesn't change how much the operator has to do for a
-// tenant.
-func withLowIdleLoad(spec *v1alpha1.TenantControlPlaneSpec) {
-	pod, unelected := &spec.ControlPlane.Deployment, v1alpha1.Args{"--leader-elect=false"}
-	pod.ExtraArgs.ControllerManager, pod.ExtraArgs.Scheduler = unelected, unelected
-	pod.Resources.APIServer = &corev1.ResourceRequirements{}
-	pod.Probes.Liveness = &v1alpha1.ProbeTiming{PeriodSeconds: new(int32(120))}
-	pod.Probes.APIServer.Readiness = &v1alpha1.ProbeTiming{PeriodSeconds: new(int32(30))}
-}
-
-// measureRunning starts the tenants a few at a time, as two cores can't start twenty at once.
-func measureRunning(ctx context.Context) {
-	usage := func() (memory, goroutines float64) {
-		requestsUntilQuiet(ctx, rig.StartAudit())
-		return cluster.OperatorMetric(ctx, "process_resident_memory_bytes", "") / mebibyte, cluster.OperatorMetric(ctx, "go_goroutines", "")
-	}
-	namespace := newNamespace(ctx)
-	first := cluster.NewTenant(ctx, namespace, "first", rig.Replicas(1), withAddons)
-	first.WaitForReady(ctx)
-	memory, goroutines := usage()
-
-	var tenants []*rig.Tenant
-	for i := range runningTenants {
-		tenant := cluster.NewTenant(ctx, namespace, fmt.Sprint("running-", i), rig.Replicas(1), withAddons, withLowIdleLoad)
-		tenants = append(tenants, tenant)
-		if i%2 == 1 {
-			tenants[i-1].WaitForReady(ctx)
-			tenants[i].WaitForReady(ctx)
-		}
-	}
-	memoryAfter, goroutinesAfter := usage()
-	recordCount(fmt.Sprintf("Operator memory per running tenant (at %d), in MiB", runningTenants), (memoryAfter-memory)/runningTenants, "1")
-	recordCount("Operator goroutines per running tenant", (goroutinesAfter-goroutines)/runningTenants, "5")
-	recordCount("An idle tenant's private memory, in MiB", rig.PrivateMemory(first.Pods(ctx)[0])/mebibyte, "225")
-	cluster.Remove(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}})
-	for _, t := range tenants {
-		cluster.WaitForGone(ctx, t.TenantControlPlane)
-	}
 }
 
 // measureIsolation times a rotation twice: alone, and beside twenty unresponsive tenants. Their pods claim to be ready,

@@ -4,6 +4,7 @@ package bench
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"net/http"
 	"time"
@@ -11,6 +12,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -84,6 +86,28 @@ func tenantStart(ctx context.Context) time.Duration {
 
 	tenant.Delete(ctx)
 	return took
+}
+
+// measureWake times a tenant that is scaled from zero replicas to one, until its controller manager is at work again.
+func measureWake(ctx context.Context) {
+	tenant := cluster.NewTenant(ctx, newNamespace(ctx), "woken", rig.Replicas(1), withAddons)
+	wake := func(ctx context.Context) time.Duration {
+		tenant.WaitForReady(ctx)
+		tenant.Set(ctx, rig.Replicas(0))
+		tenant.WaitForReady(ctx)
+		admin, name := tenant.Config(ctx, v1alpha1.KeyAdminConf), "new-"+rand.String(8)
+
+		start := time.Now()
+		tenant.Set(ctx, rig.Replicas(1))
+		Eventually(ctx, rig.NewPlainClient(admin, dialTimeout).Do).
+			WithArguments(http.MethodPost, "/api/v1/namespaces", fmt.Sprintf(`{"metadata": {"name": %q}}`, name)).
+			WithPolling(pollInterval).Should(Succeed())
+		waitForAnswer(ctx, admin, "/api/v1/namespaces/"+name+"/serviceaccounts/default")
+		return time.Since(start)
+	}
+	what := fmt.Sprintf("From zero replicas, until a new namespace has its ServiceAccount (median of %d)", runs)
+	recordTime(what, median(ctx, wake), "2 bare starts")
+	tenant.Delete(ctx)
 }
 
 // newNamespace creates a namespace and waits for its default ServiceAccount, without which no pod is admitted.

@@ -53,6 +53,8 @@ func TestBench(t *testing.T) {
 var _ = BeforeSuite(func(ctx context.Context) {
 	cluster = rig.Connect(ctx)
 	cluster.DefaultDataStore().WaitForReady(ctx)
+	// Until its stock is full, the operator uses a fifth of a core.
+	waitForFullKeyStock(ctx)
 	bare = median(ctx, bareStart)
 	recordTime(fmt.Sprintf("A bare kube-apiserver, until /readyz (median of %d)", runs), bare, "")
 })
@@ -64,11 +66,13 @@ var _ = JustAfterEach(func(ctx context.Context) { cluster.ReportFailure(ctx) })
 var _ = Describe("Tenon", func() {
 	It("starts a tenant", func(ctx context.Context) {
 		what := fmt.Sprintf("Apply, until the admin kubeconfig reads the default ServiceAccount (median of %d)", runs)
-		recordTime(what, median(ctx, tenantStart), "2.5 bare starts")
+		recordTime(what, median(ctx, tenantStart), "1.5 bare starts")
 	})
+	It("wakes a tenant", measureWake)
 	It("rotates beside dead tenants", measureIsolation)
-	It("runs twenty tenants", measureRunning)
 	It("provisions a fleet", measureFleet)
+	It("runs idle tenants", Label("density"), measureIdle)
+	It("runs forty tenants", Label("density"), measureDensity)
 	It("backs up a tenant", Label("data"), measureBackup)
 	It("adds little to a write's latency", Label("isolation"), measureProxy)
 	It("protects a tenant from a noisy neighbour", Label("isolation"), measureNoisyNeighbour)

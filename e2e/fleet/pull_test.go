@@ -27,6 +27,7 @@ import (
 	"tenon.dev/tenon/internal/fleet"
 	"tenon.dev/tenon/internal/fleet/join"
 	"tenon.dev/tenon/internal/testing/rig"
+	"tenon.dev/tenon/internal/utilities/sealing"
 )
 
 func pullSpecs() {
@@ -158,7 +159,7 @@ func pullSpecs() {
 		hub.WaitForCondition(ctx, token, v1alpha1.ConditionPaused)
 		holder := open(bootstrap.Login)
 		Eventually(ctx, func() error {
-			key := join.PublicKeyOf(rig.Must(ecdh.X25519().GenerateKey(rand.Reader)))
+			key := sealing.PublicKeyOf(rig.Must(ecdh.X25519().GenerateKey(rand.Reader)))
 			junk := &v1alpha1.ClusterRegistration{Spec: v1alpha1.ClusterRegistrationSpec{PublicKey: key, ClusterID: "junk"}}
 			junk.Namespace, junk.Name = bootstrap.Namespace, join.Fingerprint(key)
 			junk.Annotations = map[string]string{v1alpha1.AnnotationPaused: "true"}

@@ -27,6 +27,8 @@ var kinds = []struct {
 	goType reflect.Type
 }{
 	{"tenantcontrolplanes", reflect.TypeFor[v1alpha1.TenantControlPlane]()},
+	{"tenantpools", reflect.TypeFor[v1alpha1.TenantPool]()},
+	{"tenantclaims", reflect.TypeFor[v1alpha1.TenantClaim]()},
 	{"datastores", reflect.TypeFor[v1alpha1.DataStore]()},
 	{"memberclusters", reflect.TypeFor[v1alpha1.MemberCluster]()},
 	{"jointokens", reflect.TypeFor[v1alpha1.JoinToken]()},

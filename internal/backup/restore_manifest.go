@@ -18,6 +18,7 @@ import (
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/backup/archive"
 	"tenon.dev/tenon/internal/resources"
+	"tenon.dev/tenon/internal/resources/tenantclaim"
 	"tenon.dev/tenon/internal/utilities"
 	"tenon.dev/tenon/internal/utilities/yamldoc"
 )
@@ -34,12 +35,14 @@ func buildManifest(
 	archived *v1alpha1.TenantControlPlane, key client.ObjectKey, options RestoreOptions,
 ) (*v1alpha1.TenantControlPlane, error) {
 	isCopy := key != client.ObjectKeyFromObject(archived)
+	// A restored tenant has been used, so it must not go back into a TenantPool. Only a member can find its tenant again.
+	standsAlone := isCopy || archived.Labels[v1alpha1.LabelKind] == resources.KindPool && !tenantclaim.IsHeldByMember(archived)
 	tenant := &v1alpha1.TenantControlPlane{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace:   key.Namespace,
 			Name:        key.Name,
-			Labels:      restorableMetadata(archived.Labels, isCopy),
-			Annotations: restorableMetadata(archived.Annotations, isCopy),
+			Labels:      restorableMetadata(archived.Labels, standsAlone),
+			Annotations: restorableMetadata(archived.Annotations, standsAlone),
 		},
 		Spec: *archived.Spec.DeepCopy(),
 	}
@@ -61,12 +64,12 @@ func buildManifest(
 }
 
 // restorableMetadata filters labels or annotations. It keeps the user's own.
-// Of Tenon's, it keeps only hubMetadata, and only for a tenant that is not a copy.
-func restorableMetadata(archived map[string]string, isCopy bool) map[string]string {
+// Of Tenon's, it keeps only hubMetadata, and only for a tenant that does not stand alone.
+func restorableMetadata(archived map[string]string, standsAlone bool) map[string]string {
 	kept := withoutRequests(archived)
 	maps.DeleteFunc(kept, func(key, _ string) bool {
 		if slices.Contains(hubMetadata, key) {
-			return isCopy
+			return standsAlone
 		}
 		return strings.HasPrefix(key, v1alpha1.GroupVersion.Group+"/")
 	})

@@ -120,6 +120,8 @@ func (o *managerOptions) run(ctx context.Context) error {
 	o.manager.LeaderElectionID, o.manager.LeaderElectionNamespace = "tenon", o.operator.Namespace
 	// Releasing the Lease early is safe, because the process exits as soon as the manager stops.
 	o.manager.LeaderElectionReleaseOnCancel = true
+	// A standby replica looks at the Lease after up to 2.2 times this period.
+	o.manager.RetryPeriod = new(time.Second)
 
 	if err := o.defaultHubSettings(restConfig); err != nil {
 		return err

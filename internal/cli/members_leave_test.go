@@ -14,6 +14,7 @@ import (
 	"tenon.dev/tenon/internal/fleet/join"
 	"tenon.dev/tenon/internal/testing/testenv"
 	"tenon.dev/tenon/internal/utilities"
+	"tenon.dev/tenon/internal/utilities/sealing"
 )
 
 var _ = Describe("cluster leave", func() {
@@ -57,7 +58,7 @@ var _ = Describe("cluster leave", func() {
 			deployment = &appsv1.Deployment{ObjectMeta: inNamespace(join.AgentName)}
 			state = &corev1.Secret{ObjectMeta: inNamespace(join.StateName), Data: map[string][]byte{"key": utilities.RandomBytes(32)}}
 			Expect(management.Create(ctx, state)).To(Succeed())
-			key = join.PublicKeyOf(testenv.Must(ecdh.X25519().NewPrivateKey(state.Data["key"])))
+			key = sealing.PublicKeyOf(testenv.Must(ecdh.X25519().NewPrivateKey(state.Data["key"])))
 		})
 
 		It("removes the agent only if it has the member's key", func(ctx context.Context) {

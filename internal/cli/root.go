@@ -45,6 +45,8 @@ func newRootCommand() *cobra.Command {
 		newStatusCommand(),
 		newPlanCommand(),
 		newKubeconfigCommand(),
+		newClaimCommand(),
+		newReleaseCommand(),
 		newJoinCommandCommand(),
 		newRotateCommand(),
 		newRefreshCommandCommand(),

@@ -52,6 +52,15 @@ func (c *Cluster) Tenant(ctx context.Context, name string) (*v1alpha1.TenantCont
 	return tenant, nil
 }
 
+// Pool reads a TenantPool in the chosen namespace.
+func (c *Cluster) Pool(ctx context.Context, name string) (*v1alpha1.TenantPool, error) {
+	pool := &v1alpha1.TenantPool{}
+	if err := c.getNamed(ctx, "pool", name, "kubectl get tenantpools"+c.Flags, pool); err != nil {
+		return nil, err
+	}
+	return pool, nil
+}
+
 // Member reads a member cluster in the chosen namespace.
 func (c *Cluster) Member(ctx context.Context, name string) (*v1alpha1.MemberCluster, error) {
 	member := &v1alpha1.MemberCluster{}

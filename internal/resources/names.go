@@ -7,6 +7,8 @@ import (
 // The kinds that Tenon reconciles, as they are spelled in labels and metrics.
 const (
 	KindTenant       = "TenantControlPlane"
+	KindPool         = "TenantPool"
+	KindClaim        = "TenantClaim"
 	KindDataStore    = "DataStore"
 	KindMember       = "MemberCluster"
 	KindJoinToken    = "JoinToken"

@@ -5,6 +5,8 @@
 //   - It adds an offset to revisions, so that they keep rising after the data has moved. See revisions.go.
 //   - It shares one connection to each etcd member. An API server opens one for each resource.
 //
+// It also relays the kubelet's probes to the API server, which makes them cheaper. See probes.go.
+//
 // The proxy is not a security boundary. The datastore itself confines the tenant's login to its schema.
 //
 // It is a separate program from the supervisor, because gRPC would double the size of each running copy of that.
@@ -15,9 +17,12 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
+	"net"
+	"net/http"
 	"os"
 	"os/signal"
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"syscall"
 	"time"
@@ -57,10 +62,18 @@ func run(stopping context.Context, args []string) error {
 		return err
 	}
 	defer proxy.Stop()
+	go releaseMemory(stopping)
 	// The kubelet signals all of a pod's containers at once, and the API server then goes on serving for its shutdown delay.
 	<-stopping.Done()
 	proxy.clients.waitUntilNone()
 	return nil
+}
+
+// releaseMemory keeps an idle proxy small. Go would keep 4 MiB for garbage, which a low GOGC would avoid only at a cost to each call.
+func releaseMemory(ctx context.Context) {
+	for sleep(ctx, 20*time.Second) {
+		debug.FreeOSMemory()
+	}
 }
 
 // Proxy is a running proxy for all of a tenant's datastores.
@@ -68,6 +81,7 @@ type Proxy struct {
 	clients    connectionCount
 	servers    []*grpc.Server
 	upstreams  []*grpc.ClientConn
+	probes     http.Server
 	cancel     context.CancelFunc
 	background sync.WaitGroup
 }
@@ -88,7 +102,24 @@ func Start(config Config, log *slog.Logger) (*Proxy, error) {
 			return nil, err
 		}
 	}
+	if err := proxy.serveProbes(config); err != nil {
+		proxy.Stop()
+		return nil, err
+	}
 	return proxy, nil
+}
+
+func (p *Proxy) serveProbes(config Config) error {
+	if config.ProbeAddress == "" {
+		return nil
+	}
+	listener, err := net.Listen("tcp", config.ProbeAddress)
+	if err != nil {
+		return fmt.Errorf("listening for the kubelet's probes: %w", err)
+	}
+	p.probes.Handler, p.probes.ReadTimeout, p.probes.MaxHeaderBytes = newProbeRelay(config), time.Minute, 4<<10
+	p.background.Go(func() { _ = p.probes.Serve(listener) }) // It retries temporary errors, and ends only when it is closed.
+	return nil
 }
 
 func (p *Proxy) serve(ctx context.Context, config Config, datastore Datastore, account *account, log *slog.Logger) error {
@@ -127,6 +158,7 @@ func (p *Proxy) serve(ctx context.Context, config Config, datastore Datastore, a
 // Stop ends every call at once, and closes the sockets.
 func (p *Proxy) Stop() {
 	p.cancel()
+	_ = p.probes.Close() // A listener that fails to close serves no more either.
 	for _, server := range p.servers {
 		server.Stop()
 	}

@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"tenon.dev/tenon/internal/supervisor/exitreport"
@@ -33,16 +34,21 @@ const (
 	CommandInstall = "install"
 	// CommandAwait exits as soon as CommandInstall has put the program into a folder.
 	CommandAwait = "await"
+	// CommandExec replaces itself with the API server, which inherits the timer slack that timerslack.go describes.
+	CommandExec = "exec"
 	// CommandRun supervises a program. Config.Args returns its arguments.
 	CommandRun = "run"
 	// CommandGate makes a new API server's calls wait for the first konnectivity agent. GateConfig.Args returns its arguments.
 	CommandGate = "gate"
 )
 
-const usage = "usage: " + Name + " install FOLDER PROGRAM ARGUMENTS | await FOLDER | run FLAGS -- PROGRAM ARGUMENTS | gate FLAGS"
+const usage = "usage: " + Name +
+	" install FOLDER PROGRAM ARGUMENTS | await FOLDER | exec PROGRAM ARGUMENTS | run FLAGS -- PROGRAM ARGUMENTS | gate FLAGS"
 
 // Main runs the command that the process's arguments name.
 func Main() {
+	// The heap is tiny. By default, Go would let garbage fill 4 MiB before it collected any.
+	debug.SetGCPercent(10)
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
 	err := runCommand(ctx, os.Args[1:])
 	stop()
@@ -58,7 +64,9 @@ func runCommand(ctx context.Context, args []string) error {
 		if err := install(args[1]); err != nil {
 			return err
 		}
-		return fmt.Errorf("starting %s: %w", args[2], syscall.Exec(args[2], args[2:], os.Environ()))
+		return execServer(args[2:])
+	case len(args) > 1 && args[0] == CommandExec:
+		return execServer(args[1:])
 	case len(args) == 2 && args[0] == CommandAwait:
 		return awaitInstall(ctx, args[1])
 	case len(args) > 1 && args[0] == CommandRun:

@@ -126,7 +126,7 @@ func (s *supervisor) runOnce(ctx context.Context) (status, lastError string) {
 	cmd.Stdout, cmd.Stderr = os.Stdout, io.MultiWriter(&output, s.log)
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	cmd.WaitDelay = s.timing.stop
-	if err := cmd.Start(); err != nil {
+	if err := startController(cmd); err != nil {
 		return "a failed start", err.Error()
 	}
 

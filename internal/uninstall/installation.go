@@ -26,6 +26,7 @@ var (
 	// These are the kinds in the manifests and the chart, except for the Deployment, the Namespace and the CRDs.
 	clusterKinds = slices.Concat(
 		kinds("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "ClusterRole"),
+		kinds("admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicyBinding", "ValidatingAdmissionPolicy"),
 		kinds("flowcontrol.apiserver.k8s.io/v1", "FlowSchema", "PriorityLevelConfiguration"))
 	// The ServiceAccount is last, because findOperatorNamespaces relies on it after an interrupted run.
 	namespacedKinds = slices.Concat(
@@ -38,7 +39,7 @@ var (
 	// installedNames are the names of those objects.
 	installedNames = []string{
 		appName, "tenon-agents", "tenon-metrics", "tenon-dashboard-fleet", "tenon-dashboard-pipeline",
-		"tenon-viewer", "tenon-tenant-editor", "tenon-fleet-editor", "tenon-metrics-reader",
+		"tenon-viewer", "tenon-tenant-editor", "tenon-fleet-editor", "tenon-metrics-reader", "tenon-claimer",
 	}
 )
 

@@ -18,7 +18,8 @@ import (
 // removeCustomResources deletes the remaining custom resources, which hold no user data.
 // No operator runs, so this step removes their finalizers, and removeOwnedObjects does the finalizers' work.
 func (u *Uninstaller) removeCustomResources(ctx context.Context) error {
-	customKinds := kinds(v1alpha1.GroupVersion.String(), "ClusterRegistration", resources.KindJoinToken, resources.KindDataStore)
+	customKinds := kinds(v1alpha1.GroupVersion.String(),
+		resources.KindClaim, resources.KindPool, resources.KindRegistration, resources.KindJoinToken, resources.KindDataStore)
 	objects, err := u.list(ctx, customKinds)
 	if err != nil {
 		return err
@@ -35,7 +36,7 @@ func (u *Uninstaller) removeCustomResources(ctx context.Context) error {
 	return u.remove(ctx, objects)
 }
 
-// removeOwnedObjects deletes what the operator made for DataStores, join tokens, members and Works.
+// removeOwnedObjects deletes what the operator made for DataStores, join tokens, members, Works and claims.
 // It never deletes a tenant's Secret, because one that is left may be the only key to an archive or to another cluster's data.
 func (u *Uninstaller) removeOwnedObjects(ctx context.Context) error {
 	// A StatefulSet would create its PersistentVolumeClaims again, so it is deleted first.
@@ -95,7 +96,7 @@ func (u *Uninstaller) madeByOperator(o object) bool {
 	case resources.KindJoinToken, resources.KindMember:
 		hasPrivateName := strings.HasPrefix(o.Name, "tenon-join-") || strings.HasPrefix(o.Name, "tenon-member-")
 		return isHandlersObject || hasPrivateName && (o.Kind == "Namespace" || o.Namespace == v1alpha1.AgentsNamespace)
-	case resources.KindWork:
+	case resources.KindWork, resources.KindClaim:
 		return isHandlersObject
 	}
 	return false

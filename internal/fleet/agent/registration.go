@@ -19,6 +19,7 @@ import (
 	"tenon.dev/tenon/internal/fleet"
 	"tenon.dev/tenon/internal/fleet/join"
 	"tenon.dev/tenon/internal/kube"
+	"tenon.dev/tenon/internal/utilities/sealing"
 )
 
 // registrationTimeout is how long the agent waits for the hub's decision before it reports that the hub is silent.
@@ -34,7 +35,7 @@ func (a *Agent) register(ctx context.Context, stored state) error {
 	if err != nil {
 		return err
 	}
-	spec.PublicKey, spec.AgentPod = join.PublicKeyOf(stored.privateKey), a.Pod
+	spec.PublicKey, spec.AgentPod = sealing.PublicKeyOf(stored.privateKey), a.Pod
 	registration := &v1alpha1.ClusterRegistration{
 		ObjectMeta: metav1.ObjectMeta{Namespace: bootstrap.Namespace, Name: join.Fingerprint(spec.PublicKey)},
 		Spec:       spec,

@@ -13,6 +13,7 @@ import (
 	"tenon.dev/tenon/internal/fleet/join"
 	"tenon.dev/tenon/internal/kube"
 	"tenon.dev/tenon/internal/utilities"
+	"tenon.dev/tenon/internal/utilities/sealing"
 )
 
 // The keys of the agent's state Secret, apart from that of its kubeconfig.
@@ -111,5 +112,5 @@ func ReadPublicKey(ctx context.Context, member client.Reader, namespace string) 
 	if err != nil {
 		return "", fmt.Errorf("reading the key in Secret %s: %w", join.StateName, err)
 	}
-	return join.PublicKeyOf(key), nil
+	return sealing.PublicKeyOf(key), nil
 }

@@ -2,8 +2,6 @@ package join
 
 import (
 	"crypto/ecdh"
-	"crypto/hpke"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,6 +9,7 @@ import (
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/fleet"
 	"tenon.dev/tenon/internal/utilities"
+	"tenon.dev/tenon/internal/utilities/sealing"
 )
 
 // Credential is what the hub issues to an agent: a login for the hub, and the agent's place there.
@@ -24,42 +23,24 @@ type Credential struct {
 	Namespace string `json:"namespace"`
 }
 
-// hpkeInfo binds a ciphertext to this one purpose.
-const hpkeInfo = "tenon.dev/agent-credential/v1"
-
-// PublicKeyOf returns the public half of an agent's key, which is the agent's identity.
-func PublicKeyOf(key *ecdh.PrivateKey) v1alpha1.PublicKey {
-	return v1alpha1.PublicKey(base64.StdEncoding.EncodeToString(key.PublicKey().Bytes()))
-}
+const purpose sealing.Purpose = "tenon.dev/agent-credential/v1"
 
 // Fingerprint returns a short name for a key. The API accepts only one encoding of each key, so a key has only one fingerprint.
 func Fingerprint(key v1alpha1.PublicKey) string { return utilities.Checksum(key)[:32] }
 
-// Seal encrypts the credential with HPKE, so that only the agent with this key can read it.
+// Seal encrypts the credential, so that only the agent with this key can read it.
 func (c Credential) Seal(agentKey v1alpha1.PublicKey) ([]byte, error) {
-	rawKey, err := base64.StdEncoding.DecodeString(string(agentKey))
-	if err != nil {
-		return nil, err
-	}
-	recipient, err := hpke.DHKEM(ecdh.X25519()).NewPublicKey(rawKey)
-	if err != nil {
-		return nil, err
-	}
 	c.Version = fleet.FormatVersion
 	plaintext, err := json.Marshal(c)
 	if err != nil {
 		return nil, err
 	}
-	return hpke.Seal(recipient, hpke.HKDFSHA256(), hpke.ChaCha20Poly1305(), []byte(hpkeInfo), plaintext)
+	return sealing.Seal(agentKey, purpose, plaintext)
 }
 
 // Unseal decrypts and validates a credential that was sealed for the agent's key.
 func Unseal(sealed []byte, key *ecdh.PrivateKey) (credential Credential, _ error) {
-	recipient, err := hpke.NewDHKEMPrivateKey(key)
-	if err != nil {
-		return credential, err
-	}
-	plaintext, err := hpke.Open(recipient, hpke.HKDFSHA256(), hpke.ChaCha20Poly1305(), []byte(hpkeInfo), sealed)
+	plaintext, err := sealing.Open(key, purpose, sealed)
 	if err != nil {
 		return credential, fmt.Errorf("opening the hub's credential: %w", err)
 	}

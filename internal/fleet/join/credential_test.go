@@ -12,6 +12,7 @@ import (
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/fleet"
 	"tenon.dev/tenon/internal/testing/mangle"
+	"tenon.dev/tenon/internal/utilities/sealing"
 )
 
 func newAgentKey(g Gomega, fill byte) *ecdh.PrivateKey {
@@ -31,7 +32,7 @@ var edgeCredential = Credential{
 func TestOnlyTheAgentOpensItsCredential(t *testing.T) {
 	g := NewWithT(t)
 	key, otherKey := newAgentKey(g, 1), newAgentKey(g, 2)
-	sealed, err := edgeCredential.Seal(PublicKeyOf(key))
+	sealed, err := edgeCredential.Seal(sealing.PublicKeyOf(key))
 	g.Expect(err).NotTo(HaveOccurred())
 
 	g.Expect(string(sealed)).NotTo(ContainSubstring("hunter2"))

@@ -3,6 +3,7 @@ package access
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/url"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -76,10 +77,23 @@ func WaitForAdmin(ctx context.Context, c *operations.Cluster, name string, optio
 // Kubeconfig encodes the login, with the names that kubeadm gives to the cluster, the user and the context.
 // It ignores the names in the Secret. Merged into the user's own kubeconfig, those could replace the entries of another cluster.
 func (a *Admin) Kubeconfig() ([]byte, error) {
-	tenant, user := a.secret.tenant.Name, kubeadm.Config{}.Admin().CommonName
+	user := kubeadm.Config{}.Admin().CommonName
 	if a.superAdmin {
 		user = kubeadm.Config{}.SuperAdmin().CommonName
 	}
+	return encodeKubeconfig(a.secret.tenant.Name, user, a.login)
+}
+
+// SafeAdminKubeconfig takes only the address and the keys from a tenant's stored admin kubeconfig, and encodes them as Kubeconfig does.
+func SafeAdminKubeconfig(tenant string, stored []byte) ([]byte, error) {
+	login, err := addressAndKeys(stored)
+	if err != nil {
+		return nil, fmt.Errorf("reading the kubeconfig of tenant %s: %w", tenant, err)
+	}
+	return encodeKubeconfig(tenant, kubeadm.Config{}.Admin().CommonName, login)
+}
+
+func encodeKubeconfig(tenant, user string, login fleet.Login) ([]byte, error) {
 	contextName := user + "@" + tenant
 	return clientcmd.Write(clientcmdapi.Config{
 		CurrentContext: contextName,
@@ -87,10 +101,10 @@ func (a *Admin) Kubeconfig() ([]byte, error) {
 			contextName: {Cluster: tenant, AuthInfo: user},
 		},
 		Clusters: map[string]*clientcmdapi.Cluster{
-			tenant: {Server: a.login.Server, TLSServerName: a.login.ServerName, CertificateAuthorityData: a.login.CA},
+			tenant: {Server: login.Server, TLSServerName: login.ServerName, CertificateAuthorityData: login.CA},
 		},
 		AuthInfos: map[string]*clientcmdapi.AuthInfo{
-			user: {ClientCertificateData: a.login.Certificate, ClientKeyData: a.login.Key},
+			user: {ClientCertificateData: login.Certificate, ClientKeyData: login.Key},
 		},
 	})
 }

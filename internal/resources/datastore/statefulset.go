@@ -174,7 +174,8 @@ func (in memberInputs) etcdContainer(names etcdNames, spec *v1alpha1.ManagedEtcd
 		"--auto-compaction-mode=periodic",
 		"--auto-compaction-retention=5m",
 		fmt.Sprint(quotaFlag, quota),
-		"--watch-progress-notify-interval=5s",
+		// Each API server has about 60 watches, and each notification wakes it. A watch needs one within the retention above.
+		"--watch-progress-notify-interval=30s",
 		// A member then tells gRPC's health checks that it doesn't serve while it is defragmented.
 		"--feature-gates=StopGRPCServiceOnDefrag=true",
 	}

@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/google/go-containerregistry/pkg/name"
@@ -50,6 +51,15 @@ func (c *Cluster) KillOperator(ctx context.Context, start func(), moment func() 
 	// A grace period of zero could crash the sandbox's kubelet: see "Limits" in docs/sandbox.md.
 	Expect(c.Delete(ctx, &pod, client.GracePeriodSeconds(1))).To(Succeed())
 	Expect(c.Delete(ctx, lease)).To(Succeed())
+}
+
+// StopLeader deletes the pod of the operator's leader, and waits until its process has exited.
+func (c *Cluster) StopLeader(ctx context.Context) {
+	GinkgoHelper()
+	pod, _ := c.waitForLeader(ctx)
+	process := processOf(pod.Status.ContainerStatuses[0].ContainerID)
+	Expect(c.Delete(ctx, &pod)).To(Succeed())
+	Eventually(ctx, process.Signal).WithArguments(syscall.Signal(0)).WithPolling(time.Millisecond).Should(MatchError(os.ErrProcessDone))
 }
 
 func (c *Cluster) waitForLeader(ctx context.Context) (pod corev1.Pod, lease *coordinationv1.Lease) {

@@ -1,11 +1,13 @@
 package testenv
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
 	"os"
 	"path"
+	"slices"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -17,7 +19,7 @@ import (
 	"tenon.dev/tenon/internal/storageproxy"
 )
 
-// container is a workload's first container, run as a local process.
+// container is a workload's main container, run as a local process.
 type container struct {
 	workload
 	// process is nil if the container isn't run, and only its Pod objects exist.
@@ -28,9 +30,15 @@ type container struct {
 	ports map[string]string
 }
 
-// run starts a workload's first container. In its arguments, only paths, ports and the listen address are changed.
+// mainContainer returns a pod's first container, other than the storage proxy.
+func (w workload) mainContainer() corev1.Container {
+	containers := w.template.Spec.Containers
+	return containers[slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name != storageproxy.Name })]
+}
+
+// run starts a workload's main container. In its arguments, only paths, ports and the listen address are changed.
 func (p *Pods) run(ctx context.Context, w workload) *container {
-	spec, c := w.template.Spec.Containers[0], &container{workload: w, ports: map[string]string{}}
+	spec, c := w.mainContainer(), &container{workload: w, ports: map[string]string{}}
 	if spec.Command[0] == "/tenon" {
 		return c // Containers that run Tenon itself are covered by the end-to-end tests.
 	}
@@ -49,14 +57,15 @@ func (p *Pods) run(ctx context.Context, w workload) *container {
 		args = append(args, strings.NewReplacer(rewrites...).Replace(arg))
 	}
 
-	name := path.Base(spec.Command[0])
+	name := path.Base(spec.Command[len(spec.Command)-1])
 	if name == "etcd" {
 		env = append(env, fastEtcdEnv...)
 	} else {
 		args, env = append(args, "--bind-address=127.0.0.1"), append(env, lazyGarbageCollection)
 	}
-	ready := spec.ReadinessProbe.HTTPGet
-	url := strings.ToLower(string(ready.Scheme)) + "://" + loopback(c.ports[ready.Port.String()]) + ready.Path
+	// The readiness probe of an API server goes through the storage proxy, but the liveness probe names the program's own port.
+	own := cmp.Or(spec.LivenessProbe, spec.ReadinessProbe).HTTPGet
+	url := strings.ToLower(string(own.Scheme)) + "://" + loopback(c.ports[own.Port.String()]) + spec.ReadinessProbe.HTTPGet.Path
 	c.storageProxy = p.startStorageProxy(w)
 	c.process = start(ctx, program(ctx, name), args, env, url)
 	return c
@@ -72,7 +81,9 @@ func (p *Pods) startStorageProxy(w workload) *storageproxy.Proxy {
 		for _, arg := range spec.Args {
 			args = append(args, strings.NewReplacer(p.mountsOf(w, spec)...).Replace(arg))
 		}
-		return StartStorageProxy(Must(storageproxy.ParseArgs(args)))
+		config := Must(storageproxy.ParseArgs(args))
+		config.ProbeAddress = ""
+		return StartStorageProxy(config)
 	}
 	return nil
 }
@@ -141,7 +152,7 @@ func (p *Pods) project(ctx context.Context, w workload) {
 func (p *Pods) projectConfigMap(ctx context.Context, w workload, volume string, source *corev1.ConfigMapProjection) {
 	var configMap corev1.ConfigMap
 	Expect(client.IgnoreNotFound(p.Client.Get(ctx, client.ObjectKey{Namespace: p.Namespace, Name: source.Name}, &configMap))).To(Succeed())
-	paths := strings.NewReplacer(p.mountsOf(w, w.template.Spec.Containers[0])...)
+	paths := strings.NewReplacer(p.mountsOf(w, w.mainContainer())...)
 	for _, item := range source.Items {
 		if content, found := configMap.Data[item.Key]; found {
 			writeFile(p.volume(w, volume), item.Path, []byte(paths.Replace(content)))

@@ -14,6 +14,7 @@ import (
 	"tenon.dev/tenon/internal/pipeline"
 	"tenon.dev/tenon/internal/resources"
 	"tenon.dev/tenon/internal/resources/enrollment"
+	"tenon.dev/tenon/internal/resources/tenantclaim"
 	"tenon.dev/tenon/internal/utilities"
 )
 
@@ -90,7 +91,7 @@ func (h *accessHandler) inputs(pass *pass) (string, error) {
 	}
 	inputs = append(inputs, checksumsOf(h.sources)...)
 	if h.tenant != nil {
-		inputs = append(inputs, tenantIdentity(h.tenant))
+		inputs = append(inputs, tenantclaim.Identity(h.tenant))
 	}
 	return utilities.Checksum(inputs...), nil
 }

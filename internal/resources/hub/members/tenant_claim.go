@@ -15,13 +15,13 @@ import (
 	"tenon.dev/tenon/internal/kube"
 	"tenon.dev/tenon/internal/pipeline"
 	"tenon.dev/tenon/internal/resources"
+	"tenon.dev/tenon/internal/resources/tenantclaim"
 	"tenon.dev/tenon/internal/utilities"
 )
 
 // claimTenant returns the tenant that a member with spec.referenced has claimed. If there is none, it claims one from a pool.
 //
 // A claim is a random value in an annotation of both objects. It is written to the member first, so an interrupted claim is found again.
-// The write to the tenant succeeds only on the version that was unclaimed, so two members can't claim the same tenant.
 func claimTenant(ctx context.Context, pass *pass) (tenantControlPlane, error) {
 	member := pass.Owner
 	tenants, err := listTenants(ctx, pass)
@@ -43,14 +43,12 @@ func claimTenant(ctx context.Context, pass *pass) (tenantControlPlane, error) {
 	claim := cmp.Or(claimOf(member), member.Name+"/"+utilities.RandomHex(16))
 	err = kube.Edit(ctx, pass, member, func() {
 		metav1.SetMetaDataAnnotation(&member.ObjectMeta, v1alpha1.AnnotationClaim, claim)
-		metav1.SetMetaDataAnnotation(&member.ObjectMeta, v1alpha1.AnnotationTenant, tenantIdentity(tenant))
+		metav1.SetMetaDataAnnotation(&member.ObjectMeta, v1alpha1.AnnotationTenant, tenantclaim.Identity(tenant))
 	})
 	if err != nil {
 		return nil, err
 	}
-	return tenant, kube.Edit(ctx, pass, tenant, func() {
-		metav1.SetMetaDataAnnotation(&tenant.ObjectMeta, v1alpha1.AnnotationClaim, claim)
-	})
+	return tenant, tenantclaim.Take(ctx, pass, tenant, claim, nil)
 }
 
 // chooseFromPool returns the first tenant that is in a pool, matches the member's selector, is unclaimed and is Ready.
@@ -68,13 +66,13 @@ func chooseFromPool(member memberCluster, tenants []v1alpha1.TenantControlPlane)
 			"waiting for a tenant in this namespace that has the label %s and matches spec.referenced.selector", v1alpha1.LabelPool)
 	}
 	unclaimed := slices.DeleteFunc(matching, func(tenant v1alpha1.TenantControlPlane) bool {
-		return metav1.HasAnnotation(tenant.ObjectMeta, v1alpha1.AnnotationClaim)
+		return tenantclaim.IsClaimed(&tenant)
 	})
 	if len(unclaimed) == 0 {
 		return nil, pipeline.Wait("AllClaimed", "every tenant that matches spec.referenced.selector is claimed: add a tenant to the pool")
 	}
 	for i := range unclaimed {
-		if unclaimed[i].Status.Phase == v1alpha1.PhaseReady {
+		if tenantclaim.IsAvailable(&unclaimed[i]) {
 			return &unclaimed[i], nil
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"tenon.dev/tenon/internal/kube"
 	"tenon.dev/tenon/internal/pipeline"
 	"tenon.dev/tenon/internal/resources"
+	"tenon.dev/tenon/internal/resources/tenantclaim"
 )
 
 // claimReleased is the claim on a tenant whose member was deleted. The tenant still has that member's data, so no other member may take it.
@@ -24,9 +25,6 @@ func ownsTenant(member memberCluster) bool {
 func DeletesTenant(member memberCluster) bool {
 	return member.Spec.DeletionPolicy == v1alpha1.RemovalDelete && ownsTenant(member)
 }
-
-// tenantIdentity identifies one tenant. It includes the UID, because labels and annotations can be copied to another tenant.
-func tenantIdentity(tenant tenantControlPlane) string { return tenant.Name + "/" + string(tenant.UID) }
 
 // recordedTenantName returns the name that recordTenant has stored, or "".
 func recordedTenantName(member memberCluster) string {
@@ -44,7 +42,7 @@ func recordTenant(ctx context.Context, pass *pass, tenant tenantControlPlane) er
 		return nil
 	}
 	return kube.Edit(ctx, pass, member, func() {
-		metav1.SetMetaDataAnnotation(&member.ObjectMeta, v1alpha1.AnnotationTenant, tenantIdentity(tenant))
+		metav1.SetMetaDataAnnotation(&member.ObjectMeta, v1alpha1.AnnotationTenant, tenantclaim.Identity(tenant))
 	})
 }
 
@@ -64,7 +62,7 @@ func deleteOrReleaseTenant(ctx context.Context, pass *pass) error {
 	if tenant == nil {
 		return err
 	}
-	if DeletesTenant(member) && member.Annotations[v1alpha1.AnnotationTenant] == tenantIdentity(tenant) {
+	if DeletesTenant(member) && member.Annotations[v1alpha1.AnnotationTenant] == tenantclaim.Identity(tenant) {
 		if err := kube.Delete(ctx, pass, tenant); err != nil {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/resources/tenantclaim"
 )
 
 // applyTemplate creates or updates the tenant that spec.hosted.template describes. The tenant has the member's name.
@@ -31,7 +32,7 @@ func applyTemplate(ctx context.Context, pass *pass) (tenantControlPlane, error) 
 				"To take over that tenant instead, remove its annotation %s, set its label %s to %s, "+
 				"and give this member the annotation %s=%s",
 			tenant.Name, v1alpha1.AnnotationClaim, v1alpha1.LabelNamespace, member.Namespace,
-			v1alpha1.AnnotationTenant, tenantIdentity(existing))
+			v1alpha1.AnnotationTenant, tenantclaim.Identity(existing))
 	}
 	err = pipeline.ApplyOwned(ctx, pass, tenant)
 	if err != nil || found {

@@ -45,14 +45,11 @@ func (in Inputs) apiServer(tenant tenant) (*component, error) {
 
 	server.probePort = resources.APIServerPort
 	server.Ports = []corev1.ContainerPort{pod.Port(resources.APIServerPortName, resources.APIServerPort)}
-	server.Resources = pod.Requests("50m", "256Mi")
+	server.Resources = pod.Requests("15m", "256Mi")
 	// The upstream binary has this file capability, so Linux refuses to run it in a container that has dropped the capability.
 	server.SecurityContext.Capabilities.Add = []corev1.Capability{"NET_BIND_SERVICE"}
-	// Liveness leaves out the datastore, because restarting an API server doesn't help when that is down.
-	const livenessPath = "/livez?exclude=etcd"
-	server.StartupProbe = pod.Probe(corev1.URISchemeHTTPS, server.probePort, livenessPath, 1, 300)
-	server.LivenessProbe = pod.Probe(corev1.URISchemeHTTPS, server.probePort, livenessPath, 10, 8)
-	server.ReadinessProbe = pod.Probe(corev1.URISchemeHTTPS, server.probePort, "/readyz", 1, 3)
+	addAPIServerProbes(server, spec.Probes)
+	server.execThroughSupervisor()
 	return server, in.addConfigFiles(server, tenant)
 }
 

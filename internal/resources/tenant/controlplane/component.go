@@ -41,8 +41,7 @@ func (in Inputs) newKubernetesComponent(name string, image v1alpha1.ImageName, t
 	c := newComponent(name, repository+":"+in.Version.Value()+string(registry.TagSuffix), tenant)
 	c.Command = []string{name}
 	c.overrides = userSettings
-	// A low GOGC saves memory. Unlike GOMEMLIMIT it scales with the heap, so garbage collection takes the same share of CPU under load.
-	c.Env = []corev1.EnvVar{{Name: "GOGC", Value: "45"}}
+	c.Env = goRuntimeSettings(userSettings)
 	c.flagRules = pod.FlagRules{
 		Field:         deploymentField + "extraArgs." + userSettings.field,
 		Reserved:      []string{"secure-port", "client-ca-file", "requestheader-client-ca-file"},
@@ -65,6 +64,7 @@ func (in Inputs) configureAPIClient(c *component, kubeconfigPath string, port in
 		"--client-ca-file=" + in.mountCABundle(c),
 	}, in.requestHeaderFlags(c)...)
 	c.flagRules.Reserved = append(c.flagRules.Reserved, "kubeconfig", "master", "authentication-kubeconfig", "authorization-kubeconfig")
+	c.supervised = true
 	c.mountSupervisor()
 	c.probePort = port
 	c.LivenessProbe = pod.Probe(corev1.URISchemeHTTPS, port, "/healthz", 10, 8)

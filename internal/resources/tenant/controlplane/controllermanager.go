@@ -48,6 +48,6 @@ func (in Inputs) controllerManager(tenant tenant) *component {
 	manager.flagRules.Reserved = append(manager.flagRules.Reserved, "cluster-cidr", "service-cluster-ip-range", "root-ca-file",
 		"cluster-signing-cert-file", "cluster-signing-key-file", "service-account-private-key-file")
 	manager.flagRules.Excludes = map[string]string{"node-cidr-mask-size": "node-cidr-mask-size-ipv6"}
-	manager.Resources = pod.Requests("20m", "64Mi")
+	manager.Resources = pod.Requests("5m", "64Mi")
 	return manager
 }

@@ -40,7 +40,8 @@ func (in Inputs) addKonnectivityGate(spec *corev1.PodSpec, tenant tenant) {
 	// The gate uses the server's kubeconfig and socket, so it runs as the server's user.
 	server := spec.InitContainers[i].DeepCopy()
 	gate.VolumeMounts, gate.SecurityContext = server.VolumeMounts, server.SecurityContext
-	defaults := followAPIServer(pod.Requests("5m", "16Mi"), spec.Containers[0].Resources, leastLimit)
+	apiServer := slices.IndexFunc(spec.Containers, func(container corev1.Container) bool { return container.Name == apiServerName })
+	defaults := followAPIServer(pod.Requests("5m", "16Mi"), spec.Containers[apiServer].Resources, leastLimit)
 	gate.Resources = ptr.Deref(tenant.Spec.ControlPlane.Deployment.Resources.KonnectivityGate, defaults)
 	spec.Containers = append(spec.Containers, gate)
 }

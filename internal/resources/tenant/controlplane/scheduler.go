@@ -18,6 +18,6 @@ func (in Inputs) scheduler(tenant tenant) *component {
 		probes:          supervisedProbes(spec.Probes.ProbeSet, spec.Probes.Scheduler),
 	})
 	in.configureAPIClient(scheduler, scheduler.mountKey(in.Scheduler, keys.KeyScheduler), schedulerPort)
-	scheduler.Resources = pod.Requests("10m", "32Mi")
+	scheduler.Resources = pod.Requests("2m", "32Mi")
 	return scheduler
 }

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/utils/ptr"
 
+	"tenon.dev/tenon/internal/resources"
 	"tenon.dev/tenon/internal/resources/pki"
 	"tenon.dev/tenon/internal/resources/pod"
 	"tenon.dev/tenon/internal/resources/tenantdata"
@@ -53,7 +54,7 @@ func (in Inputs) storageProxy(tenant tenant, apiServer *component) *component {
 	proxy.Args = in.storageProxyConfig(tenant, proxy.files).Args()
 	proxy.VolumeMounts = []corev1.VolumeMount{proxy.files.Mount(), storageSocketMount}
 	// The proxy holds each response of the datastore whole, and so does the API server, which also decodes it.
-	proxy.Resources = followAPIServer(pod.Requests("10m", "32Mi"), ptr.Deref(spec.Resources.APIServer, apiServer.Resources), halfTheLimit)
+	proxy.Resources = followAPIServer(pod.Requests("5m", "32Mi"), ptr.Deref(spec.Resources.APIServer, apiServer.Resources), halfTheLimit)
 	proxy.Env = []corev1.EnvVar{{Name: "GOMEMLIMIT", ValueFrom: &corev1.EnvVarSource{
 		ResourceFieldRef: &corev1.ResourceFieldSelector{Resource: "limits.memory", Divisor: resource.MustParse("1")},
 	}}}
@@ -66,6 +67,10 @@ func (in Inputs) storageProxyConfig(tenant tenant, files *pod.Files) storageprox
 	config := storageproxy.Config{
 		Prefix:     login.Prefix,
 		LimitsFile: files.AddReloadedConfigMap(tenant.Name+"-"+limits.Resource, limits.FileName),
+
+		ProbeAddress:     fmt.Sprintf(":%d", probeRelayPort),
+		APIServerAddress: fmt.Sprintf("127.0.0.1:%d", resources.APIServerPort),
+		StoppedFile:      files.AddReloadedConfigMap(tenant.Name+"-"+limits.Resource, limits.StoppedFileName),
 	}
 	for i, schema := range login.Schemas {
 		config.Datastores = append(config.Datastores, storageproxy.Datastore{

@@ -15,7 +15,7 @@ const supervisorFolder = "/tenon-bin"
 
 // installSupervisor makes a container of Tenon's image copy the supervisor into a shared volume, before it runs its own program.
 //
-// An init container would delay the API server by over a second, so this is a regular container that follows the API server.
+// An init container would delay the API server by over a second, so this is a regular container, and the pod's first.
 // The kubelet starts containers in order and waits for each postStart hook, so the copy exists before the next container starts.
 // The hook only waits for the copy. A kubelet that restarts just after starting the container never runs the hook.
 func (c *component) installSupervisor() {
@@ -26,10 +26,15 @@ func (c *component) installSupervisor() {
 	c.VolumeMounts = append(c.VolumeMounts, corev1.VolumeMount{Name: supervisor.Name, MountPath: supervisorFolder})
 }
 
-// mountSupervisor marks a component as supervised, and gives its container the supervisor's program.
+// mountSupervisor gives a container the supervisor's program.
 func (c *component) mountSupervisor() {
-	c.supervised = true
 	c.VolumeMounts = append(c.VolumeMounts, corev1.VolumeMount{Name: supervisor.Name, MountPath: supervisorFolder, ReadOnly: true})
+}
+
+// execThroughSupervisor has the supervisor prepare the container's process, and then replace itself with the container's program.
+func (c *component) execThroughSupervisor() {
+	c.mountSupervisor()
+	c.Command = append([]string{path.Join(supervisorFolder, supervisor.Name), supervisor.CommandExec}, c.Command...)
 }
 
 // startThroughSupervisor makes the supervisor the container's entrypoint, and hands it the container's probes.

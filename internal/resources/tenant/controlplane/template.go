@@ -63,7 +63,7 @@ func (in Inputs) components(tenant tenant, spec *corev1.PodSpec) ([]*component, 
 	proxy := in.storageProxy(tenant, apiServer)
 	// The supervisor's volume is in memory, because a node may forbid running programs from the kubelet's disk.
 	spec.Volumes = append(spec.Volumes, memoryVolume(storageSocketMount.Name), memoryVolume(supervisor.Name))
-	components := []*component{apiServer, proxy, in.controllerManager(tenant), in.scheduler(tenant)}
+	components := []*component{proxy, apiServer, in.controllerManager(tenant), in.scheduler(tenant)}
 	addSidecar := func(sidecar, client *component, socket corev1.VolumeMount, volume corev1.Volume) {
 		components = append(components, sidecar)
 		client.VolumeMounts = append(client.VolumeMounts, socket)

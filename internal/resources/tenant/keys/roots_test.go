@@ -36,7 +36,7 @@ func TestDamagedEncryptionKeyIsNeverQuoted(t *testing.T) {
 
 func TestServiceAccountKeyMustVerifyItsOwnTokens(t *testing.T) {
 	g := NewWithT(t)
-	intact, err := openServiceAccountKey(secrets.Secret{Data: generate(g, ServiceAccountKey(nil))})
+	intact, err := openServiceAccountKey(secrets.Secret{Data: generate(g, ServiceAccountKey(nil, NewStock()))})
 	g.Expect(err).NotTo(HaveOccurred())
 	key, err := kubeadm.ParseKey(intact.Data[KeySigning])
 	g.Expect(err).NotTo(HaveOccurred())

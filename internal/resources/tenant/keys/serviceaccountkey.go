@@ -25,13 +25,13 @@ const (
 )
 
 // ServiceAccountKey returns the handler of the key that signs the tenant's service-account tokens.
-func ServiceAccountKey(dataWasUsed secrets.UseEvidence[tenant]) SecretHandler {
+func ServiceAccountKey(dataWasUsed secrets.UseEvidence[tenant], stock *Stock) SecretHandler {
 	return &secrets.Root[tenant, secrets.Secret]{
 		Base:        pipeline.Named(v1alpha1.ResourceServiceAccountKey),
 		UseEvidence: useEvidence(dataWasUsed),
 		Steps:       serviceAccountSteps{},
 		Generate: func(*pass) (secrets.Data, error) {
-			key, err := kubeadm.NewServiceAccountKey()
+			key, err := stock.Take()
 			return secrets.Data{KeySigning: key}, err
 		},
 		Open: func(_ *pass, secret secrets.Secret) (secrets.Opened[secrets.Secret], error) {

@@ -1,0 +1,79 @@
+package pools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	kjson "sigs.k8s.io/json"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/utilities"
+)
+
+// Template returns the handler that reads a pool's template, and refuses one that can't serve many tenants.
+func Template() pipeline.Resource[tenantPool, v1alpha1.TenantControlPlaneSpec] {
+	return &pipeline.Lookup[tenantPool, v1alpha1.TenantControlPlaneSpec]{
+		Base: pipeline.Named("template"),
+		Read: func(_ context.Context, pass *poolPass) (spec v1alpha1.TenantControlPlaneSpec, _ error) {
+			problems, err := kjson.UnmarshalStrict(pass.Owner.Spec.Template.Raw, &spec)
+			if err := errors.Join(append(problems, err)...); err != nil {
+				return spec, pipeline.Stall(reasonTemplateInvalid, "spec.template must be the spec of a TenantControlPlane: %v", err)
+			}
+			if err := checkShareable(spec); err != nil {
+				return spec, pipeline.Stall(reasonTemplateInvalid, "%v", err)
+			}
+			return spec, nil
+		},
+	}
+}
+
+const reasonTemplateInvalid = "TemplateInvalid"
+
+func checkShareable(spec v1alpha1.TenantControlPlaneSpec) error {
+	const ownAddress = "each tenant needs an address of its own: use the service type ClusterIP or LoadBalancer"
+	controlPlane, network := spec.ControlPlane, spec.NetworkProfile
+	for _, field := range []struct {
+		name  string
+		isSet bool
+		why   string
+	}{
+		{"certificates.caSecretRef", spec.Certificates.CASecretRef != nil, "one tenant's kubeconfig would then open all the others"},
+		{"dataStoreSchema", spec.DataStoreSchema != "", "each tenant needs a schema of its own"},
+		{"dataStoreUsername", spec.DataStoreUsername != "", "each tenant needs a login of its own"},
+		{"controlPlane.ingress", controlPlane.Ingress != nil, ownAddress},
+		{"controlPlane.gateway", controlPlane.Gateway != nil, ownAddress},
+		{"the service type NodePort", controlPlane.Service.ServiceType == corev1.ServiceTypeNodePort, ownAddress},
+		{"networkProfile.address", network.Address != "", ownAddress},
+		{"networkProfile.advertiseAddress", network.AdvertiseAddress != "", ownAddress},
+		{"zero replicas", ptr.Deref(controlPlane.Deployment.Replicas, 1) == 0, "its tenants would never serve: set spec.size to 0 instead"},
+	} {
+		if field.isSet {
+			return fmt.Errorf("spec.template can't have %s, because %s", field.name, field.why)
+		}
+	}
+	return nil
+}
+
+// templateChecksum covers the template as the user wrote it, so a new release of the operator doesn't change it.
+// The API server gives the keys of a JSON object a fixed order.
+func templateChecksum(pool tenantPool) string { return utilities.Checksum(pool.Spec.Template.Raw) }
+
+// newTenant returns a tenant for the pool. Its name is random, so that no later tenant is mistaken for it.
+// It has no owner reference, because a claimed tenant outlives its pool.
+func newTenant(pool tenantPool, template v1alpha1.TenantControlPlaneSpec) tenant {
+	name := pool.Name + "-" + utilities.RandomHex(4)
+	return &v1alpha1.TenantControlPlane{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace:   pool.Namespace,
+			Name:        name,
+			Labels:      tenantLabels(pool.Name),
+			Annotations: map[string]string{v1alpha1.AnnotationPoolEntry: name + "/" + templateChecksum(pool)},
+		},
+		Spec: *template.DeepCopy(),
+	}
+}
