@@ -249,7 +249,7 @@ var _ = Describe("A bad change", Ordered, ContinueOnFailure, func() {
 		Expect(o.template(ctx)).To(Equal(good))
 		o.force(ctx)
 		o.pass(ctx)
-		Expect(o.template(ctx).Spec.Containers[0].Args).To(ContainElement("--event-ttl=3h"))
+		Expect(view{ctx, o}.container(apiServer).Args).To(ContainElement("--event-ttl=3h"))
 		Expect(o.condition(ctx, v1alpha1.ConditionStalled)).To(BeZero())
 		o.editTenant(ctx, func(t tenant) { t.Spec = *goodSpec.DeepCopy() })
 		o.pass(ctx)
@@ -268,7 +268,7 @@ var _ = Describe("A bad change", Ordered, ContinueOnFailure, func() {
 		o.advance(time.Minute)
 		o.pass(ctx)
 		Expect(o.condition(ctx, v1alpha1.ConditionStalled).Reason).To(Equal("ImageUnavailable"), "the try has yet to succeed")
-		Expect(o.settles(ctx).template(ctx).Spec.Containers[0].Args).To(ContainElement("--event-ttl=3h"))
+		Expect(view{ctx, o.settles(ctx)}.container(apiServer).Args).To(ContainElement("--event-ttl=3h"))
 		goodSpec = read(ctx, o.object.(tenant)).DeepCopy().Spec
 	})
 
@@ -297,12 +297,12 @@ var _ = Describe("A bad change", Ordered, ContinueOnFailure, func() {
 
 	Describe("together with a new minor version", func() {
 		upgrade := set("kubernetes.version", "v1.35.0")
-		image := func(ctx context.Context) string { return o.template(ctx).Spec.Containers[0].Image }
+		image := func(ctx context.Context) string { return view{ctx, o}.container(apiServer).Image }
 
 		It("is tried on the old version first", func(ctx context.Context) {
 			o.editTenant(ctx, func(t tenant) { upgrade(t); badFlag(t) })
 			o.pass(ctx)
-			Expect(image(ctx)).To(Equal(good.Spec.Containers[0].Image))
+			Expect(good.Spec.Containers).To(ContainElement(HaveField("Image", image(ctx))))
 			Expect(o.fails(ctx, crashing, 0, "ContainerCrashing")).To(ContainSubstring("before the upgrade to v1.35.0"))
 			wentBack(ctx, "ContainerCrashing")
 		})

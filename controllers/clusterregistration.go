@@ -75,7 +75,7 @@ func (w watcher) registrations(ctx context.Context, engine *pipeline.Engine[clus
 		}
 		return ofMember(ctx, m)
 	}
-	return w.controller(kind, joinWorkers, ofMembersObject, &corev1.Secret{}, &corev1.ConfigMap{}).
+	return w.controller(kind, w.workers, ofMembersObject, &corev1.Secret{}, &corev1.ConfigMap{}).
 		Watches(&v1alpha1.MemberCluster{}, enqueue(ofMember), builder.WithPredicates(updated(ownerChanged))).
 		Complete(engine)
 }

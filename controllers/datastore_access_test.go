@@ -123,7 +123,7 @@ var _ = Describe("A tenant's schema", func() {
 		Expect(renamed.stalls(ctx, "SchemaMismatch")).To(ContainSubstring(w.namespace))
 		renamed.delete(ctx)
 		template := o.reapply(ctx, inSchema("")).settles(ctx).template(ctx)
-		Expect(template.Spec.Containers[0].Args).To(ContainElement("--etcd-prefix=/" + w.namespace))
+		Expect(template.Spec.Containers).To(ContainElement(HaveField("Args", ContainElement("--etcd-prefix=/"+w.namespace))))
 	})
 
 	It("is not started anew in another DataStore, and the mistake costs no key", func(ctx context.Context) {

@@ -25,8 +25,8 @@ import (
 
 type joinToken = *v1alpha1.JoinToken
 
-// joinWorkers is how many JoinTokens, and how many ClusterRegistrations, are reconciled at once.
-const joinWorkers = 4
+// joinTokenWorkers is how many JoinTokens are reconciled at once.
+const joinTokenWorkers = 4
 
 // JoinToken is the kind, as the engine sees it.
 func (o *Operator) JoinToken() pipeline.Kind[joinToken] {
@@ -70,7 +70,7 @@ func (w watcher) joinTokens(engine *pipeline.Engine[joinToken]) error {
 		return jointokens.QuotaRefusesAll(before) != jointokens.QuotaRefusesAll(after)
 	})
 	tokenOf := namespacedOwner(resources.KindJoinToken)
-	return w.controller(&v1alpha1.JoinToken{}, joinWorkers, tokenOf, append(privateNamespaceKinds(), &corev1.Secret{})...).
+	return w.controller(&v1alpha1.JoinToken{}, joinTokenWorkers, tokenOf, append(privateNamespaceKinds(), &corev1.Secret{})...).
 		Watches(&v1alpha1.JoinToken{}, used).
 		Watches(&v1alpha1.ClusterRegistration{}, w.tokenOfRegistration(tokenOf)).
 		Watches(&corev1.ResourceQuota{}, enqueue(tokenOf), builder.WithPredicates(afterInitialList, quotaChanged)).

@@ -17,7 +17,7 @@ import (
 var _ = Describe("A tenant's version", Ordered, func() {
 	var o *owner
 	version := func(tag string) func(tenant) { return set("kubernetes.version", tag) }
-	image := func(ctx context.Context) string { return o.template(ctx).Spec.Containers[0].Image }
+	image := func(ctx context.Context) string { return view{ctx, o}.container(apiServer).Image }
 	runs := func(ctx context.Context, tag string) {
 		GinkgoHelper()
 		api := o.admin(ctx)

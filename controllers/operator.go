@@ -119,7 +119,7 @@ func New(options Options) *Operator {
 		TLSRoutes:   OptionalKind{Kind: schema.GroupVersion(gatewayv1.GroupVersion).WithKind("TLSRoute")},
 		options:     options,
 		dataStores:  storeaccess.Opener{Namespace: options.Namespace, Pool: pool},
-		hub:         &hub.Hub{Settings: options.Hub},
+		hub:         &hub.Hub{Settings: options.Hub, Locks: hub.NewLocks()},
 		metrics:     pipeline.NewMetrics(options.Registry),
 		poolMetrics: pools.NewMetrics(options.Registry),
 		lastBackupTime: promauto.With(options.Registry).NewGaugeVec(prometheus.GaugeOpts{

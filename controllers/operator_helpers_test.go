@@ -77,6 +77,8 @@ func (w *world) newOperator() *operator {
 	shared := o.Runtime(o.cache, live, metadataCache{}, o)
 	o.engines = map[string]engine{}
 	addEngine(o, shared, o.TenantControlPlane())
+	addEngine(o, shared, o.TenantPool())
+	addEngine(o, shared, o.TenantClaim())
 	addEngine(o, shared, o.DataStore())
 	addEngine(o, shared, o.MemberCluster())
 	addEngine(o, shared, o.JoinToken())

@@ -154,10 +154,13 @@ func survivesRestore(ctx context.Context, o *owner) {
 // driftEdits returns edits that the operator must undo on this object. They change a value, change a list or remove a field.
 func driftEdits(child client.Object) []func() {
 	inPod := func(pod *corev1.PodSpec) []func() {
+		probed := func() *corev1.Container {
+			return &pod.Containers[slices.IndexFunc(pod.Containers, func(c corev1.Container) bool { return c.LivenessProbe != nil })]
+		}
 		return []func(){
-			func() { pod.Containers[0].Image = "localhost/other" },
-			func() { pod.Containers[0].Args = append(pod.Containers[0].Args, "--v=9") },
-			func() { pod.Containers[0].LivenessProbe = nil },
+			func() { probed().Image = "localhost/other" },
+			func() { probed().Args = append(probed().Args, "--v=9") },
+			func() { probed().LivenessProbe = nil },
 			func() { pod.SecurityContext.RunAsNonRoot = nil },
 		}
 	}

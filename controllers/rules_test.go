@@ -93,6 +93,7 @@ var (
 		equippedTenant, routedTenant, servingTenant, restoredTenant, replacedTenant,
 		unstartedStore, servingStore, outsideStore,
 		joinToken, directMember, agentMember, hostedMember, answeredRegistration, unmatchedWork,
+		fullPool, boundClaim, pooledTenant,
 	}
 )
 

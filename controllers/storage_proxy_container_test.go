@@ -37,10 +37,10 @@ var _ = Describe("The container of the storage proxy, which also installs the su
 		}
 	}
 
-	It("starts after the API server and before the programs that need it, in a restricted namespace", func(ctx context.Context) {
+	It("starts before the programs that need it, in a restricted namespace", func(ctx context.Context) {
 		Expect(admitted(ctx).Spec.Containers).To(HaveExactElements(
-			HaveField("Name", apiServer),
 			And(HaveField("Name", storageproxy.Name), HaveField("Image", operatorImage), HaveField("Resources.Limits", BeEmpty())),
+			HaveField("Name", apiServer),
 			WithTransform(supervisorConfigOf, HaveField("Command", ContainElement(controllerManager))),
 			WithTransform(supervisorConfigOf, HaveField("Command", ContainElement(scheduler))),
 		))

@@ -171,7 +171,7 @@ func (t *tenantHandlers) addPods(p *pipeline.Pipeline[tenant]) {
 
 	quotas := quota.Quotas{Placement: t.Placement, Stores: t.store, Claim: t.claim, Login: t.Login, Meter: t.Meter}
 	t.shares = pipeline.Add(p, quotas.Handler())
-	pipeline.Add(p, quota.Limits(t.shares, controlplane.Stopped(t.claim, t.Version)))
+	pipeline.Add(p, quota.Limits(t.shares))
 
 	t.SupervisorImage = t.options.Image
 	t.pods = pipeline.Add(p, controlplane.Deployment(t.Inputs))

@@ -55,6 +55,56 @@ spec:
       automountServiceAccountToken: false
       containers:
       - args:
+        - --prefix=/t_demo_af1e845e29a9
+        - --limits-file=/etc/tenon/limits.json
+        - --ca-file=/etc/tenon/datastore-ca.crt
+        - --cert-file=/etc/tenon/datastore.crt
+        - --key-file=/etc/tenon/datastore.key
+        - --probe-address=:10268
+        - --api-server-address=127.0.0.1:6443
+        - --datastore={"socket":"/run/tenon-storage/0.sock","endpoints":["etcd.test:2379"]}
+        command:
+        - /bin/tenon-supervisor
+        - install
+        - /tenon-bin
+        - /bin/tenon-storage-proxy
+        env:
+        - name: GOMEMLIMIT
+          valueFrom:
+            resourceFieldRef:
+              divisor: "1"
+              resource: limits.memory
+        image: localhost/tenon
+        imagePullPolicy: IfNotPresent
+        lifecycle:
+          postStart:
+            exec:
+              command:
+              - /bin/tenon-supervisor
+              - await
+              - /tenon-bin
+        name: tenon-storage-proxy
+        resources:
+          requests:
+            cpu: 5m
+            memory: 32Mi
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+        terminationMessagePath: /dev/termination-log
+        terminationMessagePolicy: FallbackToLogsOnError
+        volumeMounts:
+        - mountPath: /etc/tenon
+          name: tenon-storage-proxy-files
+          readOnly: true
+        - mountPath: /run/tenon-storage
+          name: tenon-storage-sockets
+        - mountPath: /tenon-bin
+          name: tenon-supervisor
+      - args:
         - --secure-port=6443
         - --advertise-address=10.0.0.100
         - --service-cluster-ip-range=10.96.0.0/16
@@ -89,10 +139,14 @@ spec:
         - --etcd-servers=unix:///run/tenon-storage/0.sock
         - --etcd-prefix=/t_demo_af1e845e29a9
         command:
+        - /tenon-bin/tenon-supervisor
+        - exec
         - kube-apiserver
         env:
         - name: GOGC
-          value: "45"
+          value: "25"
+        - name: GODEBUG
+          value: memprofilerate=0
         image: registry.k8s.io/kube-apiserver:v1.34.3
         imagePullPolicy: IfNotPresent
         livenessProbe:
@@ -110,17 +164,17 @@ spec:
           name: kube-apiserver
           protocol: TCP
         readinessProbe:
-          failureThreshold: 3
+          failureThreshold: 1
           httpGet:
             path: /readyz
-            port: 6443
-            scheme: HTTPS
-          periodSeconds: 1
+            port: 10268
+            scheme: HTTP
+          periodSeconds: 2
           successThreshold: 1
-          timeoutSeconds: 5
+          timeoutSeconds: 13
         resources:
           requests:
-            cpu: 50m
+            cpu: 15m
             memory: 256Mi
         securityContext:
           allowPrivilegeEscalation: false
@@ -133,9 +187,9 @@ spec:
         startupProbe:
           failureThreshold: 300
           httpGet:
-            path: /livez?exclude=etcd
-            port: 6443
-            scheme: HTTPS
+            path: /livez
+            port: 10268
+            scheme: HTTP
           periodSeconds: 1
           successThreshold: 1
           timeoutSeconds: 5
@@ -147,54 +201,9 @@ spec:
           readOnly: true
         - mountPath: /run/tenon-storage
           name: tenon-storage-sockets
-      - args:
-        - --prefix=/t_demo_af1e845e29a9
-        - --limits-file=/etc/tenon/limits.json
-        - --ca-file=/etc/tenon/datastore-ca.crt
-        - --cert-file=/etc/tenon/datastore.crt
-        - --key-file=/etc/tenon/datastore.key
-        - --datastore={"socket":"/run/tenon-storage/0.sock","endpoints":["etcd.test:2379"]}
-        command:
-        - /bin/tenon-supervisor
-        - install
-        - /tenon-bin
-        - /bin/tenon-storage-proxy
-        env:
-        - name: GOMEMLIMIT
-          valueFrom:
-            resourceFieldRef:
-              divisor: "1"
-              resource: limits.memory
-        image: localhost/tenon
-        imagePullPolicy: IfNotPresent
-        lifecycle:
-          postStart:
-            exec:
-              command:
-              - /bin/tenon-supervisor
-              - await
-              - /tenon-bin
-        name: tenon-storage-proxy
-        resources:
-          requests:
-            cpu: 10m
-            memory: 32Mi
-        securityContext:
-          allowPrivilegeEscalation: false
-          capabilities:
-            drop:
-            - ALL
-          readOnlyRootFilesystem: true
-        terminationMessagePath: /dev/termination-log
-        terminationMessagePolicy: FallbackToLogsOnError
-        volumeMounts:
-        - mountPath: /etc/tenon
-          name: tenon-storage-proxy-files
-          readOnly: true
-        - mountPath: /run/tenon-storage
-          name: tenon-storage-sockets
         - mountPath: /tenon-bin
           name: tenon-supervisor
+          readOnly: true
       - args:
         - --kubeconfig=/etc/kubernetes/pki/controller-manager.conf
         - --leader-elect=true
@@ -230,13 +239,15 @@ spec:
         - kube-controller-manager
         env:
         - name: GOGC
-          value: "45"
+          value: "25"
+        - name: GODEBUG
+          value: memprofilerate=0
         image: registry.k8s.io/kube-controller-manager:v1.34.3
         imagePullPolicy: IfNotPresent
         name: kube-controller-manager
         resources:
           requests:
-            cpu: 20m
+            cpu: 5m
             memory: 64Mi
         securityContext:
           allowPrivilegeEscalation: false
@@ -275,13 +286,15 @@ spec:
         - kube-scheduler
         env:
         - name: GOGC
-          value: "45"
+          value: "25"
+        - name: GODEBUG
+          value: memprofilerate=0
         image: registry.k8s.io/kube-scheduler:v1.34.3
         imagePullPolicy: IfNotPresent
         name: kube-scheduler
         resources:
           requests:
-            cpu: 10m
+            cpu: 2m
             memory: 32Mi
         securityContext:
           allowPrivilegeEscalation: false
@@ -340,6 +353,25 @@ spec:
       - emptyDir:
           medium: Memory
         name: tenon-supervisor
+      - name: tenon-storage-proxy-files
+        projected:
+          defaultMode: 288
+          sources:
+          - configMap:
+              items:
+              - key: limits.json
+                path: limits.json
+              name: demo-storage-limits
+              optional: true
+          - secret:
+              items:
+              - key: ca.crt
+                path: datastore-ca.crt
+              - key: tls.crt
+                path: datastore.crt
+              - key: tls.key
+                path: datastore.key
+              name: demo-datastore-certificate
       - name: kube-apiserver-keys
         projected:
           defaultMode: 288
@@ -387,25 +419,6 @@ spec:
               - key: bundle.crt
                 path: front-proxy-bundle.crt
               name: demo-front-proxy-ca-certificate
-      - name: tenon-storage-proxy-files
-        projected:
-          defaultMode: 288
-          sources:
-          - configMap:
-              items:
-              - key: limits.json
-                path: limits.json
-              name: demo-storage-limits
-              optional: true
-          - secret:
-              items:
-              - key: ca.crt
-                path: datastore-ca.crt
-              - key: tls.crt
-                path: datastore.crt
-              - key: tls.key
-                path: datastore.key
-              name: demo-datastore-certificate
       - name: kube-controller-manager-keys
         projected:
           defaultMode: 288

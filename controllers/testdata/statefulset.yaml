@@ -67,7 +67,7 @@ spec:
         - --auto-compaction-mode=periodic
         - --auto-compaction-retention=5m
         - --quota-backend-bytes=3435973836
-        - --watch-progress-notify-interval=5s
+        - --watch-progress-notify-interval=30s
         - --feature-gates=StopGRPCServiceOnDefrag=true
         command:
         - /usr/local/bin/etcd

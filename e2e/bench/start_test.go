@@ -12,6 +12,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -108,6 +109,22 @@ func measureWake(ctx context.Context) {
 	what := fmt.Sprintf("From zero replicas, until a new namespace has its ServiceAccount (median of %d)", runs)
 	recordTime(what, median(ctx, wake), "2 bare starts")
 	tenant.Delete(ctx)
+}
+
+// measureClaim times the whole command, on a pool that is full.
+func measureClaim(ctx context.Context) {
+	pool := cluster.NewPool(ctx, newNamespace(ctx), 1, runs+1)
+	claim := func(ctx context.Context) time.Duration {
+		cluster.WaitForReady(ctx, pool)
+		time.Sleep(quietPeriod)
+		start := time.Now()
+		rig.Must(rig.Run(ctx, "", "tenon", "claim", "--namespace", pool.Namespace, pool.Name))
+		return time.Since(start)
+	}
+	recordTime(fmt.Sprintf("`tenon claim`, from start to exit (median of %d)", runs), median(ctx, claim), "1 s")
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: pool.Namespace}}
+	cluster.Remove(ctx, namespace)
+	cluster.WaitForGone(ctx, namespace)
 }
 
 // newNamespace creates a namespace and waits for its default ServiceAccount, without which no pod is admitted.

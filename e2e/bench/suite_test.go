@@ -69,6 +69,7 @@ var _ = Describe("Tenon", func() {
 		recordTime(what, median(ctx, tenantStart), "1.5 bare starts")
 	})
 	It("wakes a tenant", measureWake)
+	It("hands out a pool's tenants", measureClaim)
 	It("rotates beside dead tenants", measureIsolation)
 	It("provisions a fleet", measureFleet)
 	It("runs idle tenants", Label("density"), measureIdle)

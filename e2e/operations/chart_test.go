@@ -103,7 +103,7 @@ func chartSpecs() {
 
 		Expect(tenant.Tenon(ctx, "rollout")).To(HaveSuffix(tenant.Name + " rolled"))
 		tenant.WaitForReady(ctx)
-		Expect(tenant.Pods(ctx)[0].Spec.Containers[0].Args).To(ContainElement("--goaway-chance=0.002"))
+		Expect(tenant.Pods(ctx)[0].Spec.Containers).To(ContainElement(HaveField("Args", ContainElement("--goaway-chance=0.002"))))
 		traffic.ExpectNoFailure()
 	})
 

@@ -41,7 +41,8 @@ func monitoringSpecs() {
 	It("gives Prometheus data for every query of both dashboards", func(ctx context.Context) {
 		scraper := cluster.StartPrometheus(ctx)
 		scraper.WaitForScrape(ctx)
-		cluster.NewTenant(ctx, cluster.NewNamespace(ctx), "timed", rig.Replicas(1)).WaitForReady(ctx)
+		pool := cluster.NewPool(ctx, cluster.NewNamespace(ctx), 0, 1)
+		run(ctx, "tenon", "claim", "--namespace", pool.Namespace, pool.Name)
 		for _, file := range []string{"pipeline.json", "fleet.json"} {
 			var board panel
 			Expect(json.Unmarshal(rig.Must(os.ReadFile(observability+file)), &board)).To(Succeed())

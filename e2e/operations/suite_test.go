@@ -40,6 +40,7 @@ var _ = JustAfterEach(func(ctx context.Context) { cluster.ReportFailure(ctx) })
 var _ = Describe("Day two:", func() {
 	Describe("monitoring", monitoringSpecs)
 	Describe("the commands", commandSpecs)
+	Describe("a pool", poolSpecs)
 	Describe("the leader", leaderSpecs)
 	// This comes last, because it uninstalls Tenon.
 	Describe("the chart", Ordered, chartSpecs)

@@ -31,6 +31,20 @@ func TestARestoredTenantHasEitherADataStoreOrASelector(t *testing.T) {
 	g.Expect(restored(named, RestoreOptions{Patch: "dataStoreSelector: {matchLabels: {tier: b}}"})).To(HaveField("Spec", selecting))
 }
 
+func TestARestoredTenantDoesNotGoBackIntoATenantPool(t *testing.T) {
+	for claim, keptForMember := range map[string]bool{"": false, "TenantClaim:uid/uid": false, "member/random": true} {
+		archived := &v1alpha1.TenantControlPlane{}
+		archived.Labels = map[string]string{v1alpha1.LabelKind: "TenantPool", v1alpha1.LabelPool: "ci"}
+		if claim != "" {
+			archived.Annotations = map[string]string{v1alpha1.AnnotationClaim: claim}
+		}
+		tenant, err := buildManifest(archived, client.ObjectKey{}, RestoreOptions{})
+		g := NewWithT(t)
+		g.Expect(err).NotTo(HaveOccurred())
+		g.Expect(metav1.HasLabel(tenant.ObjectMeta, v1alpha1.LabelPool)).To(Equal(keptForMember), claim)
+	}
+}
+
 // Neither an archive nor a patch can choose a restored tenant's name, finalizers, owners, status or requests to the operator.
 func FuzzBuildManifest(f *testing.F) {
 	const (

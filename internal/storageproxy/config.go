@@ -18,8 +18,6 @@ type Config struct {
 	Datastores []Datastore
 	// ProbeAddress, if set, is where the proxy relays the kubelet's probes to the API server at APIServerAddress. Both are host:port.
 	ProbeAddress, APIServerAddress string
-	// StoppedFile has the content of limits.StoppedFileName. It may be missing.
-	StoppedFile string
 }
 
 // TLSFiles are the paths of the tenant's login to etcd.
@@ -44,7 +42,7 @@ func (c Config) Args() []string {
 		args = append(args, "--ca-file="+c.TLS.CA, "--cert-file="+c.TLS.Certificate, "--key-file="+c.TLS.Key)
 	}
 	if c.ProbeAddress != "" {
-		args = append(args, "--probe-address="+c.ProbeAddress, "--api-server-address="+c.APIServerAddress, "--stopped-file="+c.StoppedFile)
+		args = append(args, "--probe-address="+c.ProbeAddress, "--api-server-address="+c.APIServerAddress)
 	}
 	for _, datastore := range c.Datastores {
 		encoded, _ := json.Marshal(datastore) // Encoding strings and numbers can't fail.
@@ -64,7 +62,6 @@ func ParseArgs(args []string) (config Config, _ error) {
 	flags.StringVar(&config.TLS.Key, "key-file", "", "")
 	flags.StringVar(&config.ProbeAddress, "probe-address", "", "")
 	flags.StringVar(&config.APIServerAddress, "api-server-address", "", "")
-	flags.StringVar(&config.StoppedFile, "stopped-file", "", "")
 	flags.Func("datastore", "", func(encoded string) error {
 		var datastore Datastore
 		if err := json.Unmarshal([]byte(encoded), &datastore); err != nil {

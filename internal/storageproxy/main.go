@@ -117,7 +117,7 @@ func (p *Proxy) serveProbes(config Config) error {
 	if err != nil {
 		return fmt.Errorf("listening for the kubelet's probes: %w", err)
 	}
-	p.probes.Handler, p.probes.ReadTimeout, p.probes.MaxHeaderBytes = newProbeRelay(config), time.Minute, 4<<10
+	p.probes.Handler, p.probes.ReadTimeout, p.probes.MaxHeaderBytes = newProbeRelay(config.APIServerAddress), time.Minute, 4<<10
 	p.background.Go(func() { _ = p.probes.Serve(listener) }) // It retries temporary errors, and ends only when it is closed.
 	return nil
 }

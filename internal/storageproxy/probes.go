@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
-	"os"
 	"time"
 )
 
@@ -21,8 +19,8 @@ const (
 const (
 	// probePatience is how long the relay goes on asking an API server that has failed a health check.
 	probePatience = time.Second
-	// probePoll is short, because it adds to the time that every tenant takes to start.
-	probePoll = 25 * time.Millisecond
+	// usualStartTime is how long an API server takes to become ready, on a node that isn't overloaded.
+	usualStartTime = 5 * time.Second
 )
 
 // probeRelay answers the kubelet's probes over plain HTTP, with the result of the API server's own health check.
@@ -31,27 +29,17 @@ const (
 // a failed check by itself. So the kubelet can probe less often, and it learns at once when a starting API server is ready.
 type probeRelay struct {
 	apiServer string
-	// query names the API server's checks to leave out.
-	query  string
-	client *http.Client
+	client    *http.Client
+	started   time.Time
 }
 
-// bootstrapHooks create the default roles and priority classes. Each sleeps for a second before it looks whether any is missing.
-// A pod normally waits for them, because a new configuration may make them fail, and the old pods must then stay.
-var bootstrapHooks = []string{"poststarthook/rbac/bootstrap-roles", "poststarthook/scheduling/bootstrap-system-priority-classes"}
-
-func newProbeRelay(config Config) http.Handler {
-	// A start doesn't wait for the datastore. Readiness has the check etcd-readiness, which sends the same request as the check etcd.
-	excluded := []string{"etcd"}
-	if stopped, _ := os.ReadFile(config.StoppedFile); string(stopped) == "true" { // Without the file, the pod waits for the hooks.
-		excluded = append(excluded, bootstrapHooks...)
-	}
+func newProbeRelay(apiServerAddress string) http.Handler {
 	// The kubelet doesn't verify the certificate either. The request stays inside the pod, and carries no credential.
 	transport := &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
 	relay := probeRelay{
-		apiServer: "https://" + config.APIServerAddress,
-		query:     url.Values{"exclude": excluded}.Encode(),
+		apiServer: "https://" + apiServerAddress,
 		client:    &http.Client{Transport: transport},
+		started:   time.Now(),
 	}
 	paths := http.NewServeMux()
 	paths.Handle("GET "+StartupPath, relay)
@@ -61,17 +49,28 @@ func newProbeRelay(config Config) http.Handler {
 
 // ServeHTTP implements http.Handler.
 func (r probeRelay) ServeHTTP(response http.ResponseWriter, probe *http.Request) {
-	err := r.check(probe.Context(), probe.URL.Path)
-	for deadline := time.Now().Add(probePatience); err != nil && time.Now().Before(deadline) && sleep(probe.Context(), probePoll); {
-		err = r.check(probe.Context(), probe.URL.Path)
+	ctx := probe.Context()
+	err := r.check(ctx, probe.URL.Path)
+	for deadline := time.Now().Add(probePatience); err != nil && time.Now().Before(deadline) && sleep(ctx, r.poll()); {
+		err = r.check(ctx, probe.URL.Path)
 	}
 	if err != nil {
 		http.Error(response, err.Error(), http.StatusServiceUnavailable)
 	}
 }
 
+// poll is short at first, because it adds to the time that every tenant takes to start.
+// A start that is slow is probably short of CPU, and so is polled less often.
+func (r probeRelay) poll() time.Duration {
+	if time.Since(r.started) < usualStartTime {
+		return 25 * time.Millisecond
+	}
+	return probePatience / 2
+}
+
 func (r probeRelay) check(ctx context.Context, path string) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, r.apiServer+path+"?"+r.query, nil)
+	// A start doesn't wait for the datastore. Readiness has the check etcd-readiness, which sends the same request as the check etcd.
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, r.apiServer+path+"?exclude=etcd", nil)
 	if err != nil {
 		return err
 	}

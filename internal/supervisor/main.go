@@ -14,6 +14,8 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"syscall"
 
@@ -44,6 +46,14 @@ const (
 
 const usage = "usage: " + Name +
 	" install FOLDER PROGRAM ARGUMENTS | await FOLDER | exec PROGRAM ARGUMENTS | run FLAGS -- PROGRAM ARGUMENTS | gate FLAGS"
+
+// init keeps Main on the process's first thread, which only an init function can do. If another thread replaced the program,
+// the container would look stopped for a moment, and a postStart hook that came just then would fail.
+func init() {
+	if filepath.Base(os.Args[0]) == Name {
+		runtime.LockOSThread()
+	}
+}
 
 // Main runs the command that the process's arguments name.
 func Main() {

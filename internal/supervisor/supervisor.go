@@ -33,7 +33,10 @@ var defaultTiming = timing{
 }
 
 // apiServerPoll is short, because it adds to the time that every tenant takes to start.
-const apiServerPoll = 50 * time.Millisecond
+// It grows once a start is slow, because on a busy node the polls of all its pods would take the CPU that their API servers need.
+func apiServerPoll(waited time.Duration) time.Duration {
+	return min(max(50*time.Millisecond, (waited-2*time.Second)/10), time.Second)
+}
 
 type supervisor struct {
 	Config
@@ -85,7 +88,8 @@ func (t timing) restartDelay(failures int) time.Duration {
 //
 // It reads the Lease by trying to release it. That also frees a Lease that is left over from a container that was killed.
 func (s *supervisor) waitForAPIServer(ctx context.Context) bool {
-	lastUnreachable := time.Now()
+	started := time.Now()
+	lastUnreachable := started
 	for attempt := 0; ; attempt++ {
 		err := s.releaseLease(ctx)
 		network, isNetwork := errors.AsType[*net.OpError](err)
@@ -104,7 +108,7 @@ func (s *supervisor) waitForAPIServer(ctx context.Context) bool {
 		if attempt == 0 {
 			s.log.note("waiting for the pod's API server")
 		}
-		sleep(ctx, apiServerPoll)
+		sleep(ctx, apiServerPoll(time.Since(started)))
 	}
 }
 

@@ -71,7 +71,7 @@ var _ = Describe("A program's start", func() {
 		c := newContainer(serve, newServer(http.StatusNotFound).kubeconfigFlag("https://"+testenv.LoopbackAddress()))
 		c.timing.patience = 0
 		Eventually(c.start().output).Should(gbytes.Say("waiting for the pod's API server"))
-		Consistently(c.output, 5*apiServerPoll).ShouldNot(gbytes.Say("serving"))
+		Consistently(c.output, 5*apiServerPoll(0)).ShouldNot(gbytes.Say("serving"))
 	})
 
 	It("waits until the API server lets it read its Lease", func() {
@@ -88,7 +88,7 @@ var _ = Describe("A program's start", func() {
 	It("goes ahead if the API server keeps refusing", func() {
 		api := newServer(http.StatusForbidden)
 		c := newContainer(serve, api.kubeconfigFlag(api.URL))
-		c.timing.patience = 2 * apiServerPoll
+		c.timing.patience = 2 * apiServerPoll(0)
 		Eventually(c.start().output).Should(gbytes.Say("may not get its Lease: 403 Forbidden\nserving"))
 	})
 })

@@ -9,7 +9,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -22,9 +21,7 @@ type memberCluster = *v1alpha1.MemberCluster
 // Hub is the state that the handlers of all the hub's kinds share.
 type Hub struct {
 	enrollment.Settings
-	// Admission is locked from the search for a member with a given key or cluster ID until that key or ID is stored in a member.
-	// It only keeps this operator's workers from racing. WithClusterIDReserved protects against a second operator.
-	Admission sync.Mutex
+	Locks Locks
 }
 
 // Both the cache and the API server can select MemberClusters by these fields.

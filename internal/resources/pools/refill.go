@@ -111,7 +111,11 @@ func deleteUnclaimed(ctx context.Context, pass *poolPass, tenants []tenant) erro
 // checkFull returns nil if the pool has spec.size available tenants, all from its current template. Otherwise it says why not.
 func (i Inventory) checkFull(pool tenantPool) error {
 	current, outdated := i.unclaimed(pool)
+	var slowest string
 	for _, tenant := range where(current, isStarting) {
+		if ready := meta.FindStatusCondition(tenant.Status.Conditions, v1alpha1.ConditionReady); ready != nil && slowest == "" {
+			slowest = fmt.Sprintf("; tenant %s is starting: %s", tenant.Name, ready.Message)
+		}
 		if stalled := meta.FindStatusCondition(tenant.Status.Conditions, v1alpha1.ConditionStalled); stalled != nil {
 			return pipeline.Stall("TenantStalled", "tenant %s is stalled (%s): %s", tenant.Name, stalled.Reason, stalled.Message)
 		}
@@ -119,13 +123,13 @@ func (i Inventory) checkFull(pool tenantPool) error {
 	ready, claimed := len(where(current, tenantclaim.IsAvailable)), len(where(i.tenants, tenantclaim.IsClaimed))
 	switch size := int(pool.Spec.Size); {
 	case len(outdated) > 0:
-		return pipeline.WaitForWatch("Replacing", "replacing the unclaimed tenants of an earlier template")
+		return pipeline.WaitForWatch("Replacing", "replacing the unclaimed tenants of an earlier template%s", slowest)
 	case ready >= size:
 		return nil
 	case claimed+ready >= int(pool.Spec.Max):
 		return pipeline.WaitForWatch("AtMax",
 			"%d tenants are claimed, and spec.max is %d: release some, or raise spec.max", claimed, pool.Spec.Max)
 	default:
-		return pipeline.WaitForWatch("Filling", "%d of %d tenants are Ready and unclaimed", ready, size)
+		return pipeline.WaitForWatch("Filling", "%d of %d unclaimed tenants are Ready%s", ready, size, slowest)
 	}
 }

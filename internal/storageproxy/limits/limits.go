@@ -13,9 +13,6 @@ const (
 	Resource = "storage-limits"
 	// FileName is the key in the ConfigMap.
 	FileName = "limits.json"
-	// StoppedFileName is a second key, which is "true" while no pod serves a tenant that has served before, at the same version.
-	// A pod that starts then need not wait for the API server's bootstrap hooks.
-	StoppedFileName = "stopped"
 
 	formatVersion = 1
 )

@@ -90,6 +90,8 @@ func (c *Cluster) ReportFailure(ctx context.Context) {
 		&v1alpha1.DataStoreList{},
 		&v1alpha1.MemberClusterList{},
 		&v1alpha1.WorkList{},
+		&v1alpha1.TenantPoolList{},
+		&v1alpha1.TenantClaimList{},
 	}
 	for _, list := range lists {
 		Expect(c.List(ctx, list)).To(Succeed())

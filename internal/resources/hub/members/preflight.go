@@ -51,8 +51,7 @@ func (env Environment) storeClusterID(ctx context.Context, pass *pass, id string
 	if isDryRun(pass.Owner) {
 		return CheckUnique(ctx, pass, pass.Owner, id)
 	}
-	env.Admission.Lock()
-	defer env.Admission.Unlock()
+	defer env.Locks.ClusterID.Lock(pass.Owner.Namespace, id)()
 	if pass.Owner.Spec.Imported != nil {
 		return storeImportedClusterID(ctx, pass, id)
 	}

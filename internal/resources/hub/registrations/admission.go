@@ -26,10 +26,10 @@ import (
 func Admit(shared *hub.Hub, token *pipeline.Handle[joinToken]) pipeline.Resource[clusterRegistration, memberCluster] {
 	return &pipeline.Action[clusterRegistration, memberCluster]{
 		Base: pipeline.Named("member", token),
-		// The timeout includes the wait for the admission lock.
+		// The timeout includes the wait for the locks.
 		Timeout: time.Minute,
 		Run: func(ctx context.Context, pass *pass) (memberCluster, error) {
-			attempt := admission{pass: pass, token: token.Value(), request: pass.Owner.Spec}
+			attempt := admission{pass: pass, locks: shared.Locks, token: token.Value(), request: pass.Owner.Spec}
 			member, err := attempt.findMemberWithKey(ctx)
 			if member != nil || err != nil {
 				return member, err
@@ -37,8 +37,6 @@ func Admit(shared *hub.Hub, token *pipeline.Handle[joinToken]) pipeline.Resource
 			if err := pass.RequireLive(); err != nil {
 				return nil, err
 			}
-			shared.Admission.Lock()
-			defer shared.Admission.Unlock()
 			return attempt.admit(ctx)
 		},
 	}
@@ -47,6 +45,7 @@ func Admit(shared *hub.Hub, token *pipeline.Handle[joinToken]) pipeline.Resource
 // admission is one attempt to admit an agent.
 type admission struct {
 	pass    *pass
+	locks   hub.Locks
 	token   joinToken
 	request v1alpha1.ClusterRegistrationSpec
 }
@@ -64,6 +63,8 @@ func (a admission) findMemberWithKey(ctx context.Context) (memberCluster, error)
 func (a admission) admit(ctx context.Context) (memberCluster, error) {
 	fingerprint := a.pass.Owner.Name
 	key := client.ObjectKey{Namespace: a.token.Namespace, Name: cmp.Or(a.token.Spec.ClusterName, "cluster-"+fingerprint[:12])}
+	defer a.locks.Member.Lock(key.Namespace, key.Name)()
+	defer a.locks.ClusterID.Lock(key.Namespace, a.request.ClusterID)()
 	member := &v1alpha1.MemberCluster{}
 	found, err := a.pass.Find(ctx, key, member)
 	switch {
@@ -92,6 +93,7 @@ func (a admission) admit(ctx context.Context) (memberCluster, error) {
 // countUse adds the agent to the JoinToken's list of uses.
 // The write succeeds only on the version that had a use left, so concurrent admissions can't exceed spec.maxUses.
 func (a admission) countUse(ctx context.Context, fingerprint string) error {
+	defer a.locks.JoinToken.Lock(a.token.Namespace, a.token.Name)()
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		token := &v1alpha1.JoinToken{}
 		if err := a.pass.Get(ctx, client.ObjectKeyFromObject(a.token), token); err != nil {

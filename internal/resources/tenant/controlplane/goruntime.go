@@ -12,7 +12,7 @@ import (
 //
 // They don't include GOMEMLIMIT. GOGC scales with the heap, so garbage collection takes the same share of CPU however a tenant grows.
 func goRuntimeSettings(userSettings overrides) []corev1.EnvVar {
-	settings := []corev1.EnvVar{{Name: "GOGC", Value: "20"}}
+	settings := []corev1.EnvVar{{Name: "GOGC", Value: "25"}}
 	if userSettings.resources != nil {
 		// A container that its user has sized is likely to be busy, and then CPU time is worth more than memory.
 		settings[0].Value = "45"

@@ -1,30 +1,15 @@
 package controlplane
 
 import (
-	"context"
-
 	corev1 "k8s.io/api/core/v1"
 
 	"tenon.dev/tenon/api/v1alpha1"
-	"tenon.dev/tenon/internal/pipeline"
 	"tenon.dev/tenon/internal/resources/pod"
-	"tenon.dev/tenon/internal/resources/tenant/storage"
 	"tenon.dev/tenon/internal/storageproxy"
 )
 
 // probeRelayPort is where the storage proxy relays the kubelet's probes to the API server.
 const probeRelayPort = 10268
-
-// Stopped returns a function that reports whether no pod serves the tenant, although its data has been served at the version to run.
-// The next pod then has no earlier pod to protect, and finds the default roles in place. So it can be ready a second sooner.
-func Stopped(claim *pipeline.Handle[storage.Claim], version *pipeline.Handle[string]) func(context.Context, *pass) (bool, error) {
-	return func(ctx context.Context, pass *pass) (bool, error) {
-		schema, claimErr := claim.Get()
-		next, versionErr := version.Get()
-		pods, err := Observe(ctx, pass)
-		return err == nil && claimErr == nil && versionErr == nil && schema.KubernetesVersion == next && !pods.Serving(), err
-	}
-}
 
 // addAPIServerProbes gives the API server its three probes.
 func addAPIServerProbes(server *component, timings v1alpha1.Probes) {

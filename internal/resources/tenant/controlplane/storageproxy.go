@@ -70,7 +70,6 @@ func (in Inputs) storageProxyConfig(tenant tenant, files *pod.Files) storageprox
 
 		ProbeAddress:     fmt.Sprintf(":%d", probeRelayPort),
 		APIServerAddress: fmt.Sprintf("127.0.0.1:%d", resources.APIServerPort),
-		StoppedFile:      files.AddReloadedConfigMap(tenant.Name+"-"+limits.Resource, limits.StoppedFileName),
 	}
 	for i, schema := range login.Schemas {
 		config.Datastores = append(config.Datastores, storageproxy.Datastore{

@@ -2,8 +2,6 @@ package quota
 
 import (
 	"cmp"
-	"context"
-	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -16,18 +14,10 @@ const noQuota = 1 << 50
 
 // Limits is the handler of the ConfigMap from which the tenant's storage proxies read their limits.
 // The pods' checksum leaves it out, so a new limit replaces no pod.
-// The function isStopped gives the value of limits.StoppedFileName.
-func Limits(
-	shares *pipeline.Handle[[]Share], isStopped func(context.Context, *pass) (bool, error),
-) pipeline.Resource[tenant, pipeline.None] {
-	var stopped bool
+func Limits(shares *pipeline.Handle[[]Share]) pipeline.Resource[tenant, pipeline.None] {
 	return &pipeline.Object[tenant, *corev1.ConfigMap, pipeline.None]{
 		Base:   pipeline.Named(limits.Resource, shares),
 		Suffix: limits.Resource,
-		Gather: func(ctx context.Context, pass *pass) (err error) {
-			stopped, err = isStopped(ctx, pass)
-			return err
-		},
 		Render: func(*pass) (*corev1.ConfigMap, error) {
 			var schemas []limits.Limits
 			for _, share := range shares.Value() {
@@ -35,9 +25,7 @@ func Limits(
 					QuotaBytes: cmp.Or(share.quota, noQuota), WriteBytesPerSecond: share.writeRate, CeilingBytes: share.ceiling,
 				})
 			}
-			return &corev1.ConfigMap{Data: map[string]string{
-				limits.FileName: limits.Encode(schemas), limits.StoppedFileName: strconv.FormatBool(stopped),
-			}}, nil
+			return &corev1.ConfigMap{Data: map[string]string{limits.FileName: limits.Encode(schemas)}}, nil
 		},
 	}
 }
