@@ -65,6 +65,7 @@ var _ = Describe("A job with only the role tenon-claimer", Ordered, func() {
 		claimed = must(claims.Take(ctx, job, "ci", time.Hour, operations.Waiter{Progress: reconcileClaims}))
 		Expect(claimed.Detach(ctx)).To(Succeed())
 		Expect(claimed.Kubeconfig).To(ContainSubstring("https://" + claimed.Tenant + ".example.com"))
+		Expect(claimed.Kubeconfig).To(ContainSubstring("namespace: default"))
 		Expect(read(ctx, stored).Spec.Heartbeat).To(BeZero())
 	})
 

@@ -266,7 +266,8 @@ type ProbeSet struct {
 
 	// Readiness changes the timing of the readiness probe. By default, only the API server has that probe. The controller
 	// manager or the scheduler gets one only if its own `readiness` is set. Its result then goes to the container's log, and
-	// decides when the program has recovered from a failure.
+	// decides when the program has recovered from a failure. For the API server, setting this field replaces Tenon's cheaper
+	// probe with an ordinary one, whose defaults are a period of 1, a timeout of 5 and a failure threshold of 3.
 	// +optional
 	Readiness *ProbeTiming `json:"readiness,omitempty"`
 

@@ -4090,7 +4090,11 @@ spec:
                                   probe. The controller manager or the scheduler gets
                                   one only if its own `readiness` is set. Its result
                                   then goes to the container's log, and decides when
-                                  the program has recovered from a failure.
+                                  the program has recovered from a failure. For the
+                                  API server, setting this field replaces Tenon's
+                                  cheaper probe with an ordinary one, whose defaults
+                                  are a period of 1, a timeout of 5 and a failure
+                                  threshold of 3.
                                 properties:
                                   failureThreshold:
                                     description: FailureThreshold is how many probes
@@ -4220,7 +4224,11 @@ spec:
                                   probe. The controller manager or the scheduler gets
                                   one only if its own `readiness` is set. Its result
                                   then goes to the container's log, and decides when
-                                  the program has recovered from a failure.
+                                  the program has recovered from a failure. For the
+                                  API server, setting this field replaces Tenon's
+                                  cheaper probe with an ordinary one, whose defaults
+                                  are a period of 1, a timeout of 5 and a failure
+                                  threshold of 3.
                                 properties:
                                   failureThreshold:
                                     description: FailureThreshold is how many probes
@@ -4344,7 +4352,10 @@ spec:
                               The controller manager or the scheduler gets one only
                               if its own `readiness` is set. Its result then goes
                               to the container's log, and decides when the program
-                              has recovered from a failure.
+                              has recovered from a failure. For the API server, setting
+                              this field replaces Tenon's cheaper probe with an ordinary
+                              one, whose defaults are a period of 1, a timeout of
+                              5 and a failure threshold of 3.
                             properties:
                               failureThreshold:
                                 description: FailureThreshold is how many probes in
@@ -4428,7 +4439,11 @@ spec:
                                   probe. The controller manager or the scheduler gets
                                   one only if its own `readiness` is set. Its result
                                   then goes to the container's log, and decides when
-                                  the program has recovered from a failure.
+                                  the program has recovered from a failure. For the
+                                  API server, setting this field replaces Tenon's
+                                  cheaper probe with an ordinary one, whose defaults
+                                  are a period of 1, a timeout of 5 and a failure
+                                  threshold of 3.
                                 properties:
                                   failureThreshold:
                                     description: FailureThreshold is how many probes

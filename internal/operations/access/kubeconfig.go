@@ -7,6 +7,7 @@ import (
 	"net/url"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
@@ -81,7 +82,7 @@ func (a *Admin) Kubeconfig() ([]byte, error) {
 	if a.superAdmin {
 		user = kubeadm.Config{}.SuperAdmin().CommonName
 	}
-	return encodeKubeconfig(a.secret.tenant.Name, user, a.login)
+	return encodeKubeconfig(a.secret.tenant.Name, user, "", a.login)
 }
 
 // SafeAdminKubeconfig takes only the address and the keys from a tenant's stored admin kubeconfig, and encodes them as Kubeconfig does.
@@ -90,15 +91,16 @@ func SafeAdminKubeconfig(tenant string, stored []byte) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the kubeconfig of tenant %s: %w", tenant, err)
 	}
-	return encodeKubeconfig(tenant, kubeadm.Config{}.Admin().CommonName, login)
+	// In a pod, a kubeconfig with no namespace would make kubectl use that pod's namespace, which the tenant doesn't have.
+	return encodeKubeconfig(tenant, kubeadm.Config{}.Admin().CommonName, metav1.NamespaceDefault, login)
 }
 
-func encodeKubeconfig(tenant, user string, login fleet.Login) ([]byte, error) {
+func encodeKubeconfig(tenant, user, namespace string, login fleet.Login) ([]byte, error) {
 	contextName := user + "@" + tenant
 	return clientcmd.Write(clientcmdapi.Config{
 		CurrentContext: contextName,
 		Contexts: map[string]*clientcmdapi.Context{
-			contextName: {Cluster: tenant, AuthInfo: user},
+			contextName: {Cluster: tenant, AuthInfo: user, Namespace: namespace},
 		},
 		Clusters: map[string]*clientcmdapi.Cluster{
 			tenant: {Server: login.Server, TLSServerName: login.ServerName, CertificateAuthorityData: login.CA},
