@@ -151,8 +151,6 @@ func Scheme() *runtime.Scheme {
 func (o *Operator) Manager(ctx context.Context, config *rest.Config, options manager.Options) (manager.Manager, error) {
 	options.Scheme, options.Cache = Scheme(), mainCache(o.options.Namespace)
 	options.Client.FieldOwner = v1alpha1.FieldManager
-	// A standby replica then fills its caches and its queues, so that it can start work as soon as it leads.
-	options.Controller.EnableWarmup = new(true)
 	mgr, err := manager.New(config, options)
 	if err != nil {
 		return nil, fmt.Errorf("connecting to the cluster, which needs Tenon's CRDs: %w", err)

@@ -18,17 +18,6 @@ type OptionalKind struct {
 
 	mutex   sync.Mutex
 	watched atomic.Bool
-	sought  atomic.Bool
-}
-
-// WatchAtFirstUse calls Watch until that has once got an answer, whether or not the kind was found.
-func (k *OptionalKind) WatchAtFirstUse() error {
-	if k.sought.Load() {
-		return nil
-	}
-	_, err := k.Watch()
-	k.sought.Store(err == nil)
-	return err
 }
 
 // Watched reports whether the kind has been found.

@@ -26,7 +26,7 @@ var _ = Describe("A TenantClaim", func() {
 		w = newWorld(ctx)
 		p = w.pool(ctx, 1, 60).fills(ctx)
 	})
-	beating := func(claim tenantClaim) { claim.Spec.Heartbeat = 1 }
+	beating := func(claim tenantClaim) { claim.Labels = map[string]string{v1alpha1.LabelHeartbeat: "1"} }
 
 	It("goes with its tenant when its time runs out, which counts from when it got the tenant", func(ctx context.Context) {
 		p.claim(ctx, "earlier").gets(ctx)
@@ -50,8 +50,9 @@ var _ = Describe("A TenantClaim", func() {
 		claim := p.claim(ctx, "job", beating)
 		t := claim.gets(ctx)
 		w.advance(almost)
-		edit(ctx, claim.object.(tenantClaim), func(c tenantClaim) { c.Spec.Heartbeat++ })
-		claim.settles(ctx)
+		edit(ctx, claim.object.(tenantClaim), func(c tenantClaim) { c.Labels[v1alpha1.LabelHeartbeat] = "2" })
+		claim.pass(ctx)
+		Expect(w.operator.requests).To(BeEmpty())
 		w.advance(almost)
 		claim.settles(ctx)
 		w.advance(time.Hour)
@@ -100,6 +101,26 @@ var _ = Describe("A TenantClaim", func() {
 		copied := create(ctx, restored(t))
 		claim.goes(ctx)
 		Expect(exists(ctx, copied)).To(BeTrue())
+	})
+
+	It("deletes a tenant that has lost its pool's labels", func(ctx context.Context) {
+		claim := p.claim(ctx, "job")
+		t := claim.gets(ctx)
+		edit(ctx, t, func(t tenant) { t.Labels = nil })
+		claim.delete(ctx)
+		Expect(exists(ctx, t)).To(BeFalse())
+	})
+
+	It("gets no tenant that was restored with its pool, because a job may have used that since the backup", func(ctx context.Context) {
+		before := p.names(ctx)
+		backup := restored(read(ctx, p.object.(tenantPool)))
+		forceDelete(ctx, p.object)
+		p = poolFixture{w.add(ctx, backup)}
+		claim := p.claim(ctx, "job")
+		claim.reaches(ctx, "PoolEmpty")
+		p.fills(ctx)
+		Expect(claim.gets(ctx).Name).NotTo(BeElementOf(before))
+		Expect(p.names(ctx)).To(ContainElements(before))
 	})
 
 	It("stalls on a pool that doesn't exist", func(ctx context.Context) {

@@ -57,7 +57,7 @@ var _ = Describe("A job with only the role tenon-claimer", Ordered, func() {
 		Eventually(ctx, func() error { return job.Create(ctx, forged.DeepCopy(), client.DryRunAll) }).Should(belongsToAnother)
 	})
 
-	It("gets a kubeconfig", func(ctx context.Context) {
+	It("gets a kubeconfig, and keeps its tenant without heartbeats", func(ctx context.Context) {
 		reconcileClaims := func(time.Duration, string) {
 			stored = listAll(ctx, cluster, []client.ObjectList{&v1alpha1.TenantClaimList{}})[0].(tenantClaim)
 			(&owner{world: p.world, object: stored, atRest: reconciled}).settles(ctx)
@@ -66,7 +66,8 @@ var _ = Describe("A job with only the role tenon-claimer", Ordered, func() {
 		Expect(claimed.Detach(ctx)).To(Succeed())
 		Expect(claimed.Kubeconfig).To(ContainSubstring("https://" + claimed.Tenant + ".example.com"))
 		Expect(claimed.Kubeconfig).To(ContainSubstring("namespace: default"))
-		Expect(read(ctx, stored).Spec.Heartbeat).To(BeZero())
+		p.advance(time.Minute)
+		(&owner{world: p.world, object: stored, atRest: reconciled}).settles(ctx)
 	})
 
 	It("can't read the keys of another job's tenant", func(ctx context.Context) {
@@ -81,7 +82,7 @@ var _ = Describe("A job with only the role tenon-claimer", Ordered, func() {
 	It("can't release another job's tenant, even with the same ServiceAccount", func(ctx context.Context) {
 		for _, other := range []*operations.Cluster{sibling, stranger} {
 			Expect(claims.Release(ctx, other, claimed.Tenant)).To(belongsToAnother)
-			Expect(patch(ctx, other, `{"spec": {"heartbeat": 1}}`)).To(belongsToAnother)
+			Expect(patch(ctx, other, `{"metadata": {"labels": {"tenon.dev/heartbeat": "1"}}}`)).To(belongsToAnother)
 			Expect(other.DeleteAllOf(ctx, &v1alpha1.TenantClaim{}, client.InNamespace(p.namespace))).To(beForbidden)
 			Expect(other.Delete(ctx, &v1alpha1.TenantControlPlane{ObjectMeta: p.named(claimed.Tenant)})).To(beForbidden)
 		}
@@ -93,8 +94,10 @@ var _ = Describe("A job with only the role tenon-claimer", Ordered, func() {
 		Expect(patch(ctx, job, `{"metadata": {"annotations": {"tenon.dev/paused": "true"}}}`)).To(beForbidden)
 	})
 
-	It("releases its own tenant", func(ctx context.Context) {
+	It("releases its own tenant, even if another job's claim has that tenant's name", func(ctx context.Context) {
+		namesake := p.claim(ctx, claimed.Tenant)
 		Expect(claims.Release(ctx, job, claimed.Tenant)).To(Succeed())
+		remove(ctx, namesake.object)
 		(&owner{world: p.world, object: stored}).goes(ctx)
 		Expect(p.tenants(ctx)).To(BeEmpty())
 		Expect(claims.Release(ctx, job, claimed.Tenant)).To(MatchError(ContainSubstring("has already ended")))

@@ -78,7 +78,7 @@ var _ = Describe("A TenantPool", func() {
 	})
 
 	DescribeTable("keeps its tenants, and names the cause, if its template has", func(ctx context.Context, fields, cause string) {
-		p := w.pool(ctx, 1, 5).fills(ctx)
+		p := w.pool(ctx, 1, 1).fills(ctx)
 		before := p.names(ctx)
 		p.edit(ctx, withTemplate(fields))
 		p.pass(ctx)
@@ -94,6 +94,7 @@ var _ = Describe("A TenantPool", func() {
 		Entry("a value that the API server refuses", "controlPlane: {deployment: {replicas: 99}}", "spec.controlPlane.deployment.replicas"),
 		Entry("zero replicas", "controlPlane: {deployment: {replicas: 0}}", "set spec.size to 0"),
 		Entry("a shared CA", "certificates: {caSecretRef: {name: shared}}", "would then open all the others"),
+		Entry("retained data", "deletionPolicy: Retain", "would pile up"),
 		Entry("a schema", "dataStoreSchema: shared", "dataStoreSchema"),
 		Entry("a hostname", "controlPlane: {ingress: {hostname: a.example.com}}", "an address of its own"),
 		Entry("a node port", "controlPlane: {service: {serviceType: NodePort}}", "an address of its own"),

@@ -79,13 +79,7 @@ func (w watcher) tenants(ctx context.Context, engine *pipeline.Engine[tenant], r
 		WatchesRawSource(w.referencedBy(&corev1.Secret{}, &v1alpha1.TenantControlPlaneList{}, bySecret)).
 		WatchesRawSource(w.routes(routes)).
 		WatchesRawSource(inBackground(monitors)).
-		Complete(reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-			// A standby replica starts its watches long before its first pass, and the Gateway API may be installed in between.
-			if err := routes.WatchAtFirstUse(); err != nil {
-				return reconcile.Result{}, err
-			}
-			return engine.Reconcile(ctx, request)
-		}))
+		Complete(engine)
 }
 
 // A monitor runs until the context ends. It wakes tenants for what no watch of this cluster shows, such as a lost Lease or a new size.
@@ -100,7 +94,7 @@ func inBackground(monitors []monitor) source.Func {
 	}
 }
 
-// routes tells the optional kind TLSRoute how to start its watch.
+// routes looks for the kind TLSRoute only when the controller starts. In a standby replica, that is long after the first discovery.
 func (w watcher) routes(kind *OptionalKind) source.Func {
 	return func(ctx context.Context, queue requestQueue) error {
 		kind.Mapper = w.GetRESTMapper()
@@ -117,7 +111,8 @@ func (w watcher) routes(kind *OptionalKind) source.Func {
 			events := source.Informer{Informer: informer, Handler: enqueue(namespacedOwner(resources.KindTenant))}
 			return events.Start(ctx, queue)
 		}
-		return nil
+		_, err := kind.Watch()
+		return err
 	}
 }
 

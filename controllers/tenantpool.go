@@ -3,6 +3,7 @@ package controllers
 import (
 	"context"
 
+	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -10,6 +11,7 @@ import (
 	"tenon.dev/tenon/internal/pipeline"
 	"tenon.dev/tenon/internal/resources"
 	"tenon.dev/tenon/internal/resources/pools"
+	"tenon.dev/tenon/internal/utilities"
 )
 
 // +kubebuilder:rbac:groups=tenon.dev,resources=tenantpools,verbs=get;list;watch;patch
@@ -37,7 +39,7 @@ func (o *Operator) poolPipeline(p *pipeline.Pipeline[tenantPool]) pipeline.Summa
 
 	return func(_ context.Context, pass *pipeline.Pass[tenantPool]) error {
 		if counted, err := inventory.Get(); err == nil {
-			counted.Count(&pass.Owner.Status)
+			counted.Count(pass.Owner)
 		}
 		o.poolMetrics.Export(pass.Owner)
 		return nil
@@ -48,7 +50,11 @@ func (w watcher) pools(engine *pipeline.Engine[tenantPool]) error {
 	ofClaim := func(_ context.Context, claim tenantClaim) []reconcile.Request {
 		return []reconcile.Request{{NamespacedName: client.ObjectKey{Namespace: claim.Namespace, Name: claim.Spec.Pool}}}
 	}
+	notOnlyHeartbeat := updated(func(before, after tenantClaim) bool {
+		return before.Labels[v1alpha1.LabelHeartbeat] == after.Labels[v1alpha1.LabelHeartbeat] ||
+			!utilities.SemanticallyEqual(before.Status, after.Status)
+	})
 	return w.controller(&v1alpha1.TenantPool{}, poolWorkers, namespacedOwner(resources.KindPool), &v1alpha1.TenantControlPlane{}).
-		Watches(&v1alpha1.TenantClaim{}, enqueue(ofClaim)).
+		Watches(&v1alpha1.TenantClaim{}, enqueue(ofClaim), builder.WithPredicates(notOnlyHeartbeat)).
 		Complete(engine)
 }

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -44,11 +45,31 @@ func (w watcher) controller(owner pipeline.Owner, workers int, ownerOf handler.M
 	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, time.Minute)
 	b := builder.ControllerManagedBy(w).
 		For(owner, builder.WithPredicates(updated(ownerChanged))).
+		Watches(owner, handler.Funcs{CreateFunc: hurryIfEdited}).
 		WithOptions(controller.Options{MaxConcurrentReconciles: workers, RateLimiter: backoff})
+	warmUp(w.GetCache(), owner)
 	for _, child := range children {
+		warmUp(w.GetCache(), child)
 		b = b.Watches(child, handler.EnqueueRequestsFromMapFunc(ownerOf), builder.WithPredicates(afterInitialList))
 	}
 	return b
+}
+
+// warmUp makes a standby replica cache a kind too, so that it can start work as soon as it leads.
+// controller-runtime's EnableWarmup would also fill the queues, which would then keep a key for every object that has ever existed.
+func warmUp(kinds cache.Cache, kind client.Object) {
+	// The cache hasn't started, so this doesn't wait. The controller's own watch reports any error.
+	_, _ = kinds.GetInformer(context.Background(), kind)
+}
+
+// hurryIfEdited lets an owner that was created, edited or deleted while no operator ran go first. The other owners
+// that a new leader finds are queued with a low priority, and checking a thousand of them takes over ten seconds.
+func hurryIfEdited(_ context.Context, e event.CreateEvent, queue requestQueue) {
+	owner := e.Object.(pipeline.Owner)
+	prioritized, ok := queue.(priorityqueue.PriorityQueue[reconcile.Request])
+	if ok && owner.Report().ObservedGeneration != owner.GetGeneration() {
+		prioritized.AddWithOpts(priorityqueue.AddOpts{Priority: new(0)}, reconcile.Request{NamespacedName: ownKey(owner)})
+	}
 }
 
 // afterInitialList ignores the objects that were there when a controller started. Each owner gets its first pass after that anyway.
@@ -121,6 +142,7 @@ func (w watcher) referencedBy(kind client.Object, owners client.ObjectList, inde
 // inBothCaches watches both Tenon's own objects of a kind and those of users.
 func (w watcher) inBothCaches(kind client.Object, toOwners handler.MapFunc) source.Source {
 	changed := handler.EnqueueRequestsFromMapFunc(toOwners)
+	warmUp(w.metadata, metadataOf(kind))
 	return sourcePair{
 		source.Kind[client.Object](w.GetCache(), kind, changed, afterInitialList),
 		source.Kind[client.Object](w.metadata, metadataOf(kind), changed, afterInitialList),

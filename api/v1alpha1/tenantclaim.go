@@ -4,6 +4,10 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // The longer validation rules of these types are in rules/tenantclaim.yaml.
 
+// LabelHeartbeat makes a TenantClaim end early, unless the label's value changes at least every 30 seconds.
+// It isn't a field, because each change of the spec would cause a write of status.
+const LabelHeartbeat = "tenon.dev/heartbeat"
+
 // TenantClaim is one job's exclusive use of a tenant from a TenantPool. `tenon claim` creates these objects, and users
 // don't need to. Deleting the claim deletes its tenant, with all of the tenant's data.
 //
@@ -21,7 +25,8 @@ type TenantClaim struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// Spec says who wants a tenant, from which pool and for how long. Only `heartbeat` can be changed.
+	// Spec says who wants a tenant, from which pool and for how long. It can't be changed.
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="can't change"
 	Spec TenantClaimSpec `json:"spec"`
 
 	// Status names the tenant, and holds its kubeconfig.
@@ -46,7 +51,6 @@ type TenantClaimSpec struct {
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=54
 	// +kubebuilder:validation:Pattern=`^[a-z]([-a-z0-9]*[a-z0-9])?$`
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="can't change"
 	Pool string `json:"pool"`
 
 	// TTL is how long the claim lasts once it has its tenant, up to 168h.
@@ -56,17 +60,11 @@ type TenantClaimSpec struct {
 	// +optional
 	TTL *metav1.Duration `json:"ttl,omitempty"`
 
-	// Heartbeat, if it is not 0, makes the claim end early unless the number changes at least every 30 seconds.
-	// +optional
-	Heartbeat int64 `json:"heartbeat,omitempty"`
-
 	// PublicKey is an X25519 public key, in base64. The tenant's kubeconfig is encrypted for it.
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="can't change"
 	PublicKey PublicKey `json:"publicKey"`
 
 	// ClaimedBy is whoever has created the claim, as the API server knows them. Nobody else can change or delete the
 	// claim, except for those who may delete the namespace's tenants.
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="can't change"
 	ClaimedBy Claimer `json:"claimedBy"`
 }
 

@@ -7,7 +7,8 @@ import (
 
 // The longer validation rules of these types are in rules/tenantpool.yaml.
 
-// AnnotationPoolEntry is on each tenant that a TenantPool has created. It holds <the tenant's name>/<the template's SHA-256>.
+// AnnotationPoolEntry is on each tenant that a TenantPool has created.
+// It holds <the tenant's name>/<the pool's UID>/<the template's SHA-256>.
 const AnnotationPoolEntry = "tenon.dev/pool-entry"
 
 // TenantPool keeps tenants ready for CI jobs and member clusters to claim. Each tenant is handed out once, and is never
@@ -85,7 +86,7 @@ type TenantPoolStatus struct {
 	// +optional
 	Starting int32 `json:"starting"`
 
-	// Claimed is the number of tenants that have been handed out, and still exist.
+	// Claimed is the number of tenants that have been handed out, and are not being deleted yet.
 	// +optional
 	Claimed int32 `json:"claimed"`
 

@@ -57,7 +57,7 @@ spec:
             type: object
           spec:
             description: Spec says who wants a tenant, from which pool and for how
-              long. Only `heartbeat` can be changed.
+              long. It can't be changed.
             properties:
               claimedBy:
                 description: ClaimedBy is whoever has created the claim, as the API
@@ -77,32 +77,18 @@ spec:
                 required:
                 - username
                 type: object
-                x-kubernetes-validations:
-                - message: can't change
-                  rule: self == oldSelf
-              heartbeat:
-                description: Heartbeat, if it is not 0, makes the claim end early
-                  unless the number changes at least every 30 seconds.
-                format: int64
-                type: integer
               pool:
                 description: Pool is the name of a TenantPool in the claim's namespace.
                 maxLength: 54
                 minLength: 1
                 pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
                 type: string
-                x-kubernetes-validations:
-                - message: can't change
-                  rule: self == oldSelf
               publicKey:
                 description: PublicKey is an X25519 public key, in base64. The tenant's
                   kubeconfig is encrypted for it.
                 maxLength: 44
                 pattern: ^[A-Za-z0-9+/]{42}[AEIMQUYcgkosw048]=$
                 type: string
-                x-kubernetes-validations:
-                - message: can't change
-                  rule: self == oldSelf
               ttl:
                 default: 1h
                 description: TTL is how long the claim lasts once it has its tenant,
@@ -113,13 +99,14 @@ spec:
                 - message: must be from 1s to 168h, in hours, minutes and seconds
                   rule: self.matches('^([0-9]{1,6}[hms]){1,3}$') && duration(self)
                     >= duration('1s') && duration(self) <= duration('168h')
-                - message: can't change
-                  rule: duration(self) == duration(oldSelf)
             required:
             - claimedBy
             - pool
             - publicKey
             type: object
+            x-kubernetes-validations:
+            - message: can't change
+              rule: self == oldSelf
           status:
             default:
               observedGeneration: 0

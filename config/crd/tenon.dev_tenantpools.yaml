@@ -108,7 +108,7 @@ spec:
                 type: integer
               claimed:
                 description: Claimed is the number of tenants that have been handed
-                  out, and still exist.
+                  out, and are not being deleted yet.
                 format: int32
                 type: integer
               conditions:

@@ -66,6 +66,10 @@ func poolSpecs() {
 		first, second := newJob(ctx, pool.Namespace, "first"), newJob(ctx, pool.Namespace, "second")
 		cluster.WaitForReady(ctx, pool)
 
+		By("starting a job that outlasts several heartbeats")
+		long := second.start("claim", "ci", "--", "sh", "-c", "echo running; exec sleep 600")
+		Eventually(long.Out).Should(gbytes.Say("running"))
+
 		By("killing a job")
 		killed := first.start("claim", "ci", "--", "sh", "-c", `echo running; while kill -0 $PPID; do sleep 0.2; done`)
 		Eventually(killed.Out).Should(gbytes.Say("running"))
@@ -86,15 +90,18 @@ func poolSpecs() {
 		Eventually(first.start("release", first.tenantOf(kept).Name)).Should(gexec.Exit(0))
 		cluster.WaitForGone(ctx, first.tenantOf(kept))
 
-		By("interrupting a job, and letting a claim expire")
-		interrupted := second.start("claim", "ci", "--", "sh", "-c", "echo running; exec sleep 600")
-		Eventually(interrupted.Out).Should(gbytes.Say("running"))
-		Eventually(interrupted.Terminate()).Should(gexec.Exit(128 + 15))
+		By("letting a claim expire")
 		brief := second.start("claim", "ci", "--ttl=3s")
 		Eventually(brief).Should(gexec.Exit(0))
-		for _, session := range []*gexec.Session{interrupted, brief, killed} {
-			cluster.WaitForGone(ctx, first.tenantOf(session))
-		}
+		cluster.WaitForGone(ctx, second.tenantOf(brief))
+		cluster.WaitForGone(ctx, first.tenantOf(killed))
+
+		By("interrupting the first job, whose heartbeats have kept its tenant for longer than the killed job kept its own")
+		alive := second.tenantOf(long)
+		Expect(cluster.Read(ctx, alive)).To(Succeed())
+		Expect(alive.DeletionTimestamp).To(BeNil())
+		Eventually(long.Terminate()).Should(gexec.Exit(128 + 15))
+		cluster.WaitForGone(ctx, alive)
 		Eventually(ctx, rig.Kubectl).WithArguments("-n", pool.Namespace, "get", "tenantclaims", "--output=name").Should(BeEmpty())
 		rig.Kubectl(ctx, "-n", pool.Namespace, "scale", "tenantpool", pool.Name, "--replicas=0")
 		Eventually(ctx, rig.Kubectl).WithArguments("-n", pool.Namespace, "get", "tcp", "--output=name").Should(BeEmpty())

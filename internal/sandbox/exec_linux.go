@@ -6,13 +6,11 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
-	"os/signal"
 	"slices"
 	"syscall"
 
-	"golang.org/x/term"
-
 	"tenon.dev/tenon/internal/sandbox/node"
+	"tenon.dev/tenon/internal/utilities/foreground"
 )
 
 // The sandbox starts its helper processes by running this program again, with these hidden subcommands of `tenon sandbox`.
@@ -28,18 +26,8 @@ func Init(dir string) error {
 	return node.Node{Dir: dir}.Init()
 }
 
-// An ExitError means that the user's command failed. The command has printed its own error, so the caller needn't print one.
-type ExitError struct {
-	status int
-}
-
-func (e ExitError) Error() string { return fmt.Sprintf("exit status %d", e.status) }
-
-// ExitCode returns the status that this process should exit with.
-func (e ExitError) ExitCode() int { return e.status }
-
 // Exec runs a command on the sandbox's network. The command keeps this process's filesystem, working directory,
-// environment and standard streams. Exec returns an ExitError if the command fails.
+// environment and standard streams. Exec returns a foreground.ExitError if the command fails.
 func (s *Sandbox) Exec(command []string) error {
 	self, err := os.Executable()
 	if err != nil {
@@ -57,34 +45,12 @@ func (s *Sandbox) Exec(command []string) error {
 // runInForeground runs a command with this process's standard streams, forwards signals to it, and waits for it to exit.
 func runInForeground(cmd *exec.Cmd, start func(*exec.Cmd) error) error {
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
-
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGHUP)
-	defer close(signals)
-	defer signal.Stop(signals)
-
-	if err := start(cmd); err != nil {
-		return fmt.Errorf("entering the sandbox: %w", err)
-	}
-	go forwardSignals(signals, cmd.Process)
-
-	err := cmd.Wait()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return ExitError{node.ExitCode(exit.Sys().(syscall.WaitStatus))}
-	}
-	return err
-}
-
-// forwardSignals sends signals on to a process. It skips those that a terminal has already sent to that process,
-// because many programs abandon their clean-up on a second interrupt.
-func forwardSignals(signals <-chan os.Signal, process *os.Process) {
-	interactive := term.IsTerminal(syscall.Stdin) || term.IsTerminal(syscall.Stderr)
-	for sig := range signals {
-		sentByTerminal := interactive && (sig == syscall.SIGINT || sig == syscall.SIGQUIT)
-		if !sentByTerminal {
-			_ = process.Signal(sig)
+	return foreground.Run(cmd, func(cmd *exec.Cmd) error {
+		if err := start(cmd); err != nil {
+			return fmt.Errorf("entering the sandbox: %w", err)
 		}
-	}
+		return nil
+	})
 }
 
 // environment adds the sandbox's variables to the caller's. They come last, because os/exec uses a variable's last value.
@@ -129,7 +95,7 @@ func Enter(command []string) error {
 	_, _ = fmt.Fprintf(os.Stderr, "error: running %s in the sandbox: %v\n", command[0], err)
 	// A shell exits with 127 if it can't find a command, and with 126 if it can't run it.
 	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
-		return ExitError{127}
+		return foreground.ExitError(127)
 	}
-	return ExitError{126}
+	return foreground.ExitError(126)
 }

@@ -108,7 +108,7 @@ func (s *Sandbox) startWorker(h host, w Worker, version string) error {
 	return w.node.ConnectToBridge(h.program("ip"), w.Name)
 }
 
-// Exec runs a command on the worker as root, with this process's standard streams. It returns an ExitError if the command fails.
+// Exec runs a command on the worker as root, with this process's standard streams. It returns a foreground.ExitError if the command fails.
 func (w Worker) Exec(command []string) error {
 	return runInForeground(onNode(context.Background(), command), w.node.SpawnOnNode)
 }

@@ -25,8 +25,7 @@ const (
 
 // probeRelay answers the kubelet's probes over plain HTTP, with the result of the API server's own health check.
 //
-// It keeps one connection to the API server, where the kubelet would make a TLS handshake for each probe. It also repeats
-// a failed check by itself. So the kubelet can probe less often, and it learns at once when a starting API server is ready.
+// It repeats a failed check by itself. So the kubelet can probe less often, and it learns at once when a starting API server is ready.
 type probeRelay struct {
 	apiServer string
 	client    *http.Client
@@ -35,7 +34,12 @@ type probeRelay struct {
 
 func newProbeRelay(apiServerAddress string) http.Handler {
 	// The kubelet doesn't verify the certificate either. The request stays inside the pod, and carries no credential.
-	transport := &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
+	// Each check has a new connection, to show that the API server still accepts those. A resumed session makes that cheap.
+	transport := &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{
+		InsecureSkipVerify: true,
+		ClientSessionCache: tls.NewLRUClientSessionCache(1),
+		CurvePreferences:   []tls.CurveID{tls.CurveP256},
+	}}
 	relay := probeRelay{
 		apiServer: "https://" + apiServerAddress,
 		client:    &http.Client{Transport: transport},

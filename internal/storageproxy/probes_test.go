@@ -35,12 +35,12 @@ var _ = Describe("The relay of probes", func() {
 		return answer
 	}
 
-	It("asks the API server each time, over one connection", func() {
+	It("asks the API server each time, over a new connection", func() {
 		Expect(probe(StartupPath)).To(HaveHTTPStatus(http.StatusOK))
 		Expect(probe(ReadinessPath + "?exclude=shutdown")).To(HaveHTTPStatus(http.StatusOK))
 		first, second := <-checks, <-checks
 		Expect([]string{first.RequestURI, second.RequestURI}).To(HaveExactElements("/livez?exclude=etcd", "/readyz?exclude=etcd"))
-		Expect(second.RemoteAddr).To(Equal(first.RemoteAddr))
+		Expect(second.RemoteAddr).NotTo(Equal(first.RemoteAddr))
 	})
 
 	It("passes over a single failed check, and reports one that lasts", func() {

@@ -6,7 +6,3 @@ TenantClaimSpec.TTL:
       self.matches('^([0-9]{1,6}[hms]){1,3}$')
       && duration(self) >= duration('1s') && duration(self) <= duration('168h')
     message: must be from 1s to 168h, in hours, minutes and seconds
-
-  - rule: |
-      duration(self) == duration(oldSelf)
-    message: can't change

@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -61,9 +62,11 @@ func Take(ctx context.Context, c *operations.Cluster, pool string, ttl time.Dura
 		return nil, err
 	}
 	request := &v1alpha1.TenantClaim{
-		ObjectMeta: metav1.ObjectMeta{Namespace: c.Namespace, Name: "claim-" + utilities.RandomHex(6)},
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: c.Namespace, Name: "claim-" + utilities.RandomHex(6), Labels: map[string]string{v1alpha1.LabelHeartbeat: "0"},
+		},
 		Spec: v1alpha1.TenantClaimSpec{
-			Pool: pool, TTL: &metav1.Duration{Duration: ttl}, Heartbeat: 1, PublicKey: sealing.PublicKeyOf(privateKey), ClaimedBy: claimer,
+			Pool: pool, TTL: &metav1.Duration{Duration: ttl}, PublicKey: sealing.PublicKeyOf(privateKey), ClaimedBy: claimer,
 		},
 	}
 	if err := c.Create(ctx, request); err != nil {
@@ -127,14 +130,14 @@ func (c *Claim) startHeartbeat(ctx context.Context) {
 		beating.Wait()
 	}
 	beating.Go(func() {
-		for count, ticks := int64(2), time.Tick(heartbeatPeriod); ; count++ {
+		for count, ticks := 1, time.Tick(heartbeatPeriod); ; count++ {
 			select {
 			case <-ctx.Done():
 				return
 			case <-ticks:
 			}
 			// After any other error, the next heartbeat tries again.
-			if apierrors.IsNotFound(c.setHeartbeat(ctx, count)) {
+			if apierrors.IsNotFound(c.sendHeartbeat(ctx, count)) {
 				c.ended.Store(true)
 				return
 			}
@@ -142,10 +145,17 @@ func (c *Claim) startHeartbeat(ctx context.Context) {
 	})
 }
 
-func (c *Claim) setHeartbeat(ctx context.Context, count int64) error {
+// sendHeartbeat removes the label before it sets it, which fails if the label is gone. So a late heartbeat can't undo Detach.
+func (c *Claim) sendHeartbeat(ctx context.Context, count int) error {
+	label := "/metadata/labels/" + strings.ReplaceAll(v1alpha1.LabelHeartbeat, "/", "~1")
+	return c.patch(ctx, types.JSONPatchType,
+		fmt.Sprintf(`[{"op": "remove", "path": %[1]q}, {"op": "add", "path": %[1]q, "value": "%[2]d"}]`, label, count))
+}
+
+func (c *Claim) patch(ctx context.Context, patchType types.PatchType, patch string) error {
 	ctx, cancel := context.WithTimeout(ctx, heartbeatPeriod)
 	defer cancel()
-	return c.cluster.Patch(ctx, c.object(), client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec": {"heartbeat": %d}}`, count)))
+	return c.cluster.Patch(ctx, c.object(), client.RawPatch(patchType, []byte(patch)))
 }
 
 func (c *Claim) object() *v1alpha1.TenantClaim {
@@ -158,7 +168,8 @@ func (c *Claim) EndedEarly() bool { return c.ended.Load() }
 // Detach lets the claim outlive this process, until it expires or is released.
 func (c *Claim) Detach(ctx context.Context) error {
 	c.stopHeartbeat()
-	if err := c.setHeartbeat(ctx, 0); err != nil {
+	removal := fmt.Sprintf(`{"metadata": {"labels": {%q: null}}}`, v1alpha1.LabelHeartbeat)
+	if err := c.patch(ctx, types.MergePatchType, removal); err != nil {
 		return fmt.Errorf("keeping tenant %s for its whole --ttl: %w", c.Tenant, err)
 	}
 	return nil

@@ -25,7 +25,10 @@ func Release(ctx context.Context, c *operations.Cluster, name string) error {
 	} else if err != nil {
 		return fmt.Errorf("listing the claims in namespace %s: %w", c.Namespace, err)
 	}
-	i := slices.IndexFunc(claims.Items, func(claim v1alpha1.TenantClaim) bool { return claim.Status.Tenant == name || claim.Name == name })
+	i := slices.IndexFunc(claims.Items, func(claim v1alpha1.TenantClaim) bool { return claim.Status.Tenant == name })
+	if i < 0 {
+		i = slices.IndexFunc(claims.Items, func(claim v1alpha1.TenantClaim) bool { return claim.Name == name })
+	}
 	if i < 0 {
 		return fmt.Errorf("no job has claimed a tenant %s, or its claim has already ended: `kubectl get tenantclaims%s` lists the claims",
 			c.Key(name), c.Flags)

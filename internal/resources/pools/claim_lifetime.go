@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/kube"
@@ -20,8 +21,8 @@ import (
 func LastHeartbeat() pipeline.Resource[tenantClaim, time.Time] {
 	return &pipeline.Action[tenantClaim, time.Time]{
 		Base:   pipeline.Named("heartbeat"),
-		Wanted: func(pass *claimPass) bool { return pass.Owner.Spec.Heartbeat != 0 },
-		Inputs: func(pass *claimPass) (string, error) { return fmt.Sprint(pass.Owner.Spec.Heartbeat), nil },
+		Wanted: func(pass *claimPass) bool { return metav1.HasLabel(pass.Owner.ObjectMeta, v1alpha1.LabelHeartbeat) },
+		Inputs: func(pass *claimPass) (string, error) { return pass.Owner.Labels[v1alpha1.LabelHeartbeat], nil },
 		Every:  tenantclaim.MaxTTL,
 		Run:    func(_ context.Context, pass *claimPass) (time.Time, error) { return pass.Now, nil },
 		// Without a fixed checksum, each heartbeat would cause a write of status.

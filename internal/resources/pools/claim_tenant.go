@@ -44,13 +44,18 @@ func poolOf(claim tenantClaim) client.ObjectKey {
 	return client.ObjectKey{Namespace: claim.Namespace, Name: claim.Spec.Pool}
 }
 
+// recordedKey returns the key of the tenant that a claim has recorded. Its name is empty if there is none.
+func recordedKey(claim tenantClaim) client.ObjectKey {
+	name, _, _ := strings.Cut(claim.Annotations[v1alpha1.AnnotationTenant], "/")
+	return client.ObjectKey{Namespace: claim.Namespace, Name: name}
+}
+
 // recordedTenant ends a claim whose tenant is gone.
 func recordedTenant(ctx context.Context, pass *claimPass) (tenant, error) {
-	name, _, _ := strings.Cut(pass.Owner.Annotations[v1alpha1.AnnotationTenant], "/")
-	tenant := &v1alpha1.TenantControlPlane{}
-	found, err := pass.Find(ctx, client.ObjectKey{Namespace: pass.Owner.Namespace, Name: name}, tenant)
+	key, tenant := recordedKey(pass.Owner), &v1alpha1.TenantControlPlane{}
+	found, err := pass.Find(ctx, key, tenant)
 	if err == nil && (!found || !tenantclaim.IsHeldBy(tenant, pass.Owner) || tenant.DeletionTimestamp != nil) {
-		err = endClaim(ctx, pass, "TenantDeleted", "tenant "+name+" was deleted")
+		err = endClaim(ctx, pass, "TenantDeleted", "tenant "+key.Name+" was deleted")
 	}
 	return tenant, err
 }
@@ -103,6 +108,14 @@ func deleteClaimedTenant(ctx context.Context, pass *claimPass) error {
 	tenants, err := listTenants(ctx, pass, poolOf(pass.Owner))
 	if err != nil {
 		return err
+	}
+	// A user may have removed the pool's labels from the tenant that it has recorded.
+	if key := recordedKey(pass.Owner); key.Name != "" && !slices.ContainsFunc(tenants, func(t tenant) bool { return t.Name == key.Name }) {
+		recorded := &v1alpha1.TenantControlPlane{}
+		if _, err := pass.Find(ctx, key, recorded); err != nil {
+			return err
+		}
+		tenants = append(tenants, recorded)
 	}
 	for _, tenant := range heldBy(pass.Owner, tenants) {
 		if err := kube.Delete(ctx, pass, tenant); err != nil {

@@ -105,13 +105,16 @@ func isUnclaimed(tenant tenant) bool {
 
 func isStarting(tenant tenant) bool { return isUnclaimed(tenant) && !tenantclaim.IsAvailable(tenant) }
 
-// unclaimed separates the unclaimed tenants that were made from the pool's current template from the others.
+// unclaimed separates the pool's unclaimed tenants that were made from its current template from those of earlier templates.
+//
+// It leaves out the tenants of a pool with another UID. Those were restored from a backup, and a job may have used them since that.
 func (i Inventory) unclaimed(pool tenantPool) (current, outdated []tenant) {
-	suffix := "/" + templateChecksum(pool)
+	template := templateChecksum(pool)
 	for _, tenant := range where(i.tenants, isUnclaimed) {
-		if strings.HasSuffix(tenant.Annotations[v1alpha1.AnnotationPoolEntry], suffix) {
+		switch madeFrom, isOwn := strings.CutPrefix(tenant.Annotations[v1alpha1.AnnotationPoolEntry], entryPrefix(pool, tenant.Name)); {
+		case isOwn && madeFrom == template:
 			current = append(current, tenant)
-		} else {
+		case isOwn:
 			outdated = append(outdated, tenant)
 		}
 	}
@@ -119,9 +122,20 @@ func (i Inventory) unclaimed(pool tenantPool) (current, outdated []tenant) {
 }
 
 // Count fills in the numbers in a pool's status.
-func (i Inventory) Count(status *v1alpha1.TenantPoolStatus) {
-	status.Available = int32(len(where(i.tenants, tenantclaim.IsAvailable)))
-	status.Starting = int32(len(where(i.tenants, isStarting)))
-	status.Claimed = int32(len(where(i.tenants, tenantclaim.IsClaimed)))
+func (i Inventory) Count(pool tenantPool) {
+	unclaimed, status := slices.Concat(i.unclaimed(pool)), &pool.Status
+	status.Available = int32(len(where(unclaimed, tenantclaim.IsAvailable)))
+	status.Starting = int32(len(where(unclaimed, isStarting)))
+	status.Claimed = int32(i.claimed(pool))
 	status.Waiting = int32(len(i.waiting))
+}
+
+// claimed counts the tenants that have been handed out, or may have been, and aren't being deleted.
+func (i Inventory) claimed(pool tenantPool) int {
+	return len(i.tenants) - len(slices.Concat(i.unclaimed(pool))) - i.leaving()
+}
+
+// leaving counts the tenants that are being deleted.
+func (i Inventory) leaving() int {
+	return len(where(i.tenants, func(tenant tenant) bool { return tenant.DeletionTimestamp != nil }))
 }

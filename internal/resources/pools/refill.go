@@ -41,11 +41,14 @@ func Refill(
 		Run: func(ctx context.Context, pass *poolPass) (none pipeline.None, _ error) {
 			create, surplus := inventory.Value().changes(pass.Owner)
 			// Creating comes first, so that a template which the API server refuses costs the pool no tenant.
+			// For the same reason, a pool that must make room first tries its template.
+			if _, outdated := inventory.Value().unclaimed(pass.Owner); create == 0 && len(outdated) > 0 && len(surplus) > 0 {
+				if err := createTenant(ctx, pass, template.Value(), client.DryRunAll); err != nil {
+					return none, err
+				}
+			}
 			for range create {
-				err := kube.Save(ctx, pass, newTenant(pass.Owner, template.Value()))
-				if refusal, refused := errors.AsType[*apierrors.StatusError](err); refused && kube.IsRefusal(err) {
-					return none, pipeline.Stall(reasonTemplateInvalid, "the API server refuses a tenant from spec.template: %s", causeOf(refusal))
-				} else if err != nil {
+				if err := createTenant(ctx, pass, template.Value()); err != nil {
 					return none, err
 				}
 			}
@@ -62,9 +65,19 @@ func Refill(
 			if err != nil {
 				return err
 			}
-			return deleteUnclaimed(ctx, pass, where(tenants, isUnclaimed))
+			return deleteUnclaimed(ctx, pass, slices.Concat(Inventory{tenants: tenants}.unclaimed(pass.Owner)))
 		},
 	}
+}
+
+func createTenant(ctx context.Context, pass *poolPass, template v1alpha1.TenantControlPlaneSpec, options ...client.CreateOption) error {
+	err := pass.Create(ctx, newTenant(pass.Owner, template), options...)
+	if refusal, refused := errors.AsType[*apierrors.StatusError](err); refused && kube.IsRefusal(err) {
+		return pipeline.Stall(reasonTemplateInvalid, "the API server refuses a tenant from spec.template: %s", causeOf(refusal))
+	} else if err != nil {
+		return fmt.Errorf("creating a tenant: %w", err)
+	}
+	return nil
 }
 
 // causeOf leaves the tenant's name out of a refusal. Each try has another name, and would otherwise look like a new problem.
@@ -81,9 +94,7 @@ func causeOf(refusal *apierrors.StatusError) string {
 func (i Inventory) changes(pool tenantPool) (create int, surplus []tenant) {
 	current, outdated := i.unclaimed(pool)
 	ready, starting := where(current, tenantclaim.IsAvailable), where(current, isStarting)
-	leaving := len(where(i.tenants, func(tenant tenant) bool { return tenant.DeletionTimestamp != nil }))
-	claimed := len(i.tenants) - len(current) - len(outdated) - leaving
-	wanted := max(0, min(int(pool.Spec.Size)+len(i.waiting), int(pool.Spec.Max)-claimed))
+	wanted := max(0, min(int(pool.Spec.Size)+len(i.waiting), int(pool.Spec.Max)-i.claimed(pool)))
 
 	room := int(pool.Spec.Max) - len(i.tenants)
 	create = max(0, min(wanted-len(current), maxStarting-len(starting), room))
@@ -91,7 +102,7 @@ func (i Inventory) changes(pool tenantPool) (create int, surplus []tenant) {
 	standIns := where(outdated, tenantclaim.IsAvailable)
 	needed := min(len(standIns), max(0, wanted-len(ready)))
 	// A pool that is at spec.max makes room for one new tenant at a time.
-	if needed > 0 && needed == len(standIns) && room <= 0 && leaving == 0 && len(starting) == 0 {
+	if needed > 0 && needed == len(standIns) && room <= 0 && i.leaving() == 0 && len(starting) == 0 {
 		needed--
 	}
 	return create, slices.Concat(slices.Concat(ready, starting)[min(wanted, len(current)):], standIns[needed:], where(outdated, isStarting))
@@ -120,7 +131,7 @@ func (i Inventory) checkFull(pool tenantPool) error {
 			return pipeline.Stall("TenantStalled", "tenant %s is stalled (%s): %s", tenant.Name, stalled.Reason, stalled.Message)
 		}
 	}
-	ready, claimed := len(where(current, tenantclaim.IsAvailable)), len(where(i.tenants, tenantclaim.IsClaimed))
+	ready, claimed := len(where(current, tenantclaim.IsAvailable)), i.claimed(pool)
 	switch size := int(pool.Spec.Size); {
 	case len(outdated) > 0:
 		return pipeline.WaitForWatch("Replacing", "replacing the unclaimed tenants of an earlier template%s", slowest)
@@ -128,7 +139,7 @@ func (i Inventory) checkFull(pool tenantPool) error {
 		return nil
 	case claimed+ready >= int(pool.Spec.Max):
 		return pipeline.WaitForWatch("AtMax",
-			"%d tenants are claimed, and spec.max is %d: release some, or raise spec.max", claimed, pool.Spec.Max)
+			"%d tenants are claimed, and spec.max is %d: release or delete some, or raise spec.max", claimed, pool.Spec.Max)
 	default:
 		return pipeline.WaitForWatch("Filling", "%d of %d unclaimed tenants are Ready%s", ready, size, slowest)
 	}

@@ -43,6 +43,7 @@ func checkShareable(spec v1alpha1.TenantControlPlaneSpec) error {
 		why   string
 	}{
 		{"certificates.caSecretRef", spec.Certificates.CASecretRef != nil, "one tenant's kubeconfig would then open all the others"},
+		{"the deletionPolicy Retain", spec.DeletionPolicy == v1alpha1.DeletionPolicyRetain, "the data of every job would pile up"},
 		{"dataStoreSchema", spec.DataStoreSchema != "", "each tenant needs a schema of its own"},
 		{"dataStoreUsername", spec.DataStoreUsername != "", "each tenant needs a login of its own"},
 		{"controlPlane.ingress", controlPlane.Ingress != nil, ownAddress},
@@ -63,6 +64,9 @@ func checkShareable(spec v1alpha1.TenantControlPlaneSpec) error {
 // The API server gives the keys of a JSON object a fixed order.
 func templateChecksum(pool tenantPool) string { return utilities.Checksum(pool.Spec.Template.Raw) }
 
+// entryPrefix starts the annotation of a tenant that this very pool has created under this name.
+func entryPrefix(pool tenantPool, tenant string) string { return tenant + "/" + string(pool.UID) + "/" }
+
 // newTenant returns a tenant for the pool. Its name is random, so that no later tenant is mistaken for it.
 // It has no owner reference, because a claimed tenant outlives its pool.
 func newTenant(pool tenantPool, template v1alpha1.TenantControlPlaneSpec) tenant {
@@ -72,7 +76,7 @@ func newTenant(pool tenantPool, template v1alpha1.TenantControlPlaneSpec) tenant
 			Namespace:   pool.Namespace,
 			Name:        name,
 			Labels:      tenantLabels(pool.Name),
-			Annotations: map[string]string{v1alpha1.AnnotationPoolEntry: name + "/" + templateChecksum(pool)},
+			Annotations: map[string]string{v1alpha1.AnnotationPoolEntry: entryPrefix(pool, name) + templateChecksum(pool)},
 		},
 		Spec: *template.DeepCopy(),
 	}

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"syscall"
 	"time"
+
+	"tenon.dev/tenon/internal/utilities/foreground"
 )
 
 const (
@@ -93,17 +95,9 @@ func reap(daemons []*supervised) {
 		}
 		for _, d := range daemons {
 			if d.pid == pid {
-				log.Printf("%s ended with status %d", d.name(), ExitCode(status))
+				log.Printf("%s ended with status %d", d.name(), foreground.ExitCode(status))
 				d.pid = 0
 			}
 		}
 	}
-}
-
-// ExitCode returns the status that a shell would report. For a process killed by a signal, that is 128 plus the signal's number.
-func ExitCode(status syscall.WaitStatus) int {
-	if status.Signaled() {
-		return 128 + int(status.Signal())
-	}
-	return status.ExitStatus()
 }

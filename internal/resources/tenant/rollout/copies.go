@@ -79,17 +79,39 @@ func readCopies(ctx context.Context, pass *pass, copies config.Copies) (userFile
 	return files, nil
 }
 
+// deleteUnused is deleteStored for an ordinary pass, which seldom has anything to delete. It looks in the cache first,
+// because a live list would make the API server go through all of the namespace's Secrets.
+func deleteUnused(ctx context.Context, pass *pass, keep []string) error {
+	if unused, err := listStored(ctx, pass, pass.Cache(), keep); len(unused) == 0 {
+		return err
+	}
+	return deleteStored(ctx, pass, keep)
+}
+
 // deleteStored deletes the tenant's copies and its record, except for those with the given names.
 func deleteStored(ctx context.Context, pass *pass, keep []string) error {
+	stored, err := listStored(ctx, pass, pass, keep)
+	if err != nil {
+		return err
+	}
+	for _, object := range stored {
+		if err := kube.Delete(ctx, pass, object); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// listStored lists the tenant's copies and its record, except for those with the given names.
+func listStored(ctx context.Context, pass *pass, reader client.Reader, except []string) (stored []client.Object, _ error) {
 	var (
 		configMaps corev1.ConfigMapList
 		secretList corev1.SecretList
-		stored     []client.Object
 	)
 	for _, list := range []client.ObjectList{&configMaps, &secretList} {
-		err := pass.List(ctx, list, client.InNamespace(pass.Owner.Namespace), client.MatchingLabels(pass.LabelsOf(resourceConfiguration)))
+		err := reader.List(ctx, list, client.InNamespace(pass.Owner.Namespace), client.MatchingLabels(pass.LabelsOf(resourceConfiguration)))
 		if err != nil {
-			return fmt.Errorf("listing the copies of the tenant's files: %w", err)
+			return nil, fmt.Errorf("listing the copies of the tenant's files: %w", err)
 		}
 	}
 	for i := range configMaps.Items {
@@ -98,15 +120,7 @@ func deleteStored(ctx context.Context, pass *pass, keep []string) error {
 	for i := range secretList.Items {
 		stored = append(stored, &secretList.Items[i])
 	}
-	for _, object := range stored {
-		if slices.Contains(keep, object.GetName()) {
-			continue
-		}
-		if err := kube.Delete(ctx, pass, object); err != nil {
-			return err
-		}
-	}
-	return nil
+	return slices.DeleteFunc(stored, func(object client.Object) bool { return slices.Contains(except, object.GetName()) }), nil
 }
 
 func isSecret(source string) bool { return strings.HasPrefix(source, config.KindSecret+"/") }

@@ -48,7 +48,7 @@ func (r *Rollout) Judge(evidence Evidence) pipeline.Resource[tenant, pipeline.No
 				return none, err
 			}
 			if pods.Applied() && pods.Settled() {
-				if err := deleteStored(ctx, pass, r.storedInUse(pass)); err != nil {
+				if err := deleteUnused(ctx, pass, r.storedInUse(pass)); err != nil {
 					return none, err
 				}
 			}
