@@ -76,7 +76,8 @@ var _ = Describe("A job with only the role tenon-claimer", Ordered, func() {
 		seen := &v1alpha1.TenantClaim{}
 		Expect(stranger.Get(ctx, stranger.Key(stored.Name), seen)).To(Succeed())
 		Expect(seen.Status.SealedKubeconfig).To(And(Not(BeEmpty()), Not(ContainSubstring("client-key-data"))))
-		Expect(patch(ctx, stranger, `{"spec": {"publicKey": "`+string(newAgentKey())+`"}}`)).To(MatchError(ContainSubstring("can't change")))
+		ownKey := `{"spec": {"publicKey": "` + string(newAgentKey()) + `"}}`
+		Expect(patch(ctx, stranger, ownKey)).To(MatchError(ContainSubstring("can't change")))
 	})
 
 	It("can't release another job's tenant, even with the same ServiceAccount", func(ctx context.Context) {

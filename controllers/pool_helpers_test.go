@@ -34,7 +34,8 @@ var (
 		return w.pool(ctx, 1, 2).fills(ctx).owner
 	}}
 	boundClaim = subject{name: "a TenantClaim", rootless: true, create: func(ctx context.Context, w *world) *owner {
-		return w.pool(ctx, 1, 2).fills(ctx).claim(ctx, "demo", func(claim tenantClaim) { claim.Spec.TTL.Duration = tenantclaim.MaxTTL }).owner
+		longest := func(claim tenantClaim) { claim.Spec.TTL.Duration = tenantclaim.MaxTTL }
+		return w.pool(ctx, 1, 2).fills(ctx).claim(ctx, "demo", longest).owner
 	}}
 	pooledTenant = subject{name: "a pool's tenant", costly: true, create: func(ctx context.Context, w *world) *owner {
 		o := w.runPods().tenant(ctx, "demo", replicas(1), func(t tenant) {

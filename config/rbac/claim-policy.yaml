@@ -6,9 +6,13 @@ metadata:
   labels:
     app.kubernetes.io/name: tenon
 spec:
+  # This field is replaced as a whole, so kubectl would report a change each time if it lacked the defaults.
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
-      - {operations: [CREATE, UPDATE, DELETE], apiGroups: [tenon.dev], apiVersions: ["*"], resources: [tenantclaims]}
+      - {operations: [CREATE, UPDATE, DELETE], apiGroups: [tenon.dev], apiVersions: ["*"], resources: [tenantclaims], scope: Namespaced}
   matchConditions:
     # The operator, the namespace's administrators and Kubernetes' own controllers could delete the tenant anyway.
     - name: may-not-delete-tenants

@@ -129,7 +129,7 @@ func poolSpecs() {
 		}
 		for _, session := range sessions {
 			kubeconfig := rig.TempFile(session.Out.Contents())
-			clusterIDs.Insert(run(ctx, "kubectl", "--kubeconfig", kubeconfig, "get", "namespace/kube-system", "-o=jsonpath={.metadata.uid}"))
+			clusterIDs.Insert(run(ctx, "kubectl", "--kubeconfig", kubeconfig, "get", "ns/kube-system", "-o=jsonpath={.metadata.uid}"))
 		}
 		Expect(clusterIDs).To(HaveLen(jobs))
 		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: pool.Namespace}}

@@ -104,7 +104,7 @@ func runInTenant(cmd *cobra.Command, claim *claims.Claim, commandLine []string) 
 	command.Stdin, command.Stdout, command.Stderr = cmd.InOrStdin(), cmd.OutOrStdout(), stderr
 	result := claim.Run(cmd.Context(), command)
 	if claim.EndedEarly() {
-		fmt.Fprintf(stderr, "warning: tenant %s was deleted while the command ran, because its claim expired or was released\n", claim.Tenant)
+		fmt.Fprintf(stderr, "warning: the claim on tenant %s expired, or was released, while the command ran\n", claim.Tenant)
 	}
 	// The command's result counts, whether or not the release succeeds.
 	if err := claim.Release(cmd.Context()); err != nil {

@@ -76,7 +76,8 @@ func findOrTakeTenant(ctx context.Context, pass *claimPass) (tenant, error) {
 		return nil, err
 	}
 	if !found || pool.DeletionTimestamp != nil {
-		return nil, cmp.Or(pass.RequireLive(), pipeline.Stall("PoolNotFound", "there is no TenantPool %s in this namespace", claim.Spec.Pool))
+		notFound := pipeline.Stall("PoolNotFound", "there is no TenantPool %s in this namespace", claim.Spec.Pool)
+		return nil, cmp.Or(pass.RequireLive(), notFound)
 	}
 	available := where(slices.Concat(inventory.unclaimed(pool)), tenantclaim.IsAvailable)
 	ahead := slices.IndexFunc(inventory.waiting, func(other tenantClaim) bool { return byAge(other, claim) >= 0 })

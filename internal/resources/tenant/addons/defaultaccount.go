@@ -27,7 +27,8 @@ func DefaultServiceAccount(api *pipeline.Handle[API]) Handler {
 			if err != nil {
 				return none, err
 			}
-			found, err := kube.Find(ctx, cluster, client.ObjectKey{Namespace: metav1.NamespaceDefault, Name: "default"}, &corev1.ServiceAccount{})
+			account := client.ObjectKey{Namespace: metav1.NamespaceDefault, Name: "default"}
+			found, err := kube.Find(ctx, cluster, account, &corev1.ServiceAccount{})
 			if !found && err == nil {
 				err = pipeline.Wait("ControllersStarting", "waiting for the controller manager to create the default ServiceAccount")
 			}
