@@ -26,7 +26,6 @@ var _ = Describe("A TenantClaim", func() {
 		w = newWorld(ctx)
 		p = w.pool(ctx, 1, 60).fills(ctx)
 	})
-	beating := func(claim tenantClaim) { claim.Labels = map[string]string{v1alpha1.LabelHeartbeat: "1"} }
 
 	It("goes with its tenant when its time runs out, which counts from when it got the tenant", func(ctx context.Context) {
 		p.claim(ctx, "earlier").gets(ctx)
@@ -47,7 +46,7 @@ var _ = Describe("A TenantClaim", func() {
 
 	It("goes with its tenant when its heartbeat stops, and gets a fresh start from a new operator", func(ctx context.Context) {
 		const almost = tenantclaim.HeartbeatTimeout - time.Second
-		claim := p.claim(ctx, "job", beating)
+		claim := p.claim(ctx, "job", withHeartbeat)
 		t := claim.gets(ctx)
 		w.advance(almost)
 		edit(ctx, claim.object.(tenantClaim), func(c tenantClaim) { c.Labels[v1alpha1.LabelHeartbeat] = "2" })
@@ -65,7 +64,7 @@ var _ = Describe("A TenantClaim", func() {
 
 	It("whose job died while it waited takes no tenant", func(ctx context.Context) {
 		p.claim(ctx, "earlier").gets(ctx)
-		claim := p.claim(ctx, "job", beating)
+		claim := p.claim(ctx, "job", withHeartbeat)
 		claim.reaches(ctx, "PoolEmpty")
 		p.fills(ctx)
 		w.advance(tenantclaim.HeartbeatTimeout)

@@ -37,6 +37,12 @@ var (
 		longest := func(claim tenantClaim) { claim.Spec.TTL.Duration = tenantclaim.MaxTTL }
 		return w.pool(ctx, 1, 2).fills(ctx).claim(ctx, "demo", longest).owner
 	}}
+	claimWithHeartbeat = subject{
+		name: "a TenantClaim with a heartbeat", rootless: true, shortLived: true,
+		create: func(ctx context.Context, w *world) *owner {
+			return w.pool(ctx, 1, 2).fills(ctx).claim(ctx, "demo", withHeartbeat).owner
+		},
+	}
 	pooledTenant = subject{name: "a pool's tenant", costly: true, create: func(ctx context.Context, w *world) *owner {
 		o := w.runPods().tenant(ctx, "demo", replicas(1), func(t tenant) {
 			t.Annotations = map[string]string{v1alpha1.AnnotationPoolEntry: "demo/checksum"}
@@ -131,6 +137,8 @@ type claimFixture struct {
 	*owner
 	key *ecdh.PrivateKey
 }
+
+func withHeartbeat(claim tenantClaim) { claim.Labels = map[string]string{v1alpha1.LabelHeartbeat: "1"} }
 
 func (p poolFixture) claim(ctx context.Context, name string, changes ...func(tenantClaim)) claimFixture {
 	GinkgoHelper()

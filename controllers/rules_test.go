@@ -23,6 +23,8 @@ type subject struct {
 	childless bool
 	// rootless marks a subject with no workload that reads root keys, because it has only tokens or is stopped.
 	rootless bool
+	// shortLived marks a subject that ends by itself before a resync is due.
+	shortLived bool
 }
 
 var (
@@ -93,7 +95,7 @@ var (
 		equippedTenant, routedTenant, servingTenant, restoredTenant, replacedTenant,
 		unstartedStore, servingStore, outsideStore,
 		joinToken, directMember, agentMember, hostedMember, answeredRegistration, unmatchedWork,
-		fullPool, boundClaim, pooledTenant,
+		fullPool, boundClaim, claimWithHeartbeat, pooledTenant,
 	}
 )
 
@@ -112,6 +114,8 @@ type rule struct {
 	onChildren bool
 	// onRoots marks a rule that needs root keys, or a workload that reads them.
 	onRoots bool
+	// untilResync marks a rule that advances the clock to the next resync.
+	untilResync bool
 }
 
 func (r rule) checkOn(ctx context.Context, o *owner) {
@@ -126,7 +130,7 @@ var rules = []rule{
 	{name: "rebuilds a lost status, and changes nothing else", check: rebuildsStatus, gentle: true},
 	{name: "decides nothing by its status", check: ignoresForgedStatus, gentle: true},
 	{name: "makes no request in a quiet pass", check: isQuiet, gentle: true},
-	{name: "writes nothing after a restart, at a resync or when forced", check: staysStill, gentle: true},
+	{name: "writes nothing after a restart, at a resync or when forced", check: staysStill, gentle: true, untilResync: true},
 	{name: "looks again on a new value of tenon.dev/reconcile, once", check: obeysReconcile, gentle: true},
 	{name: "exports its readiness, expiries and durations", check: exportsMetrics, gentle: true},
 	{name: "keeps others' labels, annotations and keys", check: keepsForeignFields, onChildren: true},
@@ -147,7 +151,7 @@ var rules = []rule{
 var _ = Describe("The rules", func() {
 	for _, s := range subjects {
 		applicable := slices.DeleteFunc(slices.Clone(rules), func(r rule) bool {
-			return s.costly && !r.gentle || s.childless && r.onChildren || s.rootless && r.onRoots
+			return s.costly && !r.gentle || s.childless && r.onChildren || s.rootless && r.onRoots || s.shortLived && r.untilResync
 		})
 		gentle := slices.DeleteFunc(slices.Clone(applicable), func(r rule) bool { return !r.gentle })
 		Context(s.name, Ordered, ContinueOnFailure, func() {
