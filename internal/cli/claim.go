@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"time"
 
@@ -60,32 +61,23 @@ func (o *claimOptions) run(cmd *cobra.Command, pool string, commandLine []string
 	if o.ttl < time.Second || o.ttl > claims.MaxTTL || o.ttl%time.Second != 0 {
 		return fmt.Errorf("--ttl %v: give whole seconds, from 1s to 168h", o.ttl)
 	}
-	if len(commandLine) > 0 {
-		// A mistyped command must not use up a tenant.
-		if _, err := exec.LookPath(commandLine[0]); err != nil {
-			return fmt.Errorf("nothing was claimed: %w", err)
-		}
-		if !cmd.Flags().Changed("ttl") {
-			o.ttl = claims.MaxTTL
-		}
-	}
 	c, err := o.cluster.open(cmd)
 	if err != nil {
 		return err
 	}
+	if len(commandLine) > 0 {
+		return o.claimAndRun(cmd, c, pool, commandLine)
+	}
+	return o.claimAndPrint(cmd, c, pool)
+}
+
+// claimAndPrint keeps the tenant only if its kubeconfig has reached the user.
+func (o *claimOptions) claimAndPrint(cmd *cobra.Command, c *operations.Cluster, pool string) error {
 	claim, err := claims.Take(cmd.Context(), c, pool, o.ttl, newWaiter(o.timeout, cmd.ErrOrStderr()))
 	if err != nil {
 		return err
 	}
-	if len(commandLine) > 0 {
-		return runInTenant(cmd, claim, commandLine)
-	}
-	return printClaim(cmd, c, claim)
-}
-
-// printClaim keeps the tenant only if its kubeconfig has reached the user.
-func printClaim(cmd *cobra.Command, c *operations.Cluster, claim *claims.Claim) error {
-	_, err := cmd.OutOrStdout().Write(claim.Kubeconfig)
+	_, err = cmd.OutOrStdout().Write(claim.Kubeconfig)
 	if err == nil {
 		err = claim.Detach(cmd.Context())
 	}
@@ -97,12 +89,29 @@ func printClaim(cmd *cobra.Command, c *operations.Cluster, claim *claims.Claim) 
 	return nil
 }
 
-func runInTenant(cmd *cobra.Command, claim *claims.Claim, commandLine []string) error {
+// claimAndRun first checks what the command needs, so that a mistake doesn't use up a tenant.
+func (o *claimOptions) claimAndRun(cmd *cobra.Command, c *operations.Cluster, pool string, commandLine []string) error {
+	if _, err := exec.LookPath(commandLine[0]); err != nil {
+		return fmt.Errorf("nothing was claimed: %w", err)
+	}
+	folder, err := os.MkdirTemp("", "tenon-claim-")
+	if err != nil {
+		return fmt.Errorf("nothing was claimed: the kubeconfig needs a writable folder, which TMPDIR can name: %w", err)
+	}
+	defer func() { _ = os.RemoveAll(folder) }() // A file that stays has the keys of a tenant that is about to be deleted.
+
+	if !cmd.Flags().Changed("ttl") {
+		o.ttl = claims.MaxTTL
+	}
 	stderr := cmd.ErrOrStderr()
+	claim, err := claims.Take(cmd.Context(), c, pool, o.ttl, newWaiter(o.timeout, stderr))
+	if err != nil {
+		return err
+	}
 	fmt.Fprintf(stderr, "Claimed tenant %s.\n", claim.Tenant)
 	command := exec.Command(commandLine[0], commandLine[1:]...)
 	command.Stdin, command.Stdout, command.Stderr = cmd.InOrStdin(), cmd.OutOrStdout(), stderr
-	result := claim.Run(cmd.Context(), command)
+	result := claim.Run(cmd.Context(), command, folder)
 	if claim.EndedEarly() {
 		fmt.Fprintf(stderr, "warning: the claim on tenant %s expired, or was released, while the command ran\n", claim.Tenant)
 	}

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"path/filepath"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 )
@@ -20,3 +22,9 @@ var _ = DescribeTable("Claiming and releasing names the cause when given", func(
 	Entry("an empty name to release", "give the name", "release", ""),
 	Entry("a tenant that nobody has claimed", "no job has claimed", "release", "demo"),
 )
+
+var _ = It("claims nothing for a command if there is no folder for the kubeconfig", func() {
+	GinkgoT().Setenv("TMPDIR", filepath.Join(GinkgoT().TempDir(), "missing"))
+	failure := invoke("claim", "--kubeconfig", kubeconfigPath, "-n", testNamespace, "ci", "--", "true").fails()
+	Expect(failure).To(And(ContainSubstring("nothing was claimed"), ContainSubstring("TMPDIR")))
+})

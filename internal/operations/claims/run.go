@@ -11,14 +11,9 @@ import (
 	"tenon.dev/tenon/internal/utilities/foreground"
 )
 
-// Run runs a command with KUBECONFIG set to the claimed tenant, and forwards signals to it.
+// Run writes the tenant's kubeconfig into a folder, runs a command with KUBECONFIG set to that file, and forwards signals to it.
 // It returns a foreground.ExitError if the command fails.
-func (c *Claim) Run(ctx context.Context, command *exec.Cmd) error {
-	folder, err := os.MkdirTemp("", "tenon-claim-")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.RemoveAll(folder) }() // A file that stays has the keys of a tenant that is about to be deleted.
+func (c *Claim) Run(ctx context.Context, command *exec.Cmd, folder string) error {
 	kubeconfig := filepath.Join(folder, "kubeconfig")
 	if err := os.WriteFile(kubeconfig, c.Kubeconfig, 0o600); err != nil {
 		return err
