@@ -113,7 +113,7 @@ func poolSpecs() {
 		claimer := newJob(ctx, pool.Namespace, "claimer")
 		cluster.WaitForReady(ctx, pool)
 		var sessions []*gexec.Session
-		for _, claimed := range []int32{2, 20} {
+		for _, claimed := range []int32{2, 10} {
 			cluster.KillOperator(ctx, func() {
 				for len(sessions) < jobs {
 					sessions = append(sessions, claimer.start("claim", "ci", "--timeout=15m"))

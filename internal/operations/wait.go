@@ -28,6 +28,8 @@ type Waiter struct {
 	Timeout time.Duration
 	// Interval, if set, replaces PollInterval.
 	Interval time.Duration
+	// MaxInterval, if set, lets the pause grow to a tenth of the time that the wait has taken, up to this limit.
+	MaxInterval time.Duration
 	// Progress is called whenever the reason for waiting changes. It may be nil.
 	Progress func(elapsed time.Duration, pending string)
 }
@@ -67,9 +69,13 @@ func (w Waiter) Until(ctx context.Context, subject string, poll Poll) error {
 		last = pending
 		select {
 		case <-ctx.Done():
-		case <-time.After(cmp.Or(w.Interval, PollInterval)):
+		case <-time.After(w.pauseAfter(time.Since(start))):
 		}
 	}
+}
+
+func (w Waiter) pauseAfter(elapsed time.Duration) time.Duration {
+	return max(cmp.Or(w.Interval, PollInterval), min(elapsed/10, w.MaxInterval))
 }
 
 // WaitForTenant waits until a tenant reaches the goal. It fails early if the tenant is stalled, paused or being deleted.

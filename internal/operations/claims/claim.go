@@ -35,6 +35,9 @@ const MaxTTL = tenantclaim.MaxTTL
 // heartbeatPeriod lets several heartbeats in a row get lost. It is also the time limit of each.
 const heartbeatPeriod = tenantclaim.HeartbeatTimeout / 6
 
+// maxPollInterval keeps many jobs that wait for an empty pool from taking the CPU time that its new tenants need.
+const maxPollInterval = 3 * time.Second
+
 // Claim is a tenant that this process has claimed. Until Detach is called, the claim ends soon after the process does.
 type Claim struct {
 	Tenant     string
@@ -74,6 +77,7 @@ func Take(ctx context.Context, c *operations.Cluster, pool string, ttl time.Dura
 	}
 	claim := &Claim{cluster: c, key: client.ObjectKeyFromObject(request)}
 	claim.startHeartbeat(ctx)
+	waiter.MaxInterval = maxPollInterval
 	err = waiter.Until(ctx, "pool "+c.Key(pool).String(), func(ctx context.Context) (string, error) { return claim.poll(ctx, privateKey) })
 	if err != nil {
 		return nil, errors.Join(err, claim.Release(ctx))
