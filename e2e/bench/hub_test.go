@@ -113,5 +113,9 @@ func measureHub(ctx context.Context) {
 	requestsUntilQuiet(ctx, rig.StartAudit())
 	audit := rig.StartAudit()
 	time.Sleep(join.HeartbeatGrace + 10*time.Second)
-	recordCount("The operator's requests in the 100 s after that", float64(len(audit.Requests())), "no status write")
+	requests := audit.Requests()
+	for _, request := range requests {
+		GinkgoWriter.Println("A request of the idle operator:", request.Verb, request.URI)
+	}
+	recordCount("The operator's requests in the 100 s after that", float64(len(requests)), "no status write")
 }
