@@ -263,6 +263,13 @@ type Adoption struct {
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=63
 	Name string `json:"name"`
+
+	// PreviousLogin is the datastore user with which another program has been using the schema. It keeps its access
+	// until the tenant runs on the schema, and any takeover from Kamaji has finished. The operator then deletes that
+	// user. `tenon adopt` sets this field.
+	// +kubebuilder:validation:MaxLength=128
+	// +optional
+	PreviousLogin string `json:"previousLogin,omitempty"`
 }
 
 // DataStoreStatus is what the operator last observed of a DataStore.

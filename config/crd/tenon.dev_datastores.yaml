@@ -73,6 +73,14 @@ spec:
                       maxLength: 63
                       minLength: 1
                       type: string
+                    previousLogin:
+                      description: PreviousLogin is the datastore user with which
+                        another program has been using the schema. It keeps its access
+                        until the tenant runs on the schema, and any takeover from
+                        Kamaji has finished. The operator then deletes that user.
+                        `tenon adopt` sets this field.
+                      maxLength: 128
+                      type: string
                     schema:
                       description: Schema is the name of the schema to take over.
                         For retained data, `tenon datastore list` shows it.

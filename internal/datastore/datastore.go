@@ -45,6 +45,10 @@ type Store interface {
 	TryLogin(ctx context.Context, schema string, credential Credential) error
 	// Revoke deletes the record's logins, except for those listed in keep.
 	Revoke(ctx context.Context, record *Record, keep ...string) error
+	// RevokePreviousLogin deletes the record's previous login. Until then, Grant leaves that login its access.
+	RevokePreviousLogin(ctx context.Context, record *Record) error
+	// HandBack undoes an adoption. It deletes the record's logins and then the record, and leaves the data to the previous login.
+	HandBack(ctx context.Context, record *Record) error
 	// SetWritable gives the record's logins the right to write, or takes it away. They can always read. Once it has taken the
 	// right away and returned, no write or deletion of theirs commits, but etcd still deletes a key whose lease expires.
 	// It doesn't save the record, so it works on a full etcd. It is safe to repeat, but not to run during a Revoke of the same record.

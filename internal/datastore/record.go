@@ -45,6 +45,9 @@ type Record struct {
 	// Logins lists every login that may exist. A login is added before it is created and removed after it is deleted,
 	// so an interruption never leaves an unlisted login behind.
 	Logins []string `json:"logins,omitempty"`
+	// PreviousLogin is the login of another program, such as Kamaji, from which the schema was adopted. It is set until
+	// that login has been deleted.
+	PreviousLogin string `json:"previousLogin,omitempty"`
 
 	// Stored is for drivers only. It is zero for a record that has never been saved.
 	Stored StoredState `json:"-"`

@@ -105,8 +105,11 @@ func (s *Store) Erase(ctx context.Context, record *datastore.Record) error {
 	if err := s.dropUsers(ctx, record.Logins); err != nil {
 		return err
 	}
-	if _, err := s.client.RoleDelete(ctx, roleOf(record.Schema)); datastore.IgnoreErrors(err, rpctypes.ErrRoleNotFound) != nil {
-		return fmt.Errorf("deleting the role of schema %s: %w", record.Schema, err)
+	if err := s.dropRole(ctx, roleOf(record.Schema)); err != nil {
+		return err
+	}
+	if err := s.dropPreviousLogin(ctx, record); err != nil {
+		return err
 	}
 	if err := s.writeIfUnchanged(ctx, record, clientv3.OpDelete(keyPrefix(record.Schema), clientv3.WithPrefix())); err != nil {
 		return err
@@ -122,10 +125,7 @@ func (s *Store) Erase(ctx context.Context, record *datastore.Record) error {
 	if err != nil {
 		return err
 	}
-	deletions := []clientv3.Op{
-		clientv3.OpDelete(recordPrefix + record.Schema),
-		clientv3.OpDelete(usernamePrefix + record.Stored.Username),
-	}
+	deletions := recordDeletions(record)
 	if err := s.writeIfUnchanged(ctx, record, append(deletions, recordErasure)...); !errors.Is(err, rpctypes.ErrNoSpace) {
 		return err
 	}
@@ -142,7 +142,7 @@ func (s *Store) Erase(ctx context.Context, record *datastore.Record) error {
 func (s *Store) writeIfUnchanged(ctx context.Context, record *datastore.Record, writes ...clientv3.Op) error {
 	answer, err := s.client.Txn(ctx).If(recordUnchanged(record)).Then(writes...).Commit()
 	if err != nil {
-		return fmt.Errorf("erasing schema %s: %w", record.Schema, err)
+		return fmt.Errorf("removing schema %s: %w", record.Schema, err)
 	}
 	if !answer.Succeeded {
 		return datastore.ErrRaced

@@ -38,13 +38,17 @@ type Dialect interface {
 	CreateRecordDatabase(ctx context.Context, server *sql.DB) error
 	// Grant creates a schema's database and kine table if they are missing, and a login that has rights only there.
 	// others are the schema's other logins. If they are read-only, so is the new one.
-	Grant(ctx context.Context, store *Store, schema string, login datastore.Credential, others []string) error
+	Grant(ctx context.Context, store *Store, record *datastore.Record, login datastore.Credential, others []string) error
 	// SetWritable changes whether a schema's logins may write. When it takes that right away, it ends their open transactions.
 	SetWritable(ctx context.Context, store *Store, schema string, logins []string, writable bool) error
 	// LimitUser sets how many connections a user may have.
 	LimitUser(ctx context.Context, server *sql.DB, name string, connections int) error
 	// DropUser deletes a user and ends its sessions.
 	DropUser(ctx context.Context, server *sql.DB, name string) error
+	// DropPreviousLogin deletes the record's previous login, and whatever Grant has set up for it.
+	DropPreviousLogin(ctx context.Context, store *Store, record *datastore.Record) error
+	// HandBack gives the record's previous login whatever Grant has taken from it.
+	HandBack(ctx context.Context, store *Store, record *datastore.Record) error
 	// DropDatabase deletes a schema's database.
 	DropDatabase(ctx context.Context, server *sql.DB, schema string) error
 	// ContinueIDsAfter makes the kine table give its next row the ID that follows this one.

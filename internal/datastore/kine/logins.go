@@ -45,7 +45,7 @@ func (s *Store) Grant(ctx context.Context, record *datastore.Record, login strin
 		return fmt.Errorf("database %s is gone, although the tenant has stored data in it", record.Schema)
 	}
 	_, others := record.PartitionLogins([]string{login})
-	if err := s.dialect.Grant(ctx, s, record.Schema, credential, others); err != nil {
+	if err := s.dialect.Grant(ctx, s, record, credential, others); err != nil {
 		return fmt.Errorf("creating user %s: %w", login, err)
 	}
 	return s.LimitLogin(ctx, login, record.LoginLimit())

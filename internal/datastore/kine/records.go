@@ -137,5 +137,12 @@ func (s *Store) Erase(ctx context.Context, record *datastore.Record) error {
 	if remains {
 		return fmt.Errorf("database %s exists again just after it was dropped: stop the client that creates it", record.Schema)
 	}
+	if err := s.dropPreviousLogin(ctx, record); err != nil {
+		return err
+	}
+	return s.deleteRecord(ctx, record)
+}
+
+func (s *Store) deleteRecord(ctx context.Context, record *datastore.Record) error {
 	return s.writeRecord(ctx, "DELETE FROM owners WHERE name = ? AND revision = ?", record.Schema, record.Stored.Revision)
 }

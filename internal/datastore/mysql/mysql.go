@@ -110,7 +110,8 @@ func (dialect) CreateRecordDatabase(ctx context.Context, server *sql.DB) error {
 
 // Grant creates the table that kine would create, but with a binary collation.
 // With kine's own collation, two keys that differ only in case would count as the same key.
-func (dialect) Grant(ctx context.Context, store *kine.Store, schema string, login datastore.Credential, others []string) error {
+func (dialect) Grant(ctx context.Context, store *kine.Store, record *datastore.Record, login datastore.Credential, others []string) error {
+	schema := record.Schema
 	rights, err := readRights(ctx, store.Server(), schema, others)
 	if err != nil {
 		return err
@@ -151,6 +152,13 @@ func (d dialect) DropUser(ctx context.Context, server *sql.DB, name string) erro
 	}
 	return d.endSessions(ctx, server, name)
 }
+
+func (d dialect) DropPreviousLogin(ctx context.Context, store *kine.Store, record *datastore.Record) error {
+	return d.DropUser(ctx, store.Server(), record.PreviousLogin)
+}
+
+// HandBack has nothing to do, because a MySQL database has no owner.
+func (dialect) HandBack(context.Context, *kine.Store, *datastore.Record) error { return nil }
 
 // endSessions kills the sessions that the users have open now, and waits until they are gone.
 // KILL only marks a session, which may still finish a commit.

@@ -135,18 +135,29 @@ func (d dialect) CreateRecordDatabase(ctx context.Context, server *sql.DB) error
 	)
 }
 
-func (d dialect) Grant(ctx context.Context, store *kine.Store, schema string, login datastore.Credential, others []string) error {
+func (d dialect) Grant(
+	ctx context.Context, store *kine.Store, record *datastore.Record, login datastore.Credential, others []string,
+) error {
+	schema := record.Schema
 	verifier, err := scramVerifier(login.Password)
 	if err != nil {
 		return err
 	}
 	database, owner, user := quote(schema), ownerRole(schema), quote(login.Username)
-	err = d.executeIgnoring(ctx, store.Server(), kine.FaultDuplicate,
-		"CREATE ROLE "+owner,
-		"GRANT "+owner+" TO CURRENT_USER",
+	statements := append([]string{"CREATE ROLE " + owner, "GRANT " + owner + " TO CURRENT_USER"}, admitPreviousLogin(record)...)
+	err = d.executeIgnoring(ctx, store.Server(), kine.FaultDuplicate, append(statements,
 		"CREATE DATABASE "+database+" OWNER "+owner+" TEMPLATE template0 ENCODING 'UTF8'",
 		"ALTER DATABASE "+database+" OWNER TO "+owner,
 		"REVOKE ALL ON DATABASE "+database+" FROM PUBLIC",
+	)...)
+	if err != nil {
+		return d.explainDenial(ctx, store.Server(), err, owner, record.PreviousLogin)
+	}
+	// The table comes before the login, because pods start as soon as the login works.
+	if err := store.AsAdmin(schema, func(db *sql.DB) error { return adoptTable(ctx, db, record) }); err != nil {
+		return err
+	}
+	err = d.executeIgnoring(ctx, store.Server(), kine.FaultDuplicate,
 		"CREATE ROLE "+user,
 		"ALTER ROLE "+user+" LOGIN PASSWORD '"+verifier+"'",
 		"GRANT "+owner+" TO "+user,
@@ -154,13 +165,6 @@ func (d dialect) Grant(ctx context.Context, store *kine.Store, schema string, lo
 	)
 	if err != nil {
 		return d.explainDenial(ctx, store.Server(), err, owner, login.Username)
-	}
-	// If the tenant adopted an existing database, its table still belongs to another role.
-	err = store.AsAdmin(schema, func(db *sql.DB) error {
-		return kine.Execute(ctx, db, "ALTER TABLE IF EXISTS public.kine OWNER TO "+owner)
-	})
-	if err != nil {
-		return err
 	}
 	// These are the table and the indexes that kine creates when it starts. If kine had to index a tenant's copied data,
 	// the tenant's API would stay stopped meanwhile.

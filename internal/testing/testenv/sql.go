@@ -84,7 +84,7 @@ func startSQL(ctx context.Context, driver v1alpha1.Driver, host string, install 
 
 	var setUp []string
 	if driver == v1alpha1.DriverPostgreSQL {
-		s.run("initdb", "--no-sync", "--username=postgres", "--locale=C", "--pgdata="+data)
+		s.run("initdb", "--no-sync", "--username=postgres", "--locale=C", "--encoding=UTF8", "--pgdata="+data)
 		rules := file("hba.conf", []byte("local all all trust\nhostssl all all all scram-sha-256 clientcert=verify-ca\n"))
 		s.command = []string{"postgres", "-D", data, "-h", host, "-p", port, "-k", s.folder, "-F", "--hba_file=" + rules,
 			"--ssl=on", "--ssl_ca_file=" + ca, "--ssl_cert_file=" + certificate, "--ssl_key_file=" + key}
