@@ -72,6 +72,12 @@ var (
 			})
 		},
 	}
+	takenOverTenant = subject{
+		name: "a tenant that is being taken over from Kamaji", costly: true,
+		create: func(ctx context.Context, w *world) *owner {
+			return w.runPods().takenOver(ctx, replicas(1))
+		},
+	}
 	unstartedStore = subject{
 		name: "a managed DataStore whose three members don't start",
 		create: func(ctx context.Context, w *world) *owner {
@@ -92,7 +98,7 @@ var (
 	}
 
 	subjects = []subject{
-		equippedTenant, routedTenant, servingTenant, restoredTenant, replacedTenant,
+		equippedTenant, routedTenant, servingTenant, restoredTenant, replacedTenant, takenOverTenant,
 		unstartedStore, servingStore, outsideStore,
 		joinToken, directMember, agentMember, hostedMember, answeredRegistration, unmatchedWork,
 		fullPool, boundClaim, claimWithHeartbeat, pooledTenant,

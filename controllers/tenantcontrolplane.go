@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/kube"
 	"tenon.dev/tenon/internal/pipeline"
 	"tenon.dev/tenon/internal/pipeline/secrets"
 	"tenon.dev/tenon/internal/resources"
@@ -23,6 +24,7 @@ import (
 	"tenon.dev/tenon/internal/resources/tenant/rollout"
 	"tenon.dev/tenon/internal/resources/tenant/rotation"
 	"tenon.dev/tenon/internal/resources/tenant/storage"
+	"tenon.dev/tenon/internal/resources/tenant/takeover"
 	"tenon.dev/tenon/internal/resources/tenant/upgrade"
 )
 
@@ -50,6 +52,15 @@ func (o *Operator) TenantControlPlane() pipeline.Kind[tenant] {
 		Build:     func(p *pipeline.Pipeline[tenant]) pipeline.Summary[tenant] { return o.addTenantHandlers(p).summarize },
 		Notices:   tenantNotices,
 		BeforeCleanUp: func(ctx context.Context, pass *pipeline.Pass[tenant]) error {
+			switch step := pass.Owner.Takeover(); {
+			case step == v1alpha1.TakeoverUndoing:
+				return nil // The data and the root keys go back to Kamaji, and Tenon's other Secrets are of no further use.
+			case step != "":
+				// Someone who deletes the tenant during a takeover may only want to go back to Kamaji.
+				if err := kube.Edit(ctx, pass, pass.Owner, pass.Owner.RetainOnDeletion); err != nil {
+					return err
+				}
+			}
 			pass.KeepSecrets = pass.Owner.Spec.DeletionPolicy == v1alpha1.DeletionPolicyRetain
 			return retainIfUninstalling(ctx, pass)
 		},
@@ -71,6 +82,7 @@ func (o *Operator) addTenantHandlers(p *pipeline.Pipeline[tenant]) *tenantHandle
 	t.addAddons(p)
 	t.addRegistration(p)
 	t.addRotation(p)
+	t.addTakeover(p)
 	t.addVerdict(p)
 	return t
 }
@@ -96,6 +108,8 @@ type tenantHandlers struct {
 	release          *pipeline.Handle[pipeline.None]
 	lastBackup       *pipeline.Handle[*metav1.Time]
 	api              *pipeline.Handle[addons.API]
+	kamajiObjects    *pipeline.Handle[pipeline.None]
+	takeover         *pipeline.Handle[pipeline.None]
 	leaders          *pipeline.Handle[leaders.Leaders]
 	verdict          *pipeline.Handle[pipeline.None]
 	advertised       *pipeline.Handle[[]netip.Addr]
@@ -199,7 +213,8 @@ func (t *tenantHandlers) addAddons(p *pipeline.Pipeline[tenant]) {
 	t.api = pipeline.Add(p, addons.Connect(t.connector, t.Placement, t.pods))
 	pipeline.Add(p, addons.AdminRBAC(t.api))
 	pipeline.Add(p, addons.Admins(t.api))
-	pipeline.Add(p, addons.WritePermissions(t.api))
+	writePermissions := pipeline.Add(p, addons.WritePermissions(t.api))
+	t.kamajiObjects = pipeline.Add(p, addons.KamajiObjects(t.connector, t.api, writePermissions))
 	t.advertised = pipeline.Add(p, exposure.AdvertisedAddresses(t.options.Resolve, t.Endpoint))
 	pipeline.Add(p, addons.KubernetesEndpoints(t.api, t.Endpoint, t.advertised))
 	pipeline.Add(p, addons.UploadConfiguration(t.api, t.Config))
@@ -228,6 +243,14 @@ func (t *tenantHandlers) addRotation(p *pipeline.Pipeline[tenant]) {
 	pipeline.Add(p, rotating.FrontProxyCA(t.FrontProxyCA))
 	pipeline.Add(p, rotating.ServiceAccountKey(t.ServiceAccountKey))
 	pipeline.Add(p, rotating.EncryptionKey(t.EncryptionKey, t.Login))
+}
+
+// addTakeover finishes a takeover from Kamaji.
+func (t *tenantHandlers) addTakeover(p *pipeline.Pipeline[tenant]) {
+	t.takeover = pipeline.Add(p, takeover.Takeover{
+		Pods: t.pods, API: t.api, Login: t.Login, EncryptionKey: t.EncryptionKey,
+		RecordedUse: t.recordedUse, KamajiObjects: t.kamajiObjects,
+	}.Handler())
 }
 
 // addVerdict checks that the controller manager and the scheduler lead, and records whether the configuration in force works.

@@ -100,7 +100,7 @@ func (t *tenantHandlers) standInForDatastore(p *pipeline.Pipeline[tenant], statu
 	}.Replace(p, t.retainedKeys)
 
 	// These act on requests that a manifest doesn't make.
-	for _, handle := range []*pipeline.Handle[pipeline.None]{t.recoveredKeys, t.replacement, t.release} {
+	for _, handle := range []*pipeline.Handle[pipeline.None]{t.recoveredKeys, t.replacement, t.release, t.takeover} {
 		pipeline.StandIn[tenant, pipeline.None]{
 			CreateOrUpdate: func(context.Context, *tenantPass) (none pipeline.None, _ error) { return none, nil },
 			CleanUp:        func(context.Context, *tenantPass) error { return nil },

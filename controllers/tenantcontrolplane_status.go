@@ -27,6 +27,7 @@ var tenantNotices = map[string]string{
 	v1alpha1.ConditionUpdatePending: corev1.EventTypeNormal,
 	v1alpha1.ConditionEarlierCA:     corev1.EventTypeNormal,
 	v1alpha1.ConditionSourceKept:    corev1.EventTypeNormal,
+	v1alpha1.ConditionTakingOver:    corev1.EventTypeNormal,
 	v1alpha1.ConditionBackupFailing: corev1.EventTypeWarning,
 	v1alpha1.ConditionRootExpiring:  corev1.EventTypeWarning,
 	v1alpha1.ConditionStorageFull:   corev1.EventTypeWarning,

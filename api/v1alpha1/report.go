@@ -31,6 +31,8 @@ const (
 	ConditionStorageFull = "StorageFull"
 	// ConditionDrained is present while a DataStore has spec.draining. It is true once no tenant runs on the DataStore.
 	ConditionDrained = "Drained"
+	// ConditionTakingOver is present until a tenant's takeover from Kamaji has finished. Its reason is the TakeoverStep.
+	ConditionTakingOver = "TakingOver"
 	// ConditionEarlierCA is present while a tenant's nodes and pods may still rely on an earlier CA.
 	ConditionEarlierCA = "EarlierCA"
 )

@@ -106,6 +106,9 @@ func checkReplaceable(ctx context.Context, tenant *v1alpha1.TenantControlPlane, 
 	if tenant.Annotations[v1alpha1.AnnotationRestore] != "" || restoreUnfinished(tenant) {
 		return errors.New("the tenant is being restored: finish that restore by running the command without --replace")
 	}
+	if tenant.Takeover().Reversible() {
+		return errors.New("the tenant is being taken over from Kamaji: run `tenon adopt --finish` first")
+	}
 	if err := checkCompatible(source.Tenant, tenant); err != nil {
 		return err
 	}

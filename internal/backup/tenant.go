@@ -58,7 +58,7 @@ func withoutRequests(annotations map[string]string) map[string]string {
 	annotations = maps.Clone(annotations)
 	for _, key := range []string{
 		v1alpha1.AnnotationRotate, v1alpha1.AnnotationKamajiRotate, v1alpha1.AnnotationPaused, v1alpha1.AnnotationReleaseSource,
-		v1alpha1.AnnotationRestore, v1alpha1.AnnotationReplace, corev1.LastAppliedConfigAnnotation,
+		v1alpha1.AnnotationRestore, v1alpha1.AnnotationReplace, v1alpha1.AnnotationTakeover, corev1.LastAppliedConfigAnnotation,
 	} {
 		delete(annotations, key)
 	}

@@ -46,6 +46,7 @@ var warningConditions = []string{
 	v1alpha1.ConditionEarlierCA,
 	v1alpha1.ConditionBackupFailing,
 	v1alpha1.ConditionSourceKept,
+	v1alpha1.ConditionTakingOver,
 }
 
 // OfTenant diagnoses a tenant from its spec and its status alone.

@@ -21,7 +21,8 @@ var KnownKinds = sync.OnceValue(func() meta.RESTMapper {
 	add("", meta.RESTScopeNamespace, "ConfigMap", "Endpoints", "Secret", "Service", "ServiceAccount")
 	add("", meta.RESTScopeRoot, "Namespace", "Node")
 	add("apps", meta.RESTScopeNamespace, "DaemonSet", "Deployment")
-	add("admissionregistration.k8s.io", meta.RESTScopeRoot, "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding")
+	add("admissionregistration.k8s.io", meta.RESTScopeRoot,
+		"ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding", "ValidatingWebhookConfiguration")
 	add("authorization.k8s.io", meta.RESTScopeRoot, "SelfSubjectAccessReview", "SubjectAccessReview")
 	add("certificates.k8s.io", meta.RESTScopeRoot, "CertificateSigningRequest")
 	add("coordination.k8s.io", meta.RESTScopeNamespace, "Lease")

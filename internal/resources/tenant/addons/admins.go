@@ -7,13 +7,12 @@ import (
 	"tenon.dev/tenon/internal/pipeline"
 )
 
+const resourceAdmins = "admins"
+
 // Admins returns the handler that binds the users and groups in spec.admins to the ClusterRole cluster-admin.
 func Admins(api *pipeline.Handle[API]) Handler {
-	return optionalAddon("admins", api, func(pass *pass) (desiredState, error) {
-		binding := &rbacv1.ClusterRoleBinding{
-			ObjectMeta: metav1.ObjectMeta{Name: "tenon:admins"},
-			RoleRef:    roleRef("ClusterRole", "cluster-admin"),
-		}
+	return optionalAddon(resourceAdmins, api, func(pass *pass) (desiredState, error) {
+		binding := adminsBinding()
 		for _, user := range pass.Owner.Spec.Admins.Users {
 			binding.Subjects = append(binding.Subjects, rbacv1.Subject{Kind: rbacv1.UserKind, APIGroup: rbacv1.GroupName, Name: user})
 		}
@@ -22,6 +21,10 @@ func Admins(api *pipeline.Handle[API]) Handler {
 		}
 		return presentIf(len(binding.Subjects) > 0, objects{binding}), nil
 	})
+}
+
+func adminsBinding() *rbacv1.ClusterRoleBinding {
+	return &rbacv1.ClusterRoleBinding{ObjectMeta: metav1.ObjectMeta{Name: "tenon:admins"}, RoleRef: roleRef("ClusterRole", "cluster-admin")}
 }
 
 func roleRef(kind, name string) rbacv1.RoleRef {

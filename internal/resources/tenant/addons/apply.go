@@ -13,9 +13,10 @@ import (
 	"tenon.dev/tenon/internal/utilities"
 )
 
-// applyAll applies a handler's objects inside a tenant. If any of them already exists and isn't managed by Tenon, it writes none.
+// applyAll applies a handler's objects inside a tenant. If any of them already exists and is someone else's, it writes none.
 // The objects' labels name the handler but not the tenant, because a restore may give the tenant another name.
-func applyAll(ctx context.Context, pass *pass, cluster client.Client, handlerName string, desired objects) error {
+func applyAll(ctx context.Context, pass *pass, cluster client.Client, handlerName string, state desiredState) error {
+	desired, takingOver := state.present, pass.Owner.Takeover() != ""
 	current := make(objects, len(desired))
 	for i, object := range desired {
 		current[i] = kube.Empty(object)
@@ -23,7 +24,9 @@ func applyAll(ctx context.Context, pass *pass, cluster client.Client, handlerNam
 		if err != nil {
 			return err
 		}
-		if found && !utilities.Managed(current[i].GetLabels()) {
+		// Kamaji labels its addons, but not the objects that kubeadm's phases create for it.
+		fromKamaji := takingOver && (state.required || isKamajis(current[i]))
+		if found && !utilities.Managed(current[i].GetLabels()) && !fromKamaji {
 			return pipeline.Stall("Conflict",
 				"%s already exists inside the tenant, and Tenon doesn't manage it: delete it, or label it %s=%s to let Tenon take it over",
 				kube.Describe(object), v1alpha1.LabelManagedBy, v1alpha1.ManagedBy)
@@ -31,6 +34,11 @@ func applyAll(ctx context.Context, pass *pass, cluster client.Client, handlerNam
 	}
 	ownerLabels := labels.Set{v1alpha1.LabelManagedBy: v1alpha1.ManagedBy, v1alpha1.LabelResource: handlerName}
 	for i, object := range desired {
+		if takingOver {
+			if err := takeFromKamaji(ctx, cluster, current[i]); err != nil {
+				return err
+			}
+		}
 		object.SetLabels(labels.Merge(object.GetLabels(), ownerLabels))
 		pass.Mirror.RewriteImages(object)
 		leaveReplicasToOthers(pass.Owner, object, current[i])

@@ -50,17 +50,8 @@ func (c Connector) Open(ctx context.Context, pass *pass) Connection {
 		if err != nil {
 			return nil, err
 		}
-		transport, err := tenantAPI.newTransport()
-		if err != nil {
-			return nil, err
-		}
-		pass.Defer(transport.CloseIdleConnections)
-		httpClient := newHTTPClient(transport)
 		// The handler that called Open may have returned by now, which cancels its context.
-		if err := ping(context.WithoutCancel(ctx), httpClient, tenantAPI.serverURL); err != nil {
-			return nil, pipeline.Wait("APIUnreachable", "the API server does not answer through Service %s: %v", pass.Owner.Name, err)
-		}
-		return newClient(tenantAPI.serverURL, httpClient)
+		return tenantAPI.connect(context.WithoutCancel(ctx), pass)
 	})
 }
 
@@ -87,6 +78,20 @@ func (c Connector) target() (target, error) {
 	}
 	ca, err := c.CA.Get()
 	return target{dial: c.Dial, serverURL: endpoint.Service().URL(), ca: ca.CA}, err
+}
+
+// connect returns a client that can be used until the pass ends.
+func (t target) connect(ctx context.Context, pass *pass) (client.Client, error) {
+	transport, err := t.newTransport()
+	if err != nil {
+		return nil, err
+	}
+	pass.Defer(transport.CloseIdleConnections)
+	httpClient := newHTTPClient(transport)
+	if err := ping(ctx, httpClient, t.serverURL); err != nil {
+		return nil, pipeline.Wait("APIUnreachable", "the API server does not answer through Service %s: %v", pass.Owner.Name, err)
+	}
+	return newClient(t.serverURL, httpClient)
 }
 
 func (t target) visit(read func(client.Reader) error) error {

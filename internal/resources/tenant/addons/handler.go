@@ -9,7 +9,11 @@ import (
 )
 
 // desiredState lists the objects that a handler applies in a tenant, and those that it deletes if it has applied them before.
-type desiredState struct{ present, absent objects }
+type desiredState struct {
+	present, absent objects
+	// required is set for objects that every tenant has.
+	required bool
+}
 
 // presentIf returns the state in which the objects exist only if they are wanted.
 func presentIf(wanted bool, rendered objects) desiredState {
@@ -37,14 +41,14 @@ func optionalAddon(name string, api *pipeline.Handle[API], render func(*pass) (d
 				return "", err
 			}
 			encoded, err := json.Marshal(addon.desired.present)
-			return utilities.Checksum(append(encoded, api.Value().lastReplacement...)), err
+			return utilities.Checksum(append(encoded, api.Value().lastReplacement+string(pass.Owner.Takeover())...)), err
 		},
 		Run: func(ctx context.Context, pass *pass) (none pipeline.None, _ error) {
 			cluster, err := api.Value().Client()
 			if err != nil {
 				return none, err
 			}
-			if err := applyAll(ctx, pass, pass.RemoteClient(cluster), name, addon.desired.present); err != nil {
+			if err := applyAll(ctx, pass, pass.RemoteClient(cluster), name, addon.desired); err != nil {
 				return none, err
 			}
 			return none, deleteAll(ctx, pass.RemoteClient(cluster), name, addon.desired.absent)
@@ -57,7 +61,7 @@ func optionalAddon(name string, api *pipeline.Handle[API], render func(*pass) (d
 func requiredAddon(name string, api *pipeline.Handle[API], render func(*pass) (objects, error), needs ...pipeline.Dependency) Handler {
 	return optionalAddon(name, api, func(pass *pass) (desiredState, error) {
 		rendered, err := render(pass)
-		return desiredState{present: rendered}, err
+		return desiredState{present: rendered, required: true}, err
 	}, needs...)
 }
 

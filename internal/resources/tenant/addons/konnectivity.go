@@ -20,6 +20,8 @@ import (
 )
 
 const (
+	resourceKonnectivity = "konnectivity"
+
 	agentHealthPort     = 8093
 	agentTokenDirectory = "/var/run/secrets/konnectivity"
 )
@@ -27,9 +29,8 @@ const (
 // Konnectivity returns the handler that runs the konnectivity agents in the tenant, and grants them and the server their permissions.
 // The server itself runs in the control plane's pods.
 func Konnectivity(api *pipeline.Handle[API], endpoint *pipeline.Handle[config.Endpoint]) Handler {
-	return optionalAddon("konnectivity", api, func(pass *pass) (desiredState, error) {
-		metadata := metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: config.KonnectivityAgent}
-		daemonSet, deployment := &appsv1.DaemonSet{ObjectMeta: metadata}, &appsv1.Deployment{ObjectMeta: metadata}
+	return optionalAddon(resourceKonnectivity, api, func(pass *pass) (desiredState, error) {
+		daemonSet, deployment := konnectivityAgents()
 		spec := pass.Owner.Spec.Addons.Konnectivity
 		if spec == nil {
 			// The namespace is left in place. Without konnectivity an aggregated API may be unreachable, which would make
@@ -53,6 +54,12 @@ func Konnectivity(api *pipeline.Handle[API], endpoint *pipeline.Handle[config.En
 		daemonSet.Spec = appsv1.DaemonSetSpec{Selector: selector, Template: template, UpdateStrategy: agentUpdateStrategy(spec.Agent)}
 		return desiredState{present: append(prerequisites, daemonSet), absent: objects{deployment}}, err
 	}, endpoint)
+}
+
+// konnectivityAgents returns the two workloads that can run the agents, with only their names.
+func konnectivityAgents() (*appsv1.DaemonSet, *appsv1.Deployment) {
+	metadata := metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: config.KonnectivityAgent}
+	return &appsv1.DaemonSet{ObjectMeta: metadata}, &appsv1.Deployment{ObjectMeta: metadata}
 }
 
 // agentUpdateStrategy starts a node's new agent before it stops the old one, so that a tenant with one node always has an agent.

@@ -11,6 +11,8 @@ import (
 	"tenon.dev/tenon/internal/pipeline"
 )
 
+const resourceWritePermissions = "write-permissions"
+
 // These lists, in CEL, name the clients whose writes are never blocked: the operator, the control plane,
 // the nodes (including those that are joining), and the ServiceAccounts of kube-system.
 const (
@@ -25,7 +27,7 @@ const networkAPIGroups = `['crd.projectcalico.org', 'projectcalico.org', 'cilium
 // WritePermissions returns the handler that blocks the kinds of write that spec.writePermissions lists.
 // It uses a ValidatingAdmissionPolicy because that, unlike a webhook, works while the operator is down.
 func WritePermissions(api *pipeline.Handle[API]) Handler {
-	return optionalAddon("write-permissions", api, func(pass *pass) (desiredState, error) {
+	return optionalAddon(resourceWritePermissions, api, func(pass *pass) (desiredState, error) {
 		validations := writeValidations(pass.Owner.Spec.WritePermissions)
 		return presentIf(len(validations) > 0, writePolicy(validations)), nil
 	})
@@ -33,8 +35,7 @@ func WritePermissions(api *pipeline.Handle[API]) Handler {
 
 // writePolicy returns the ValidatingAdmissionPolicy and its binding.
 func writePolicy(validations []admissionv1.Validation) objects {
-	metadata := metav1.ObjectMeta{Name: "write-permissions.tenon.dev"}
-	policy := &admissionv1.ValidatingAdmissionPolicy{ObjectMeta: metadata, Spec: admissionv1.ValidatingAdmissionPolicySpec{
+	return denyingPolicy("write-permissions.tenon.dev", admissionv1.ValidatingAdmissionPolicySpec{
 		MatchConstraints: &admissionv1.MatchResources{
 			ResourceRules: []admissionv1.NamedRuleWithOperations{writesTo("*", "*/*")},
 			// A controller that uses leader election exits if it can't renew its Lease.
@@ -55,7 +56,13 @@ func writePolicy(validations []admissionv1.Validation) objects {
 			Expression: "request.?subResource.orValue('') == 'eviction' ? 'DELETE' : request.operation",
 		}},
 		Validations: validations,
-	}}
+	})
+}
+
+// denyingPolicy returns a ValidatingAdmissionPolicy, and the binding that enforces it.
+func denyingPolicy(name string, spec admissionv1.ValidatingAdmissionPolicySpec) objects {
+	metadata := metav1.ObjectMeta{Name: name}
+	policy := &admissionv1.ValidatingAdmissionPolicy{ObjectMeta: metadata, Spec: spec}
 	binding := &admissionv1.ValidatingAdmissionPolicyBinding{ObjectMeta: metadata, Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{
 		PolicyName:        metadata.Name,
 		ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny},

@@ -69,7 +69,7 @@ func (in Inputs) apiServerFlags(server *component, tenant tenant) []string {
 		"--enable-bootstrap-token-auth=true",
 		"--profiling=false",
 
-		"--encryption-provider-config=" + server.mountKey(in.EncryptionKey, keys.KeyEncryption),
+		"--encryption-provider-config=" + server.mountKey(in.EncryptionKey, keys.EncryptionKeyInUse(tenant)),
 
 		"--client-ca-file=" + in.mountCABundle(server),
 		"--tls-cert-file=" + server.mountKey(in.Serving, keys.APIServerFiles.Certificate),

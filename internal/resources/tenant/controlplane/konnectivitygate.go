@@ -49,5 +49,5 @@ func (in Inputs) addKonnectivityGate(spec *corev1.PodSpec, tenant tenant) {
 // gatePatience grows with the shutdown delay, because a load balancer that is slow to drop a pod is also slow to add one.
 // It has a limit, because a tenant whose nodes are down waits that long for calls that are bound to fail.
 func gatePatience(tenant tenant) time.Duration {
-	return min(max(shutdownDelay(tenant), leastGatePatience), loadBalancerShutdownDelay)
+	return min(max(ShutdownDelay(tenant), leastGatePatience), loadBalancerShutdownDelay)
 }

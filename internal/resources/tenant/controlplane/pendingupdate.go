@@ -40,7 +40,7 @@ func (in Inputs) postponeOperatorUpdate(pass *pass, desired *appsv1.Deployment, 
 	}
 	templateChecksum := utilities.Checksum(rendered)
 	inForce := in.InForce.Value()
-	furtherChecksum := utilities.Checksum(append(slices.Sorted(maps.Values(inForce.Copies)), shutdownDelay(pass.Owner).String())...)
+	furtherChecksum := utilities.Checksum(append(slices.Sorted(maps.Values(inForce.Copies)), ShutdownDelay(pass.Owner).String())...)
 	desired.Spec.Template.Annotations[v1alpha1.AnnotationTemplate] = templateChecksum
 	desired.Annotations = labels.Merge(desired.Annotations, labels.Set{
 		v1alpha1.AnnotationTemplate:       templateChecksum,

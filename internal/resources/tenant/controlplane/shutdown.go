@@ -25,15 +25,15 @@ const (
 // Then it ends its watches gradually, and tells the remaining clients to retry.
 func shutdownFlags(tenant tenant) []string {
 	return []string{
-		"--" + shutdownDelayFlag + "=" + shutdownDelay(tenant).String(),
+		"--" + shutdownDelayFlag + "=" + ShutdownDelay(tenant).String(),
 		"--shutdown-watch-termination-grace-period=2s",
 		"--shutdown-send-retry-after=true",
 		"--goaway-chance=0.001",
 	}
 }
 
-// shutdownDelay returns the field shutdownDelay, or its default for the tenant's type of Service.
-func shutdownDelay(tenant tenant) time.Duration {
+// ShutdownDelay returns the field shutdownDelay, or its default for the tenant's type of Service.
+func ShutdownDelay(tenant tenant) time.Duration {
 	switch spec := tenant.Spec.ControlPlane; {
 	case spec.Deployment.ShutdownDelay != nil:
 		return spec.Deployment.ShutdownDelay.Duration
@@ -49,7 +49,7 @@ func allowTimeForShutdown(spec *corev1.PodSpec, apiServer *component, tenant ten
 		// The user's flag would replace Tenon's, and the field would then have no effect.
 		apiServer.flagRules.Reserved = append(apiServer.flagRules.Reserved, shutdownDelayFlag)
 	}
-	delay := shutdownDelay(tenant)
+	delay := ShutdownDelay(tenant)
 	for _, flag := range apiServer.overrides.extraArgs {
 		name, value := pod.SplitFlag(flag)
 		// A value that isn't a duration keeps the API server from starting, so such a pod needs no more time.

@@ -64,6 +64,9 @@ func (h *serviceHandler) gather(ctx context.Context, pass *pass) (err error) {
 		h.current = &corev1.Service{}
 	}
 	h.desired, h.earlier = renderService(pass), recordedAddresses(h.current)
+	if err := stayOnKamajiPods(ctx, pass, h.desired, h.current); err != nil {
+		return err
+	}
 	// The records on the Service must come from this handler, and not from the spec's additionalMetadata.
 	delete(h.desired.Annotations, annotationAddresses)
 	delete(h.desired.Annotations, annotationPendingSince)
@@ -161,7 +164,7 @@ func (h *serviceHandler) keepCurrent(ctx context.Context, pass *pass, stall erro
 		return config.Endpoint{}, stall
 	}
 	// Whatever else is wrong with the spec, the Service must select the control plane's pods.
-	if err := kube.Edit(ctx, pass, h.current, func() { h.current.Spec.Selector = h.desired.Spec.Selector }); err != nil {
+	if err := kube.Edit(ctx, pass, h.current, func() { copyTargets(h.current, h.desired) }); err != nil {
 		return config.Endpoint{}, err
 	}
 	problem := pipeline.Classify(stall)

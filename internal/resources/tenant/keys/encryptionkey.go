@@ -21,6 +21,18 @@ import (
 // KeyEncryption is the key of the API server's EncryptionConfiguration in the encryption key's Secret.
 const KeyEncryption = "encryption.yaml"
 
+// keyDecryptOnly is in that Secret during a takeover from Kamaji. It has the same keys, but stores Secrets unencrypted.
+const keyDecryptOnly = "decrypt-only.yaml"
+
+// EncryptionKeyInUse returns the key of the Secret that the API server must read. Kamaji's API servers can't decrypt.
+// Tenon's can from the start, so that a single rollout can turn encryption on.
+func EncryptionKeyInUse(tenant tenant) string {
+	if tenant.Takeover().Reversible() {
+		return keyDecryptOnly
+	}
+	return KeyEncryption
+}
+
 const secretboxKeySize = 32
 
 var encryptionKind = metav1.TypeMeta{APIVersion: apiserverv1.SchemeGroupVersion.String(), Kind: "EncryptionConfiguration"}
@@ -32,10 +44,30 @@ func EncryptionKey(dataWasUsed secrets.UseEvidence[tenant]) SecretHandler {
 		UseEvidence: useEvidence(dataWasUsed),
 		Steps:       encryptionSteps{},
 		Generate:    func(*pass) (secrets.Data, error) { return generateEncryptionKey() },
-		Open: func(_ *pass, secret secrets.Secret) (secrets.Opened[secrets.Secret], error) {
-			return openEncryptionKey(secret)
+		Open: func(pass *pass, secret secrets.Secret) (secrets.Opened[secrets.Secret], error) {
+			opened, err := openEncryptionKey(secret)
+			if err != nil {
+				return opened, err
+			}
+			opened.Data[keyDecryptOnly] = nil
+			if pass.Owner.Takeover() != "" {
+				opened.Data[keyDecryptOnly], err = decryptOnly(opened.Data)
+			}
+			return opened, err
 		},
 	}
+}
+
+// decryptOnly returns the EncryptionConfiguration with the provider identity in first place.
+func decryptOnly(data secrets.Data) ([]byte, error) {
+	configuration, secretbox, err := parseEncryption(data)
+	if err != nil {
+		return nil, err
+	}
+	configuration.Resources[0].Providers = []apiserverv1.ProviderConfiguration{
+		{Identity: &apiserverv1.IdentityConfiguration{}}, {Secretbox: secretbox},
+	}
+	return yaml.Marshal(*configuration)
 }
 
 func generateEncryptionKey() (secrets.Data, error) {

@@ -60,6 +60,8 @@ func (t Tenant) MigrationIsDue(pass *pass) (bool, error) {
 		return true, nil
 	case placement.DataStore == placement.Wanted:
 		return false, nil
+	case pass.Owner.Takeover().SharesData():
+		return false, pipeline.Progress("TakingOver", "the migration starts once `tenon adopt` has stopped Kamaji's pods")
 	case isReplacing:
 		return false, pipeline.Progress(tenantdata.ReasonReplacing,
 			"the migration starts once `tenon restore --replace` has ended: if that command was interrupted, remove the annotation %s",

@@ -90,9 +90,10 @@ func (r replacer) begin(ctx context.Context) error {
 		return pipeline.Stall(tenantdata.ReasonReplaceRefused,
 			"the annotation %s has an invalid value, and only `tenon restore --replace` should set it: remove the annotation",
 			v1alpha1.AnnotationReplace)
-	case r.placement.Step != "" || r.placement.Restore != "":
+	case r.placement.Step != "" || r.placement.Restore != "" || r.pass.Owner.Takeover().Reversible():
 		return pipeline.Stall(tenantdata.ReasonReplaceRefused,
-			"the tenant's data can't be replaced during a migration or a restore: remove the annotation %s, and try again afterwards",
+			"the tenant's data can't be replaced during a migration, a restore or a takeover: "+
+				"remove the annotation %s, and try again afterwards",
 			v1alpha1.AnnotationReplace)
 	case r.request.id == r.placement.LastReplacement:
 		// Applying a manifest that was exported during a replacement must not repeat that replacement.

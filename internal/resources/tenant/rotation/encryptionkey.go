@@ -27,12 +27,20 @@ func (t Tenant) EncryptionKey(key *pipeline.Handle[secrets.Secret], login *pipel
 		if err != nil {
 			return err
 		}
-		if err := pass.Change(func() error { return reencryptSecrets(ctx, cluster) }); err != nil {
-			return err
+		if pass.Owner.Takeover().Reversible() {
+			return pipeline.Hold("TakingOver", "no Secret is encrypted until the takeover from Kamaji ends: run `tenon adopt --finish`")
 		}
-		return holdForSecrets(ctx, datastoreLogin, key.Value())
+		return EncryptSecrets(ctx, pass, cluster, datastoreLogin, key.Value())
 	})
 	return advance
+}
+
+// EncryptSecrets has the API server encrypt every Secret with the current key, and checks the result in the datastore.
+func EncryptSecrets(ctx context.Context, pass *pass, cluster client.Client, login storage.Login, key secrets.Secret) error {
+	if err := pass.Change(func() error { return reencryptSecrets(ctx, cluster) }); err != nil {
+		return err
+	}
+	return holdForSecrets(ctx, login, key)
 }
 
 // reencryptSecrets sends an empty patch for each Secret. The API server writes a Secret again only if an old key encrypted it.

@@ -51,7 +51,13 @@ func (c claimer) claimNew(ctx context.Context, opener storeaccess.Opener) (*data
 
 	if record == nil {
 		record = &datastore.Record{Schema: schema}
-	} else if err := c.revokePreviousOwner(ctx, record); err != nil {
+		if isAdoption {
+			record.PreviousLogin, err = c.previousLogin(schema)
+		}
+	} else {
+		err = c.revokePreviousOwner(ctx, record)
+	}
+	if err != nil {
 		return nil, err
 	}
 	previousOwner := record.Owner

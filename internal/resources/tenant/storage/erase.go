@@ -24,7 +24,10 @@ func EraseData(opener storeaccess.Opener) pipeline.Resource[tenant, pipeline.Non
 		Wanted: func(pass *pass) bool { return !retainsData(pass) },
 		Run:    func(context.Context, *pass) (none pipeline.None, _ error) { return none, nil },
 		Remove: func(ctx context.Context, pass *pass) error {
-			if !pass.Deleting() || retainsData(pass) {
+			switch {
+			case pass.Deleting() && pass.Owner.Takeover() == v1alpha1.TakeoverUndoing:
+				return handBack(ctx, pass, opener)
+			case !pass.Deleting() || retainsData(pass):
 				return nil
 			}
 			return eraseEverywhere(ctx, pass, opener)

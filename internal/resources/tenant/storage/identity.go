@@ -99,7 +99,17 @@ func (i identity) findRecord(ctx context.Context, store datastore.Store) (*datas
 
 // mayAdopt reports whether the DataStore's spec.adopt lets this tenant take over a schema.
 func (i identity) mayAdopt(store *v1alpha1.DataStore, schema string) bool {
-	return slices.Contains(store.Spec.Adopt, v1alpha1.Adoption{Schema: schema, Namespace: i.Namespace, Name: i.Name})
+	_, listed := i.adoptionOf(store, schema)
+	return listed
+}
+
+func (i identity) adoptionOf(store *v1alpha1.DataStore, schema string) (_ v1alpha1.Adoption, listed bool) {
+	for _, entry := range store.Spec.Adopt {
+		if entry.Schema == schema && entry.Namespace == i.Namespace && entry.Name == i.Name {
+			return entry, true
+		}
+	}
+	return v1alpha1.Adoption{}, false
 }
 
 // dataStoreOtherThan returns the DataStore that the tenant's Secret names. It returns "" if that is the given one.

@@ -35,7 +35,7 @@ func RecordUse[P Pods](
 		Base: pipeline.Named("datastore-record", stores, login, pods),
 		Inputs: func(pass *pass) (string, error) {
 			versions := strings.Join(pods.Value().Versions(), ",")
-			rollout := fmt.Sprint(pods.Value().Settled(), pods.Value().UpdatePending(), connectionsOf(pass.Owner))
+			rollout := fmt.Sprint(pods.Value().Settled(), pods.Value().UpdatePending(), connectionsOf(pass.Owner), pass.Owner.Takeover())
 			return utilities.Checksum(login.Value().name, versions, rollout), nil
 		},
 		Checksum: func(pipeline.None) string { return "" },
@@ -65,6 +65,11 @@ func (l Login) recordUse(ctx context.Context, pass *pass, access storeaccess.Acc
 	hasOtherLogins := slices.ContainsFunc(record.Logins, func(name string) bool { return name != l.name })
 	if pods.Settled() && hasOtherLogins {
 		if err := pass.Change(func() error { return access.Store.Revoke(ctx, record, l.name) }); err != nil {
+			return err
+		}
+	}
+	if record.PreviousLogin != "" && len(running) > 0 && pods.Settled() && !pass.Owner.Takeover().Reversible() {
+		if err := pass.Change(func() error { return access.Store.RevokePreviousLogin(ctx, record) }); err != nil {
 			return err
 		}
 	}

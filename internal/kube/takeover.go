@@ -1,0 +1,52 @@
+package kube
+
+import (
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"tenon.dev/tenon/api/v1alpha1"
+)
+
+// TakeFields edits an object's managedFields, so that Tenon's field manager owns all that another controller has set.
+// Tenon's next apply then removes those of the fields that it doesn't set itself.
+// The other controller is recognised by a label that it has put on the object.
+func TakeFields(object metav1.Object, label string) error {
+	entries := object.GetManagedFields()
+	owned, isTaken := make([]*fieldpath.Set, len(entries)), map[string]bool{}
+	for i, entry := range entries {
+		owned[i] = fieldpath.NewSet()
+		if entry.FieldsV1 == nil {
+			continue
+		}
+		if err := owned[i].FromJSON(entry.FieldsV1.GetRawReader()); err != nil {
+			return fmt.Errorf("reading the managedFields of %s: %w", object.GetName(), err)
+		}
+		if owned[i].Has(fieldpath.MakePathOrDie("metadata", "labels", label)) {
+			isTaken[entry.Manager] = true
+		}
+	}
+	if len(isTaken) == 0 {
+		return nil
+	}
+
+	var kept []metav1.ManagedFieldsEntry
+	tenons := metav1.ManagedFieldsEntry{Manager: v1alpha1.FieldManager, Operation: metav1.ManagedFieldsOperationApply}
+	fields := fieldpath.NewSet()
+	for i, entry := range entries {
+		if entry.Subresource != "" || !isTaken[entry.Manager] && !isTenonsApply(entry) {
+			kept = append(kept, entry)
+			continue
+		}
+		fields = fields.Union(owned[i])
+		tenons.APIVersion, tenons.FieldsType, tenons.Time = entry.APIVersion, entry.FieldsType, entry.Time
+	}
+	encoded, err := fields.ToJSON()
+	if err != nil {
+		return err
+	}
+	tenons.FieldsV1 = metav1.NewFieldsV1(string(encoded))
+	object.SetManagedFields(append(kept, tenons))
+	return nil
+}
