@@ -84,6 +84,7 @@ linters:
             - tenon.dev/tenon/api
             - tenon.dev/tenon/config
             - tenon.dev/tenon/controllers
+            - tenon.dev/tenon/internal/adopt
             - tenon.dev/tenon/internal/backup
             - tenon.dev/tenon/internal/diagnosis
             - tenon.dev/tenon/internal/operations
@@ -101,6 +102,7 @@ linters:
         commands:
           list-mode: lax
           files:
+            - "**/internal/adopt/**"
             - "**/internal/backup/**"
             - "**/internal/diagnosis/**"
             - "**/internal/operations/**"
@@ -123,6 +125,7 @@ linters:
             - tenon.dev/tenon/internal/kubeadm
             - tenon.dev/tenon/internal/pipeline
             - tenon.dev/tenon/internal/kube$
+            - tenon.dev/tenon/internal/storageproxy
             - tenon.dev/tenon/internal/supervisor
             - tenon.dev/tenon/internal/utilities
           deny:

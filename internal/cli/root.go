@@ -53,6 +53,7 @@ func newRootCommand() *cobra.Command {
 		newRolloutCommand(),
 		newBackupCommand(),
 		newRestoreCommand(),
+		newAdoptCommand(),
 		newDataStoreCommand(),
 		newImagesCommand(),
 		newClusterCommand(),

@@ -84,6 +84,13 @@ func (p *Planner) Plan(ctx context.Context, file *File) (plans []*Plan, _ error)
 	return plans, nil
 }
 
+// PlanNew predicts the first reconcile pass of a tenant, as if its DataStore were the given one.
+func (p *Planner) PlanNew(ctx context.Context, tenant *v1alpha1.TenantControlPlane, store *v1alpha1.DataStore) (*Plan, error) {
+	simulated := newSimulation(p.cluster, p.settings.Namespace)
+	simulated.objects[idOf(store)] = store
+	return p.planTenant(ctx, simulated, tenant)
+}
+
 func (p *Planner) planTenant(ctx context.Context, simulated *simulation, manifest *v1alpha1.TenantControlPlane) (*Plan, error) {
 	applied, err := simulated.apply(ctx, manifest)
 	if err != nil {
