@@ -7,7 +7,6 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	clientv3 "go.etcd.io/etcd/client/v3"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -69,7 +68,7 @@ func dataStoreSpecs() {
 
 	It("serves a tenant from an external etcd within its quota, and leaves nothing of it there", func(ctx context.Context) {
 		namespace, endpoint, keys := cluster.NewNamespace(ctx), cluster.FreeAddress(), cluster.NewPKI("root")
-		etcd := startExternalEtcd(ctx, endpoint, keys)
+		etcd, _ := cluster.StartExternalEtcd(ctx, endpoint, keys)
 		store := cluster.NewDataStore(ctx, v1alpha1.DataStoreSpec{
 			Endpoints: []string{endpoint},
 			TLSConfig: &v1alpha1.TLSConfig{
@@ -92,28 +91,6 @@ func dataStoreSpecs() {
 		tenant.Delete(ctx)
 		Expect(login.EtcdEntries(ctx, etcd)).To(BeEmpty())
 	})
-}
-
-// startExternalEtcd runs an etcd and enables its authentication, as the administrator of an external datastore would.
-func startExternalEtcd(ctx context.Context, endpoint string, keys rig.PKI) *clientv3.Client {
-	GinkgoHelper()
-	rig.Start("etcd",
-		"--data-dir="+GinkgoT().TempDir(),
-		"--listen-client-urls=https://"+endpoint,
-		"--advertise-client-urls=https://"+endpoint,
-		"--listen-peer-urls=http://"+cluster.FreeAddress(),
-		"--client-cert-auth",
-		"--trusted-ca-file="+rig.TempFile(keys.CA.Certificate),
-		"--cert-file="+rig.TempFile(keys.Server.Certificate),
-		"--key-file="+rig.TempFile(keys.Server.Key),
-		"--enable-grpc-gateway=false",
-	)
-	etcd := rig.DialEtcd(endpoint, keys.CA.Certificate, keys.Admin)
-	Eventually(ctx, rig.Keys).WithArguments(etcd, "").Should(BeEmpty())
-	rig.Must(etcd.UserAddWithOptions(ctx, "root", "", &clientv3.UserAddOptions{NoPassword: true}))
-	rig.Must(etcd.UserGrantRole(ctx, "root", "root"))
-	rig.Must(etcd.AuthEnable(ctx))
-	return etcd
 }
 
 func inSecret(ctx context.Context, namespace string, pair kubeadm.PEM) v1alpha1.KeyPair {

@@ -35,6 +35,28 @@ func DialEtcd(endpoint string, ca []byte, login kubeadm.PEM) *clientv3.Client {
 	return etcd
 }
 
+// StartExternalEtcd runs an etcd and enables its authentication, as the administrator of an external datastore would.
+func (c *Cluster) StartExternalEtcd(ctx context.Context, endpoint string, keys PKI) (root *clientv3.Client, stop func()) {
+	GinkgoHelper()
+	stop = Start("etcd",
+		"--data-dir="+GinkgoT().TempDir(),
+		"--listen-client-urls=https://"+endpoint,
+		"--advertise-client-urls=https://"+endpoint,
+		"--listen-peer-urls=http://"+c.FreeAddress(),
+		"--client-cert-auth",
+		"--trusted-ca-file="+TempFile(keys.CA.Certificate),
+		"--cert-file="+TempFile(keys.Server.Certificate),
+		"--key-file="+TempFile(keys.Server.Key),
+		"--enable-grpc-gateway=false",
+	)
+	etcd := DialEtcd(endpoint, keys.CA.Certificate, keys.Admin)
+	Eventually(ctx, Keys).WithArguments(etcd, "").Should(BeEmpty())
+	Must(etcd.UserAddWithOptions(ctx, "root", "", &clientv3.UserAddOptions{NoPassword: true}))
+	Must(etcd.UserGrantRole(ctx, "root", "root"))
+	Must(etcd.AuthEnable(ctx))
+	return etcd, stop
+}
+
 // Keys lists the keys that start with a prefix.
 func Keys(ctx context.Context, etcd *clientv3.Client, prefix string) (keys []string, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, etcdTimeout)
