@@ -9,6 +9,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"tenon.dev/tenon/internal/datastore"
+	"tenon.dev/tenon/internal/datastore/kine"
 	"tenon.dev/tenon/internal/testing/kamajitest"
 )
 
@@ -87,6 +88,27 @@ var _ = Describe("An adopted schema", func() {
 		})
 	}
 
+	DescribeTable("gets no NULL that an earlier kine can't read, while it is shared", func(ctx context.Context, on *platform) {
+		original := open(ctx, on).kamajiSchema(ctx)
+		original.api(ctx).stop()
+		original.withSQL(func(db *sql.DB) error {
+			return kine.Execute(ctx, db, "UPDATE kine SET create_revision = 0 WHERE create_revision IS NULL")
+		})
+		adopted := original.adopt(ctx)
+		nullsAfterCreating := func(key string) (nulls int) {
+			through := adopted.api(ctx)
+			defer through.stop()
+			through.write(ctx, key, "value")
+			adopted.withSQL(func(db *sql.DB) error {
+				return db.QueryRowContext(ctx, "SELECT COUNT(*) FROM kine WHERE create_revision IS NULL").Scan(&nulls)
+			})
+			return nulls
+		}
+		Expect(nullsAfterCreating("pods/a/during")).To(BeZero())
+		Expect(adopted.RevokePreviousLogin(ctx, adopted.record)).To(Succeed())
+		Expect(nullsAfterCreating("pods/a/after")).To(Equal(1))
+	}, Entry("on PostgreSQL", postgreSQL), Entry("on a recent PostgreSQL", recentPostgreSQL), Entry("on MySQL", mySQL))
+
 	DescribeTable("gets the collation C, and no prepared statement of the previous login fails", func(ctx context.Context, on *platform) {
 		original := open(ctx, on).kamajiSchema(ctx)
 		var adopted *tenant
@@ -98,6 +120,7 @@ var _ = Describe("An adopted schema", func() {
 				CREATE UNIQUE INDEX kine_name_prev_revision_uindex ON kine (name, prev_revision)`))
 			session := must(db.Conn(ctx))
 			defer session.Close()
+			must(session.ExecContext(ctx, "RESET search_path")) // The operator's sessions set it, and kine's don't.
 			insert := must(session.PrepareContext(ctx, `INSERT INTO kine
 				(name, created, deleted, create_revision, prev_revision, lease, value)
 				VALUES ($1, 1, 0, 0, 0, 0, 'x') RETURNING id`))
@@ -122,7 +145,13 @@ var _ = Describe("An adopted schema", func() {
 			Expect(through.Get(ctx, "/registry/pods/", clientv3.WithPrefix())).To(HaveField("Kvs", HaveLen(2)))
 			through.stop()
 		}
+
+		By("handing the converted database back, and adopting it for good")
+		Expect(adopted.HandBack(ctx, adopted.record)).To(Succeed())
+		adopted = original.adopt(ctx)
+		original.withSQL(func(db *sql.DB) error { return kine.Execute(ctx, db, "ALTER COLLATION words OWNER TO pg_database_owner") })
 		Expect(adopted.RevokePreviousLogin(ctx, adopted.record)).To(Succeed())
+		Expect(adopted.HasUser(ctx, original.name)).To(BeFalse())
 		Expect(all(adopted.data().Scan(ctx, "pods/"))).To(HaveLen(2))
 	}, Entry("on PostgreSQL", postgreSQL), Entry("on a recent PostgreSQL", recentPostgreSQL))
 })

@@ -122,7 +122,7 @@ func (dialect) Grant(ctx context.Context, store *kine.Store, record *datastore.R
 	}
 	table, user := quote(schema)+".kine", account(login.Username)
 	authentication := " IDENTIFIED BY '" + login.Password + "' REQUIRE SSL"
-	return kine.Execute(ctx, store.Server(),
+	err = kine.Execute(ctx, store.Server(),
 		"CREATE DATABASE IF NOT EXISTS "+quote(schema),
 		"CREATE TABLE IF NOT EXISTS "+table+` (
 			id BIGINT UNSIGNED AUTO_INCREMENT PRIMARY KEY,
@@ -139,6 +139,14 @@ func (dialect) Grant(ctx context.Context, store *kine.Store, record *datastore.R
 			INDEX kine_id_deleted_index (id, deleted),
 			INDEX kine_prev_revision_index (prev_revision),
 			UNIQUE INDEX kine_name_prev_revision_uindex (name, prev_revision)) ENGINE = InnoDB`,
+	)
+	if err == nil {
+		err = keepReadable(ctx, store.Server(), record)
+	}
+	if err != nil {
+		return err
+	}
+	return kine.Execute(ctx, store.Server(),
 		"CREATE USER IF NOT EXISTS "+user+authentication,
 		"ALTER USER "+user+authentication,
 		"GRANT "+granted+" ON "+table+" TO "+user,
@@ -152,13 +160,6 @@ func (d dialect) DropUser(ctx context.Context, server *sql.DB, name string) erro
 	}
 	return d.endSessions(ctx, server, name)
 }
-
-func (d dialect) DropPreviousLogin(ctx context.Context, store *kine.Store, record *datastore.Record) error {
-	return d.DropUser(ctx, store.Server(), record.PreviousLogin)
-}
-
-// HandBack has nothing to do, because a MySQL database has no owner.
-func (dialect) HandBack(context.Context, *kine.Store, *datastore.Record) error { return nil }
 
 // endSessions kills the sessions that the users have open now, and waits until they are gone.
 // KILL only marks a session, which may still finish a commit.

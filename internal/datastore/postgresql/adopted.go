@@ -23,15 +23,59 @@ func admitPreviousLogin(record *datastore.Record) []string {
 	return []string{"GRANT " + ownerRole(record.Schema) + " TO " + previous, "GRANT " + previous + " TO CURRENT_USER"}
 }
 
-// adoptTable gives an existing table to the schema's owner role, and makes it sort its keys by their bytes.
+// adoptTable gives an existing table to the schema's owner role, and prepares it for Tenon's kine.
+func adoptTable(ctx context.Context, db *sql.DB, record *datastore.Record) error {
+	if err := kine.Execute(ctx, db, "ALTER TABLE IF EXISTS public.kine OWNER TO "+ownerRole(record.Schema)); err != nil {
+		return err
+	}
+	if err := keepReadable(ctx, db, record); err != nil {
+		return fmt.Errorf("adding a trigger to kine's table: %w", err)
+	}
+	if err := sortByBytes(ctx, db, record); err != nil {
+		return fmt.Errorf("changing the collation of kine's table: %w", err)
+	}
+	return nil
+}
+
+// dropTrigger undoes keepReadable.
+const dropTrigger = "DROP FUNCTION IF EXISTS public.tenon_no_null() CASCADE"
+
+// keepReadable makes the table store zero where Tenon's kine writes a NULL create_revision, which earlier releases of kine can't read.
+func keepReadable(ctx context.Context, db *sql.DB, record *datastore.Record) error {
+	if record.PreviousLogin == "" {
+		return nil
+	}
+	lacksTrigger, err := kine.Exists(ctx, db, `SELECT 1
+		WHERE pg_catalog.to_regclass('public.kine') IS NOT NULL AND pg_catalog.to_regprocedure('public.tenon_no_null()') IS NULL`)
+	if !lacksTrigger {
+		return err
+	}
+	return executeAsOwner(ctx, db, record,
+		"CREATE FUNCTION public.tenon_no_null() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.create_revision := 0; RETURN NEW; END'",
+		"CREATE TRIGGER tenon_no_null BEFORE INSERT ON public.kine "+
+			"FOR EACH ROW WHEN (NEW.create_revision IS NULL) EXECUTE FUNCTION public.tenon_no_null()",
+	)
+}
+
+// executeAsOwner runs statements in one transaction, as the schema's owner role.
+func executeAsOwner(ctx context.Context, db *sql.DB, record *datastore.Record, statements ...string) error {
+	tx, err := db.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	for _, statement := range append([]string{"SET LOCAL ROLE " + ownerRole(record.Schema)}, statements...) {
+		if _, err := tx.ExecContext(ctx, statement); err != nil {
+			return errors.Join(err, tx.Rollback())
+		}
+	}
+	return tx.Commit()
+}
+
+// sortByBytes gives the table's keys the collation C.
 //
 // Earlier releases of kine left the keys in the database's own collation. In a collation such as en_US, a range of keys misses
 // most of them. The release of kine that Tenon runs selects by range, so its API server would list no Pod.
-func adoptTable(ctx context.Context, db *sql.DB, record *datastore.Record) error {
-	owner := ownerRole(record.Schema)
-	if err := kine.Execute(ctx, db, "ALTER TABLE IF EXISTS public.kine OWNER TO "+owner); err != nil {
-		return err
-	}
+func sortByBytes(ctx context.Context, db *sql.DB, record *datastore.Record) error {
 	var earlierType, earlierCollation string
 	err := db.QueryRowContext(ctx, `SELECT pg_catalog.format_type(atttypid, atttypmod), pg_catalog.quote_ident(collname)
 		FROM pg_catalog.pg_attribute JOIN pg_catalog.pg_collation c ON c.oid OPERATOR(pg_catalog.=) attcollation
@@ -40,20 +84,11 @@ func adoptTable(ctx context.Context, db *sql.DB, record *datastore.Record) error
 	if err != nil {
 		return datastore.IgnoreErrors(err, sql.ErrNoRows)
 	}
-	statements := []string{"SET LOCAL ROLE " + owner, `ALTER TABLE public.kine ALTER COLUMN name TYPE text COLLATE "C"`}
+	statements := []string{`ALTER TABLE public.kine ALTER COLUMN name TYPE text COLLATE "C"`}
 	if record.PreviousLogin != "" {
 		statements = append(statements, shieldOpenSessions(record, earlierType+" COLLATE "+earlierCollation)...)
 	}
-	tx, err := db.BeginTx(ctx, nil)
-	if err != nil {
-		return err
-	}
-	for _, statement := range statements {
-		if _, err := tx.ExecContext(ctx, statement); err != nil {
-			return fmt.Errorf("changing the collation of kine's table: %w", errors.Join(err, tx.Rollback()))
-		}
-	}
-	return tx.Commit()
+	return executeAsOwner(ctx, db, record, statements...)
 }
 
 // shieldOpenSessions returns the statements that hide the new collation from the sessions that the previous login has open.
@@ -81,7 +116,9 @@ func (d dialect) DropPreviousLogin(ctx context.Context, store *kine.Store, recor
 	if found {
 		err = store.AsAdmin(record.Schema, func(db *sql.DB) error {
 			return d.executeIgnoring(ctx, db, kine.FaultMissing,
+				dropTrigger,
 				"DROP VIEW IF EXISTS "+quote(record.PreviousLogin)+".kine",
+				"DROP SCHEMA IF EXISTS "+quote(record.PreviousLogin),
 				"REVOKE ALL ON DATABASE "+quote(record.Schema)+" FROM "+quote(record.PreviousLogin),
 			)
 		})
@@ -104,6 +141,7 @@ func (d dialect) HandBack(ctx context.Context, store *kine.Store, record *datast
 		return kine.Execute(ctx, db,
 			"GRANT "+owner+" TO CURRENT_USER",
 			"GRANT "+quote(record.PreviousLogin)+" TO CURRENT_USER",
+			dropTrigger,
 			"REASSIGN OWNED BY "+owner+" TO "+quote(record.PreviousLogin),
 			"DROP ROLE "+owner,
 		)

@@ -30,6 +30,7 @@ func GrantOnSQL(ctx context.Context, server *testenv.SQL, schema string) datasto
 		"CREATE DATABASE `%[1]s`",
 		"CREATE USER `%[1]s`@`%%` IDENTIFIED BY '" + password + "'",
 		"GRANT SELECT, INSERT, UPDATE, DELETE, CREATE, ALTER, INDEX ON `%[1]s`.* TO `%[1]s`@`%%`",
+		"GRANT ALTER ON `%[1]s`.* TO " + server.Login.Username, // Kamaji's administrator has every right that it grants.
 	}
 	if server.Driver == v1alpha1.DriverPostgreSQL {
 		statements = []string{
