@@ -73,17 +73,26 @@ var _ = Describe("A tenant that is being taken over", func() {
 		Expect(stored()).To(HavePrefix("k8s:enc:secretbox:"))
 		Expect(etcd.Store.HasUser(ctx, o.schema())).To(BeFalse())
 		Expect(o.secret(ctx, v1alpha1.ResourceEncryptionKey).Data).To(HaveLen(1))
+		Expect(w.retainedKeys(ctx)).To(BeEmpty())
 	})
 
-	It("keeps its data and its keys when it is deleted", func(ctx context.Context) {
+	It("keeps its data, its keys and its address when it is deleted", func(ctx context.Context) {
 		o := w.takenOver(ctx).settles(ctx)
-		roots := o.keys(ctx, v1alpha1.SecretRoot)
+		roots, address := o.keys(ctx, v1alpha1.SecretRoot), o.tenantStatus(ctx).ControlPlaneEndpoint
 		o.delete(ctx)
 		kamajiReadsData(ctx, o)
+		Expect(read(ctx, &corev1.Service{ObjectMeta: o.named("demo")}).OwnerReferences).To(BeEmpty())
 
 		next := o.reapply(ctx, inTakeover(v1alpha1.TakeoverStarting))
 		next.readsItsData(ctx)
 		Expect(next.keys(ctx, v1alpha1.SecretRoot)).To(Equal(roots))
+		Expect(next.tenantStatus(ctx).ControlPlaneEndpoint).To(Equal(address))
+	})
+
+	It("keeps its data and its keys when its namespace is deleted", func(ctx context.Context) {
+		o := w.team(ctx).takenOver(ctx).settles(ctx)
+		o.losesItsNamespace(ctx)
+		Expect(w.retainedData(ctx, w.store)).To(ConsistOf(isRetained(o, v1alpha1.RetainedWhole, true)))
 	})
 
 	It("doesn't migrate while Kamaji's pods may be writing", func(ctx context.Context) {

@@ -55,8 +55,7 @@ func (o *Operator) TenantControlPlane() pipeline.Kind[tenant] {
 			switch step := pass.Owner.Takeover(); {
 			case step == v1alpha1.TakeoverUndoing:
 				return nil // The data and the root keys go back to Kamaji, and Tenon's other Secrets are of no further use.
-			case step != "":
-				// Someone who deletes the tenant during a takeover may only want to go back to Kamaji.
+			case step.RetainsData():
 				if err := kube.Edit(ctx, pass, pass.Owner, pass.Owner.RetainOnDeletion); err != nil {
 					return err
 				}

@@ -26,5 +26,9 @@ func (t *TenantControlPlane) Takeover() TakeoverStep {
 // Reversible reports whether Kamaji may need the tenant's data again, and so must remain able to read it.
 func (s TakeoverStep) Reversible() bool { return s != "" && s != TakeoverFinishing }
 
+// RetainsData reports whether deleting the tenant must keep its data and its keys, whatever its deletion policy is.
+// Someone who deletes a tenant during a takeover may only want to go back to Kamaji.
+func (s TakeoverStep) RetainsData() bool { return s != "" && s != TakeoverUndoing }
+
 // SharesData reports whether Kamaji's pods may be writing to the tenant's data.
 func (s TakeoverStep) SharesData() bool { return s == TakeoverStarting || s == TakeoverUndoing }

@@ -226,6 +226,32 @@ var _ = Describe("Taking over from Kamaji", func() {
 		traffic.ExpectNoFailure()
 	})
 
+	It("goes on after an unfinished undo, even if Kamaji's tenant is deleted meanwhile", Label("slow"), func(ctx context.Context) {
+		tenant := newKamajiTenant(ctx, installKamaji(ctx, v1alpha1.DriverEtcd), 1)
+		marker, traffic := tenant.WriteMarker(ctx), tenant.StartTraffic(ctx)
+		undoUntil := func(isReached func() bool) {
+			tenant.Tenon(ctx, "adopt")
+			for !isReached() {
+				Expect(rig.KillAfterWrites(ctx, 1, adoptArgs(tenant, "--undo")...)).To(BeTrue())
+			}
+		}
+		leadsToKamaji := func() bool {
+			service := &corev1.Service{}
+			Expect(cluster.Get(ctx, client.ObjectKeyFromObject(tenant), service)).To(Succeed())
+			return service.Spec.Selector[kamajitest.LabelName] != ""
+		}
+		undoUntil(func() bool { return tenant.Secret(ctx, v1alpha1.ResourceCA).Labels[kamajitest.LabelName] != "" })
+		undoUntil(func() bool { return cluster.Read(ctx, tenant.TenantControlPlane) != nil || tenant.DeletionTimestamp != nil })
+		undoUntil(leadsToKamaji)
+
+		cluster.Remove(ctx, kamajitest.Object("TenantControlPlane", tenant.Namespace, tenant.Name))
+		Expect(tenon(ctx, adoptArgs(tenant, "--undo")...)).Error().To(MatchError(ContainSubstring("has been deleted")))
+		tenant.Tenon(ctx, "adopt")
+		Expect(kamajiPods(ctx, tenant)).To(BeEmpty())
+		tenant.WaitForMarkers(ctx, marker)
+		traffic.ExpectNoFailure()
+	})
+
 	It("keeps serving if Tenon's pods can't start, and survives a deletion of Tenon's tenant", Label("slow"), func(ctx context.Context) {
 		tenant := newKamajiTenant(ctx, installKamaji(ctx, v1alpha1.DriverEtcd), 1)
 		marker, files := tenant.WriteMarker(ctx), kamajiFiles(ctx, tenant)
@@ -245,7 +271,14 @@ var _ = Describe("Taking over from Kamaji", func() {
 		Eventually(ctx, kamajiPods).WithArguments(tenant).Should(ConsistOf(Satisfy(rig.Serves)))
 		tenant.WaitForMarkers(ctx, marker)
 
-		tenant.Delete(ctx)
+		By("deleting Tenon's tenant")
+		cluster.Remove(ctx, tenant.TenantControlPlane)
+		cluster.WaitForGone(ctx, tenant.TenantControlPlane)
+		tenant.WaitForMarkers(ctx, marker)
+		Eventually(ctx, func() error {
+			_, err := tenon(ctx, "datastore", "erase", tenant.Namespace+"/"+tenant.Name, "--yes")
+			return err
+		}).Should(MatchError(ContainSubstring("may be using this data")))
 		Expect(tenon(ctx, adoptArgs(tenant, "--undo")...)).Error().To(MatchError(ContainSubstring("bring it back")))
 		tenant.Tenon(ctx, "adopt")
 		tenant.WaitForMarkers(ctx, marker)

@@ -16,6 +16,7 @@ import (
 	"context"
 	"fmt"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -40,6 +41,8 @@ type Takeover struct {
 
 	// record is nil until it has been read or written.
 	record *record
+	// recordSecret is the record's Secret as this run has last read or written it. It has no resourceVersion if there is none.
+	recordSecret *corev1.Secret
 }
 
 // A step is polled until nothing is pending.
@@ -59,6 +62,9 @@ func (t *Takeover) run(ctx context.Context, steps ...step) error {
 			t.Announce(next.description)
 		}
 		err := t.Waiter.Until(ctx, "tenant "+t.key().String(), func(ctx context.Context) (string, error) {
+			if err := t.checkRecordUnchanged(ctx); err != nil {
+				return "", err
+			}
 			pending, err := next.poll(ctx)
 			if apierrors.IsConflict(err) {
 				return "an object has changed meanwhile", nil
@@ -88,11 +94,14 @@ func (t *Takeover) findTenant(ctx context.Context) (tenant, error) {
 	return found, nil
 }
 
-// markTenant sets the step of Tenon's tenant.
+// markTenant sets the step of Tenon's tenant, unless another run has begun to undo the takeover.
 func (t *Takeover) markTenant(ctx context.Context, next v1alpha1.TakeoverStep) error {
 	current, err := t.Cluster.Tenant(ctx, t.Name)
 	if err != nil {
 		return err
+	}
+	if current.Takeover() == v1alpha1.TakeoverUndoing {
+		return errOtherRun
 	}
 	return kube.Edit(ctx, t.Cluster, current, func() { annotate(current, v1alpha1.AnnotationTakeover, string(next)) })
 }

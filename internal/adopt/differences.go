@@ -59,6 +59,13 @@ func (i *Inspection) listDifferences() {
 		deployment.Probes != v1alpha1.Probes{}, inDeployment + "probes",
 		"A failing controller manager or scheduler is restarted, but no longer makes its pod unready.",
 	}, {
+		deployment.Strategy.Type == "" && deployment.Strategy.RollingUpdate == nil, inDeployment + "strategy",
+		"A rollout adds one extra pod at a time.",
+	}, {
+		true, "networkProfile.dnsServiceIPs", "It can no longer be changed.",
+	}, {
+		true, "dataStoreUsername", "The tenant gets logins with Tenon's own names. --finish deletes Kamaji's, " + i.adoption.PreviousLogin + ".",
+	}, {
 		true, inDeployment + "shutdownDelay",
 		"A stopping pod goes on serving for " + controlplane.ShutdownDelay(i.Tenant).String() + ". A PodDisruptionBudget is added.",
 	}, {

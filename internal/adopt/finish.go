@@ -69,9 +69,7 @@ func (t *Takeover) checkCanFinish(ctx context.Context) error {
 	switch {
 	case err != nil:
 		return err
-	case t.record.Ending == v1alpha1.TakeoverUndoing, adopted != nil && adopted.Takeover() == v1alpha1.TakeoverUndoing:
-		return t.beingUndone()
-	case adopted == nil || adopted.Takeover() == v1alpha1.TakeoverStarting:
+	case adopted == nil || t.isBeingUndone(adopted) || adopted.Takeover() == v1alpha1.TakeoverStarting:
 		return fmt.Errorf("the takeover of tenant %s is not complete: run `%s` first", t.key(), t.Command(""))
 	}
 	var obstacles []string
@@ -87,13 +85,12 @@ func (t *Takeover) checkCanFinish(ctx context.Context) error {
 		switch {
 		case err != nil:
 			return err
-		case ties.none():
 		case slices.Contains(adopted.Status.Data.Kept, name) && name != adopted.Spec.DataStore:
 			obstacles = append(obstacles, fmt.Sprintf(
-				"DataStore %[1]s still has an old copy of the data, which can't be erased once Kamaji is uninstalled. "+
+				"DataStore %[1]s still has an old copy of the data, with unencrypted Secrets. "+
 					"Erase it with `kubectl annotate%[2]s tenant %[3]s %[4]s=%[1]s`.",
 				name, t.Cluster.Flags, t.Name, v1alpha1.AnnotationReleaseSource))
-		default:
+		case !ties.none():
 			obstacles = append(obstacles, t.explainTies(ties, name))
 		}
 	}

@@ -17,11 +17,8 @@ import (
 	"tenon.dev/tenon/internal/utilities"
 )
 
-// kamajiFieldManager is the field manager of Kamaji's writes. An object that is given back has its fields under that name again.
-const kamajiFieldManager = "kamaji"
-
 // handOver gives Kamaji's files and routes to Tenon's tenant. Their content stays, so Kamaji's pods go on using them.
-// Before the tenant exists, it also puts back any that has been deleted, such as the Service of a tenant that was deleted by mistake.
+// Before the tenant exists, it also puts back any that has been deleted.
 func (t *Takeover) handOver(ctx context.Context) error {
 	adopted, err := t.findTenant(ctx)
 	if err != nil {
@@ -32,7 +29,7 @@ func (t *Takeover) handOver(ctx context.Context) error {
 		found, err := kube.Find(ctx, t.Cluster, client.ObjectKeyFromObject(saved), current)
 		switch {
 		case err != nil:
-		case found && slices.ContainsFunc(current.GetOwnerReferences(), t.pointsToKamaji):
+		case found && t.isKamajis(current):
 			var relabelErr error
 			err = kube.Edit(ctx, t.Cluster, current, func() { relabelErr = t.relabel(current) })
 			err = cmp.Or(relabelErr, err)
@@ -47,6 +44,12 @@ func (t *Takeover) handOver(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// isKamajis also holds for an object that an unfinished undo has restored, and that has no owner yet.
+func (t *Takeover) isKamajis(object client.Object) bool {
+	isRestored := metav1.GetControllerOf(object) == nil && object.GetLabels()[resources.LabelKamajiProject] != ""
+	return isRestored && !utilities.Managed(object.GetLabels()) || slices.ContainsFunc(object.GetOwnerReferences(), t.pointsToKamaji)
 }
 
 func (t *Takeover) pointsToKamaji(owner metav1.OwnerReference) bool {
@@ -88,39 +91,4 @@ func asNew(saved client.Object) client.Object {
 	object.SetResourceVersion("")
 	object.SetUID("")
 	return object
-}
-
-// restore makes an object what it was under Kamaji. If keepKeys is set, a Secret also keeps the keys that Tenon has added.
-func (t *Takeover) restore(ctx context.Context, saved client.Object, keepKeys bool) error {
-	current, restored := kube.Empty(saved), asNew(saved)
-	found, err := kube.Find(ctx, t.Cluster, client.ObjectKeyFromObject(saved), current)
-	if err != nil {
-		return err
-	}
-	isKamajis := slices.ContainsFunc(current.GetOwnerReferences(), t.pointsToKamaji) && !utilities.Managed(current.GetLabels())
-	if secret, isSecret := restored.(*corev1.Secret); isSecret {
-		currentData := current.(*corev1.Secret).Data
-		for key, value := range currentData {
-			if _, isSaved := secret.Data[key]; keepKeys && !isSaved {
-				secret.Data[key] = value
-			}
-		}
-		isKamajis = isKamajis && utilities.SemanticallyEqual(secret.Data, currentData)
-	}
-	if found && isKamajis {
-		return nil
-	}
-	restored.SetResourceVersion(current.GetResourceVersion())
-	return kube.Save(ctx, client.WithFieldOwner(t.Cluster, kamajiFieldManager), restored)
-}
-
-func (t *Takeover) restoreAll(saved []client.Object, keepKeys bool) func(context.Context) error {
-	return func(ctx context.Context) error {
-		for _, object := range saved {
-			if err := t.restore(ctx, object, keepKeys); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
 }

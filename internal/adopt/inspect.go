@@ -44,6 +44,10 @@ func (i *Inspection) Err() error {
 	if len(i.Refusals) == 0 {
 		return nil
 	}
+	if i.original.Annotations[annotationPaused] == pausedByTakeover {
+		return fmt.Errorf("tenant %s/%s can't be taken over safely, and an earlier run has paused Kamaji: add --undo to resume it",
+			i.Tenant.Namespace, i.Tenant.Name)
+	}
 	return fmt.Errorf("tenant %s/%s can't be taken over safely, and nothing was changed", i.Tenant.Namespace, i.Tenant.Name)
 }
 

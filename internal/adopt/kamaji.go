@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenon.dev/tenon/internal/kube"
+	"tenon.dev/tenon/internal/operations"
 )
 
 // Kamaji's own names.
@@ -97,6 +98,15 @@ func (t *Takeover) findKamajiTenant(ctx context.Context) (*unstructured.Unstruct
 		return nil, err
 	}
 	return original, nil
+}
+
+// CheckNotKamajis fails if Kamaji has a tenant of this name. That tenant may run on data that Tenon has retained during a takeover.
+func CheckNotKamajis(ctx context.Context, cluster *operations.Cluster, key client.ObjectKey) error {
+	original, err := (&Takeover{Cluster: cluster}).findKamaji(ctx, kamajiTenantKind, key)
+	if original == nil {
+		return err
+	}
+	return fmt.Errorf("the Kamaji tenant %s may be using this data: take it over, or delete it first", key)
 }
 
 func isPausedByTakeover(original *unstructured.Unstructured) bool {

@@ -2,6 +2,7 @@ package adopt
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
@@ -15,6 +16,7 @@ import (
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/kube"
+	"tenon.dev/tenon/internal/utilities"
 )
 
 // The suffixes of the names of Kamaji's Secrets and ConfigMaps. All but egressConfigMap are also the names of Tenon's handlers.
@@ -60,6 +62,13 @@ func readChild[T client.Object](ctx context.Context, r *childReader, suffix stri
 	}
 	if !found || !metav1.IsControlledBy(child, r.owner) {
 		return none
+	}
+	// Kamaji keeps Tenon's marks if it is resumed in the middle of a takeover. They must not come back with an undo.
+	if utilities.Managed(child.GetLabels()) {
+		maps.DeleteFunc(child.GetLabels(), func(key, _ string) bool {
+			return key == v1alpha1.LabelManagedBy || strings.HasPrefix(key, v1alpha1.GroupVersion.Group+"/")
+		})
+		delete(child.GetAnnotations(), v1alpha1.AnnotationRotate)
 	}
 	return child
 }

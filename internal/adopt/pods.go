@@ -212,7 +212,7 @@ func (t *Takeover) startKamajiPods(ctx context.Context) (pending string, _ error
 	if err != nil {
 		return "", err
 	}
-	if err := t.restore(ctx, saved, false); err != nil {
+	if err := t.restore(ctx, saved, withoutOwner); err != nil {
 		return "", err
 	}
 	kamaji, err := t.kamajiWorkload(ctx)

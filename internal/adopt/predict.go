@@ -99,7 +99,7 @@ func (t *Takeover) checkNetworkPolicies(ctx context.Context, i *Inspection) erro
 		selectsTenon := selector.Matches(tenonLabels)
 		missesPort := namesPort(policy, i.Tenant.Spec.NetworkProfile.Port) && !namesPort(policy, resources.APIServerPort)
 		switch {
-		case selectsTenon && !selectsKamaji:
+		case selectsTenon && !selectsKamaji && opensAPIPort(policy):
 			return nil // The user has prepared for the takeover.
 		case selectsKamaji && (!selectsTenon || missesPort):
 			forKamajiOnly = append(forKamajiOnly, policy.Name)
@@ -110,6 +110,11 @@ func (t *Takeover) checkNetworkPolicies(ctx context.Context, i *Inspection) erro
 			"which have the labels %s, and listen on port %d.", ownLabels, resources.APIServerPort)
 	}
 	return nil
+}
+
+func opensAPIPort(policy networkingv1.NetworkPolicy) bool {
+	opensEveryPort := func(rule networkingv1.NetworkPolicyIngressRule) bool { return len(rule.Ports) == 0 }
+	return namesPort(policy, resources.APIServerPort) || slices.ContainsFunc(policy.Spec.Ingress, opensEveryPort)
 }
 
 func namesPort(policy networkingv1.NetworkPolicy, number int32) bool {

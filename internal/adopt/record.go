@@ -29,7 +29,7 @@ const (
 type record struct {
 	Version   int       `json:"version"`
 	KamajiUID types.UID `json:"kamajiUID"`
-	// Ending is TakeoverUndoing or TakeoverFinishing, once the user has chosen one. The other is then ruled out.
+	// Ending is TakeoverUndoing or TakeoverFinishing, once the user has chosen one. Finishing is final.
 	Ending v1alpha1.TakeoverStep `json:"ending,omitempty"`
 	// EncryptionRequested is set once the operator has been asked to finish its part.
 	EncryptionRequested bool `json:"encryptionRequested,omitempty"`
@@ -42,6 +42,10 @@ type record struct {
 
 func (t *Takeover) recordKey() client.ObjectKey { return t.Cluster.Key(t.Name + "-takeover") }
 
+func (t *Takeover) newRecordSecret() *corev1.Secret {
+	return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: t.Cluster.Namespace, Name: t.recordKey().Name}, Type: recordType}
+}
+
 // findRecordSecret returns a new Secret, without a resourceVersion, if there is no record.
 func (t *Takeover) findRecordSecret(ctx context.Context) (*corev1.Secret, error) {
 	key, secret := t.recordKey(), &corev1.Secret{}
@@ -49,7 +53,7 @@ func (t *Takeover) findRecordSecret(ctx context.Context) (*corev1.Secret, error)
 	case err != nil:
 		return nil, err
 	case !found:
-		return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}, Type: recordType}, nil
+		return t.newRecordSecret(), nil
 	case secret.Type != recordType:
 		return nil, fmt.Errorf("the takeover needs the name of Secret %s for its record: rename or delete that Secret", key)
 	}
@@ -58,8 +62,8 @@ func (t *Takeover) findRecordSecret(ctx context.Context) (*corev1.Secret, error)
 
 // loadRecord sets the field record, if a takeover is under way.
 func (t *Takeover) loadRecord(ctx context.Context) error {
-	t.record = nil
 	secret, err := t.findRecordSecret(ctx)
+	t.record, t.recordSecret = nil, secret
 	if err != nil || secret.ResourceVersion == "" {
 		return err
 	}
@@ -75,6 +79,17 @@ func (t *Takeover) loadRecord(ctx context.Context) error {
 	// If someone has resumed Kamaji before Tenon had a tenant, Kamaji has taken its objects back, and may have changed them since.
 	if isOutdated := adopted == nil && original != nil && !isPausedByTakeover(original); !isOutdated {
 		t.record = stored
+	}
+	return err
+}
+
+var errOtherRun = errors.New("another run of `tenon adopt` is working on the tenant, so this one has stopped")
+
+// checkRecordUnchanged keeps two runs from working against each other. The one that has changed the record last goes on.
+func (t *Takeover) checkRecordUnchanged(ctx context.Context) error {
+	secret, err := t.findRecordSecret(ctx)
+	if err == nil && secret.ResourceVersion != t.recordSecret.ResourceVersion {
+		return errOtherRun
 	}
 	return err
 }
@@ -95,25 +110,23 @@ func parseRecord(encoded []byte) (*record, error) {
 
 // saveRecord also stores the kubeconfigs that Kamaji's pods need, each under a key of its own, so that they can be mounted.
 func (t *Takeover) saveRecord(ctx context.Context, next record) error {
-	secret, err := t.findRecordSecret(ctx)
+	encoded, err := json.Marshal(next)
 	if err != nil {
 		return err
 	}
-	secret.Data = map[string][]byte{}
-	if secret.Data[recordKey], err = json.Marshal(next); err != nil {
-		return err
-	}
+	secret := t.recordSecret.DeepCopy()
+	secret.Data = map[string][]byte{recordKey: encoded}
 	for _, kubeconfig := range next.podKubeconfigs() {
 		maps.Copy(secret.Data, kubeconfig.Data)
 	}
 	if err := kube.Save(ctx, t.Cluster, secret); err != nil {
 		return err
 	}
-	t.record = &next
+	t.record, t.recordSecret = &next, secret
 	return nil
 }
 
-// chooseEnding records that the takeover is being undone, or finished.
+// chooseEnding records that the takeover is being undone or finished. The ending "" takes an undo back.
 func (t *Takeover) chooseEnding(ctx context.Context, ending v1alpha1.TakeoverStep) error {
 	if t.record.Ending == ending {
 		return nil
@@ -124,9 +137,11 @@ func (t *Takeover) chooseEnding(ctx context.Context, ending v1alpha1.TakeoverSte
 }
 
 func (t *Takeover) deleteRecord(ctx context.Context) error {
-	secret, err := t.findRecordSecret(ctx)
-	if err != nil || secret.ResourceVersion == "" {
-		return err
+	if version := t.recordSecret.ResourceVersion; version != "" {
+		if err := t.Cluster.Delete(ctx, t.recordSecret, client.Preconditions{ResourceVersion: &version}); err != nil {
+			return fmt.Errorf("deleting Secret %s: %w", t.recordKey(), err)
+		}
 	}
-	return kube.Delete(ctx, t.Cluster, secret)
+	t.recordSecret = t.newRecordSecret()
+	return nil
 }

@@ -1,6 +1,7 @@
 package adopt
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"tenon.dev/tenon/api/v1alpha1"
@@ -25,7 +27,7 @@ func (t *Takeover) UnderWay(ctx context.Context) (bool, error) {
 	return t.record != nil, err
 }
 
-// Start takes the tenant over, or continues to. It returns when only Tenon's pods serve the tenant.
+// Start takes the tenant over, or continues to, even after an unfinished Undo. It returns when only Tenon's pods serve.
 // If the takeover has yet to begin, Start inspects the tenant first, and passes the result to review.
 func (t *Takeover) Start(ctx context.Context, review func(*Inspection)) error {
 	underWay, err := t.UnderWay(ctx)
@@ -35,15 +37,14 @@ func (t *Takeover) Start(ctx context.Context, review func(*Inspection)) error {
 	if err != nil {
 		return err
 	}
-	if t.record.Ending == v1alpha1.TakeoverUndoing {
-		return t.beingUndone()
-	}
 	adopted, err := t.findTenant(ctx)
 	switch {
 	case err != nil:
 		return err
-	case adopted != nil && adopted.Takeover() == v1alpha1.TakeoverUndoing:
-		return t.beingUndone()
+	case t.isBeingUndone(adopted):
+		if err = t.abandonUndo(ctx, adopted); err == nil {
+			err = t.replaceKamajiPods(ctx)
+		}
 	case adopted == nil || adopted.Takeover() == v1alpha1.TakeoverStarting:
 		err = t.replaceKamajiPods(ctx)
 	}
@@ -55,10 +56,6 @@ func (t *Takeover) Start(ctx context.Context, review func(*Inspection)) error {
 			err, t.Command(""), t.Command(" --undo"))
 	}
 	return nil
-}
-
-func (t *Takeover) beingUndone() error {
-	return fmt.Errorf("tenant %s is going back to Kamaji: run `%s` to complete that", t.key(), t.Command(" --undo"))
 }
 
 // begin changes nothing of Kamaji's until the operator has shown that it can manage the datastore.
@@ -116,7 +113,7 @@ func (t *Takeover) replaceKamajiPods(ctx context.Context) error {
 	return t.run(ctx,
 		step{"Handing Kamaji's objects to Tenon", takeObjects},
 		step{"Detaching Kamaji's pods from their Deployment", t.detachKamajiPods},
-		step{"Creating Tenon's tenant", once(t.createTenant)},
+		step{"Creating Tenon's tenant", once(t.provideTenant)},
 		step{"Starting Tenon's pods, while Kamaji's serve", t.awaitSwitch},
 		step{"The Service leads to Tenon's pods: waiting for proxies to follow", t.awaitProxies()},
 		step{"Stopping Kamaji's API servers", t.stopKamajiAPIServers},
@@ -127,15 +124,20 @@ func (t *Takeover) replaceKamajiPods(ctx context.Context) error {
 	)
 }
 
-func (t *Takeover) createTenant(ctx context.Context) error {
-	if adopted, err := t.findTenant(ctx); adopted != nil || err != nil {
+// provideTenant creates Tenon's tenant, or resumes the one that an abandoned undo has paused.
+func (t *Takeover) provideTenant(ctx context.Context) error {
+	firstStep := string(cmp.Or(t.record.Ending, v1alpha1.TakeoverStarting))
+	switch adopted, err := t.findTenant(ctx); {
+	case err != nil, adopted != nil && adopted.Takeover() != v1alpha1.TakeoverUndoing:
 		return err
+	case adopted != nil:
+		return kube.Edit(ctx, t.Cluster, adopted, func() {
+			annotate(adopted, v1alpha1.AnnotationTakeover, firstStep)
+			delete(adopted.Annotations, v1alpha1.AnnotationPaused)
+		})
 	}
 	manifest := t.record.Tenant.DeepCopy()
-	annotate(manifest, v1alpha1.AnnotationTakeover, string(v1alpha1.TakeoverStarting))
-	if t.record.Ending == v1alpha1.TakeoverFinishing {
-		annotate(manifest, v1alpha1.AnnotationTakeover, string(v1alpha1.TakeoverFinishing))
-	}
+	annotate(manifest, v1alpha1.AnnotationTakeover, firstStep)
 	// If the tenant was deleted by mistake, it finds its data again by its Secrets. That data may have moved meanwhile.
 	dataStore, err := t.claimedDataStore(ctx)
 	if dataStore != "" {
@@ -164,6 +166,7 @@ func (t *Takeover) awaitSwitch(ctx context.Context) (pending string, _ error) {
 	}
 	return t.awaitTenant(func(adopted tenant) bool {
 		return maps.Equal(service.Spec.Selector, t.labelsOf(resources.ResourceDeployment)) &&
+			!meta.IsStatusConditionTrue(adopted.Status.Conditions, v1alpha1.ConditionPaused) &&
 			operations.TrueCondition(adopted, v1alpha1.ConditionAvailable) != nil &&
 			adopted.Status.Resource(resources.ResourceKamajiObjects).State == v1alpha1.StateReady
 	})(ctx)

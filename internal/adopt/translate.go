@@ -75,6 +75,10 @@ func isDeploymentToolMark(key string) bool {
 func (i *Inspection) translateLabels() {
 	i.Tenant.Labels = maps.Clone(i.original.Labels)
 	maps.DeleteFunc(i.Tenant.Labels, func(key, _ string) bool { return isKamajiName(key) || isDeploymentToolMark(key) })
+	isUsers := func(key string) bool { return !isKamajiName(key) && key != corev1.LastAppliedConfigAnnotation }
+	if slices.ContainsFunc(slices.Collect(maps.Keys(i.original.Annotations)), isUsers) {
+		i.differs("metadata.annotations", "They are not copied to Tenon's tenant.")
+	}
 	keys := slices.AppendSeq(slices.Collect(maps.Keys(i.original.Labels)), maps.Keys(i.original.Annotations))
 	if slices.ContainsFunc(keys, isDeploymentToolMark) {
 		i.differs("metadata", "Helm, Flux or Argo CD seems to manage Kamaji's manifest. Suspend that tool for the takeover. "+

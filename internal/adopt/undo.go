@@ -36,16 +36,44 @@ func (t *Takeover) Undo(ctx context.Context) error {
 	case original == nil || original.GetDeletionTimestamp() != nil:
 		return t.cannotUndo("Kamaji's TenantControlPlane has been deleted")
 	case t.record != nil:
-		if err := t.giveBack(ctx); err != nil {
-			return err
-		}
+		err = t.giveBack(ctx)
 	default:
-		if adopted, err := t.findTenant(ctx); adopted != nil || err != nil {
-			return cmp.Or(err, t.recordLost())
-		}
+		err = t.removeTenonMarks(ctx, original)
+	}
+	if err != nil {
+		return err
 	}
 	// The record goes first. Once Kamaji runs again, the saved objects must never be put back.
 	return t.run(ctx, step{"Deleting the record", once(t.deleteRecord)}, step{"Resuming Kamaji", once(t.resumeKamaji)})
+}
+
+// removeTenonMarks is all there is to undo if someone has resumed Kamaji by hand, and Kamaji has taken its objects back.
+func (t *Takeover) removeTenonMarks(ctx context.Context, original metav1.Object) error {
+	if adopted, err := t.findTenant(ctx); adopted != nil || err != nil {
+		return cmp.Or(err, t.recordLost())
+	}
+	objects, err := t.readKamajiObjects(ctx, original)
+	if err != nil || objects.Service == nil {
+		return err
+	}
+	return t.restoreAll(slices.Concat(objects.files(), objects.routes()), withOwner)(ctx)
+}
+
+// isBeingUndone reports whether an undo has begun. The tenant may be nil.
+func (t *Takeover) isBeingUndone(adopted tenant) bool {
+	return t.record.Ending == v1alpha1.TakeoverUndoing || adopted != nil && adopted.Takeover() == v1alpha1.TakeoverUndoing
+}
+
+// abandonUndo lets a takeover go on after an unfinished undo. A deletion of Tenon's tenant can't be stopped, so it is completed.
+func (t *Takeover) abandonUndo(ctx context.Context, adopted tenant) error {
+	var steps []step
+	if adopted == nil || adopted.DeletionTimestamp != nil {
+		steps = t.removalSteps()
+	}
+	if t.record.Ending == v1alpha1.TakeoverUndoing {
+		steps = append(steps, step{"Abandoning the undo", once(func(ctx context.Context) error { return t.chooseEnding(ctx, "") })})
+	}
+	return t.run(ctx, steps...)
 }
 
 func (t *Takeover) recordLost() error {
@@ -54,24 +82,35 @@ func (t *Takeover) recordLost() error {
 }
 
 func (t *Takeover) cannotUndo(cause string) error {
-	return fmt.Errorf("tenant %s can't go back to Kamaji, because %s: complete the takeover with `%s`",
-		t.key(), cause, t.Command(" --finish"))
+	return fmt.Errorf("tenant %s can't go back to Kamaji, because %s: complete the takeover with `%s`, and then with --finish",
+		t.key(), cause, t.Command(""))
 }
 
+// giveBack adds Kamaji's owner references last. Until then, deleting Kamaji's tenant removes nothing.
 func (t *Takeover) giveBack(ctx context.Context) error {
 	saved := t.record.Saved
-	return t.run(ctx,
-		step{"Pausing Tenon's tenant", t.pauseTenant},
-		step{"Detaching Tenon's pods from their Deployment", func(ctx context.Context) (string, error) {
+	everything := slices.Concat(saved.files(), saved.routes(), []client.Object{saved.Deployment})
+	return t.run(ctx, slices.Concat([]step{
+		{"Pausing Tenon's tenant", t.pauseTenant},
+		{"Checking that Kamaji is paused", once(t.keepKamajiPaused)},
+		{"Detaching Tenon's pods from their Deployment", func(ctx context.Context) (string, error) {
 			return t.freeDeploymentName(ctx, true)
 		}},
-		step{"Giving the Secrets back to Kamaji", once(t.restoreAll(saved.files(), true))},
-		step{"Starting Kamaji's pods", t.startKamajiPods},
-		step{"Leading the Service to Kamaji's pods", once(t.restoreAll(saved.routes(), false))},
-		step{"Removing Tenon's pods", t.removePods(t.tenonWorkload)},
-		step{"Deleting Tenon's tenant, which leaves the data to Kamaji", t.deleteTenant},
-		step{"Removing Tenon's keys from Kamaji's Secrets", once(t.restoreAll(saved.files(), false))},
-	)
+		{"Restoring Kamaji's Secrets", once(t.restoreAll(saved.files(), withTenonKeys))},
+		{"Starting Kamaji's pods", t.startKamajiPods},
+		{"Leading the Service to Kamaji's pods", once(t.restoreAll(saved.routes(), withoutOwner))},
+		{"Removing Tenon's pods", t.removePods(t.tenonWorkload)},
+	}, t.removalSteps(), []step{
+		{"Making Kamaji the owner again", once(t.restoreAll(everything, withOwner))},
+	})...)
+}
+
+// removalSteps remove what is left of Tenon once Kamaji's pods serve alone.
+func (t *Takeover) removalSteps() []step {
+	return []step{
+		{"Deleting Tenon's tenant, which leaves the data to Kamaji", t.deleteTenant},
+		{"Removing Tenon's keys from Kamaji's Secrets", once(t.restoreAll(t.record.Saved.files(), withoutOwner))},
+	}
 }
 
 // pauseTenant checks that Kamaji could still run the tenant, and keeps the operator from changing that.
@@ -80,8 +119,7 @@ func (t *Takeover) pauseTenant(ctx context.Context) (pending string, _ error) {
 	if err != nil {
 		return "", err
 	}
-	isChecked := t.record.Ending == v1alpha1.TakeoverUndoing || adopted != nil && adopted.Takeover() == v1alpha1.TakeoverUndoing
-	if !isChecked {
+	if !t.isBeingUndone(adopted) || t.record.Ending == v1alpha1.TakeoverFinishing {
 		if err := t.checkReversible(ctx, adopted); err != nil {
 			return "", err
 		}

@@ -214,6 +214,7 @@ var _ = Describe("adopt", Ordered, ContinueOnFailure, func() {
 		}
 		allow("by-label", 7443, map[string]string{kamajitest.LabelName: "demo"})
 		allow("by-port", 7443, nil)
+		allow("metrics", 10257, map[string]string{v1alpha1.LabelName: "demo"})
 		Expect(refusals(ctx)).To(And(ContainSubstring("NetworkPolicy by-label"), ContainSubstring("NetworkPolicy by-port")))
 		allow("tenon", 6443, map[string]string{v1alpha1.LabelName: "demo"})
 		adopt("--dry-run").succeeds()

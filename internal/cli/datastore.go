@@ -7,8 +7,10 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/adopt"
 	"tenon.dev/tenon/internal/operations/tenants"
 	"tenon.dev/tenon/internal/resources/tenantdata"
 )
@@ -118,6 +120,9 @@ func (o *eraseOptions) run(cmd *cobra.Command, name string) error {
 		return err
 	}
 	if err := tenants.CheckOneTenant(selected, name); err != nil {
+		return err
+	}
+	if err := adopt.CheckNotKamajis(ctx, c, client.ObjectKey{Namespace: selected[0].Namespace, Name: selected[0].Name}); err != nil {
 		return err
 	}
 	if !o.yes {

@@ -5,7 +5,9 @@ import (
 	"maps"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"tenon.dev/tenon/internal/kube"
 	"tenon.dev/tenon/internal/resources/tenant/controlplane"
 )
 
@@ -20,6 +22,19 @@ func stayOnKamajiPods(ctx context.Context, pass *pass, desired, current *corev1.
 		copyTargets(desired, current)
 	}
 	return err
+}
+
+// CleanUp implements pipeline.Resource. The Service outlives a tenant that is deleted during a takeover,
+// because a new one could get another address.
+func (h *serviceHandler) CleanUp(ctx context.Context, pass *pass) error {
+	if !pass.Owner.Takeover().RetainsData() {
+		return h.Object.CleanUp(ctx, pass)
+	}
+	service, err := findService(ctx, pass)
+	if err != nil || !metav1.IsControlledBy(service, pass.Owner) {
+		return err
+	}
+	return kube.Edit(ctx, pass, service, func() { service.OwnerReferences = nil })
 }
 
 // copyTargets makes a Service lead to the same pods as another. The target ports go with the selector, because other pods

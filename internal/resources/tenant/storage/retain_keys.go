@@ -38,7 +38,7 @@ func RetainKeys(opener storeaccess.Opener, copied ...pipeline.Dependency) pipeli
 }
 
 func retainsData(pass *pass) bool {
-	return pass.Owner.Spec.DeletionPolicy == v1alpha1.DeletionPolicyRetain
+	return pass.Owner.Spec.DeletionPolicy == v1alpha1.DeletionPolicyRetain || pass.Owner.Takeover().RetainsData()
 }
 
 func updateRetainedKeys(ctx context.Context, pass *pass, opener storeaccess.Opener, merge tenantdata.MergeFunc) error {
