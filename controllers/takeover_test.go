@@ -118,7 +118,7 @@ var _ = Describe("A tenant that is being taken over", func() {
 	})
 
 	It("erases nothing if the step Undoing is set on a tenant that Kamaji never had", func(ctx context.Context) {
-		o := w.runPods().tenant(ctx, "demo", replicas(1)).settles(ctx)
+		o := w.tenant(ctx, "demo").hasRun(ctx)
 		o.editTenant(ctx, inTakeover(v1alpha1.TakeoverUndoing))
 		roots := o.keys(ctx, v1alpha1.SecretRoot)
 		remove(ctx, o.object)

@@ -108,7 +108,7 @@ func removeWhatKamajiLacks(ctx context.Context, pass *pass, dial Dialer) error {
 	service, secret := &corev1.Service{}, &corev1.Secret{}
 	hasService, serviceErr := pass.Find(ctx, pass.Key(""), service)
 	hasCA, secretErr := pass.Find(ctx, pass.Key(v1alpha1.ResourceCA), secret)
-	if !hasService || !hasCA {
+	if !hasService || !hasCA || !isKamajis(service) {
 		return cmp.Or(serviceErr, secretErr)
 	}
 	ca, err := pki.OpenCA(secrets.Secret{Data: secret.Data}, pass.Now, pki.CAFiles)
