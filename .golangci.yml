@@ -231,6 +231,22 @@ linters:
             - tenon.dev/tenon/internal/utilities
           deny:
             - {pkg: tenon.dev/tenon, desc: handlers of one area never import those of another}
+        cluster-api-handlers:
+          list-mode: lax
+          files:
+            - "**/internal/resources/clusterapi/**"
+            - "!$test"
+          allow:
+            - tenon.dev/tenon/api
+            - tenon.dev/tenon/internal/resources$
+            - tenon.dev/tenon/internal/resources/pki
+            - tenon.dev/tenon/internal/resources/pod
+            - tenon.dev/tenon/internal/kubeadm
+            - tenon.dev/tenon/internal/pipeline
+            - tenon.dev/tenon/internal/kube$
+            - tenon.dev/tenon/internal/utilities
+          deny:
+            - {pkg: tenon.dev/tenon, desc: handlers of one area never import those of another}
         shared-by-handlers:
           list-mode: lax
           files:
@@ -240,6 +256,7 @@ linters:
             - "!**/internal/resources/datastore/**"
             - "!**/internal/resources/hub/**"
             - "!**/internal/resources/pools/**"
+            - "!**/internal/resources/clusterapi/**"
             - "!$test"
           allow:
             - tenon.dev/tenon/api

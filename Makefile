@@ -15,7 +15,7 @@ BUILD_IMAGE = go run ./hack/image --image '$(IMAGE)' --out bin/tenon-image.tar -
 CONTROLLER_GEN := bin/controller-gen
 
 # `make generate` writes these under GENERATE_INTO, which `make verify` points at a temporary folder.
-GENERATED := api/v1alpha1/zz_generated.deepcopy.go config/crd config/rbac/role.yaml \
+GENERATED := api/v1alpha1/zz_generated.deepcopy.go api/controlplane/v1alpha1/zz_generated.deepcopy.go config/crd config/rbac/role.yaml \
 	config/observability/pipeline.json config/observability/fleet.json docs/api.md
 GENERATE_INTO := $(CURDIR)
 
@@ -94,8 +94,10 @@ cross: ## Check that everything compiles for macOS
 	GOOS=darwin GOARCH=arm64 go build ./...
 
 generate: $(CONTROLLER_GEN) ## Regenerate deep copies, CRDs, RBAC, the dashboards and the API reference
-	cd api && ../$(CONTROLLER_GEN) object crd paths=./... \
-		'output:object:dir="$(GENERATE_INTO)/api/v1alpha1"' 'output:crd:dir="$(GENERATE_INTO)/config/crd"'
+	cd api && for package in v1alpha1 controlplane/v1alpha1; do \
+		../$(CONTROLLER_GEN) object crd paths=./$$package \
+			'output:object:dir="$(GENERATE_INTO)/api/'$$package'"' 'output:crd:dir="$(GENERATE_INTO)/config/crd"' || exit; \
+	done
 	go run ./hack/schema --root '$(GENERATE_INTO)'
 	$(CONTROLLER_GEN) rbac:roleName=tenon paths=./controllers/... 'output:rbac:dir="$(GENERATE_INTO)/config/rbac"'
 	go run ./hack/dashboards --out '$(GENERATE_INTO)/config/observability'

@@ -6,6 +6,8 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - manager/namespace.yaml
+  - crd/controlplane.cluster.x-k8s.io_tenoncontrolplanes.yaml
+  - crd/controlplane.cluster.x-k8s.io_tenoncontrolplanetemplates.yaml
   - crd/tenon.dev_clusterregistrations.yaml
   - crd/tenon.dev_datastores.yaml
   - crd/tenon.dev_jointokens.yaml
@@ -19,6 +21,7 @@ resources:
   - rbac/role-binding.yaml
   - rbac/claim-policy.yaml
   - rbac/user-roles.yaml
+  - rbac/cluster-api-role.yaml
   - manager/flow-control.yaml
   - manager/service.yaml
   - manager/disruption-budget.yaml

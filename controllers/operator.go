@@ -17,10 +17,12 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
+	controlplanev1 "tenon.dev/tenon/api/controlplane/v1alpha1"
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/datastore"
 	"tenon.dev/tenon/internal/datastore/drivers"
@@ -80,6 +82,8 @@ type Options struct {
 type Operator struct {
 	// TLSRoutes counts as not installed until it has a Mapper, which it gets when the tenants' controller starts.
 	TLSRoutes OptionalKind
+	// Clusters is Cluster API's kind Cluster. It gets its Mapper when the controller of TenonControlPlanes starts.
+	Clusters OptionalKind
 	// Leases watches over the tenants' controller managers and schedulers. It runs while the tenants' controller does.
 	Leases leaders.Monitor
 	// Meter measures how much the tenants store. It runs while the tenants' controller does.
@@ -117,6 +121,7 @@ func New(options Options) *Operator {
 		keyStock:    keyStock,
 		Meter:       usage,
 		TLSRoutes:   OptionalKind{Kind: schema.GroupVersion(gatewayv1.GroupVersion).WithKind("TLSRoute")},
+		Clusters:    OptionalKind{Kind: clusterv1.GroupVersion.WithKind(clusterv1.ClusterKind)},
 		options:     options,
 		dataStores:  storeaccess.Opener{Namespace: options.Namespace, Pool: pool},
 		hub:         &hub.Hub{Settings: options.Hub, Locks: hub.NewLocks()},
@@ -143,7 +148,8 @@ func (o *Operator) Close() {
 // Scheme has every kind that the operator reads or writes.
 func Scheme() *runtime.Scheme {
 	scheme := runtime.NewScheme()
-	utilruntime.Must(errors.Join(clientgoscheme.AddToScheme(scheme), gatewayv1.Install(scheme), v1alpha1.AddToScheme(scheme)))
+	utilruntime.Must(errors.Join(clientgoscheme.AddToScheme(scheme), gatewayv1.Install(scheme), clusterv1.AddToScheme(scheme),
+		v1alpha1.AddToScheme(scheme), controlplanev1.AddToScheme(scheme)))
 	return scheme
 }
 
@@ -180,6 +186,7 @@ func (o *Operator) Manager(ctx context.Context, config *rest.Config, options man
 		w.joinTokens(pipeline.NewEngine(shared, o.JoinToken())),
 		w.registrations(ctx, pipeline.NewEngine(shared, o.ClusterRegistration())),
 		w.works(ctx, pipeline.NewEngine(shared, o.Work())),
+		w.controlPlanes(shared, o.TenonControlPlane(), &o.Clusters),
 	)
 	if err == nil && o.options.DefaultDataStore {
 		err = mgr.Add(manager.RunnableFunc(w.createDefaultDataStore))

@@ -42,17 +42,21 @@ type watcher struct {
 
 // controller begins a controller that reconciles an owner when the owner changes, or when one of its children does.
 func (w watcher) controller(owner pipeline.Owner, workers int, ownerOf handler.MapFunc, children ...client.Object) *builder.Builder {
-	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, time.Minute)
 	b := builder.ControllerManagedBy(w).
 		For(owner, builder.WithPredicates(updated(ownerChanged))).
 		Watches(owner, handler.Funcs{CreateFunc: hurryIfEdited}).
-		WithOptions(controller.Options{MaxConcurrentReconciles: workers, RateLimiter: backoff})
+		WithOptions(controllerOptions(workers))
 	warmUp(w.GetCache(), owner)
 	for _, child := range children {
 		warmUp(w.GetCache(), child)
 		b = b.Watches(child, handler.EnqueueRequestsFromMapFunc(ownerOf), builder.WithPredicates(afterInitialList))
 	}
 	return b
+}
+
+func controllerOptions(workers int) controller.Options {
+	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, time.Minute)
+	return controller.Options{MaxConcurrentReconciles: workers, RateLimiter: backoff}
 }
 
 // warmUp makes a standby replica cache a kind too, so that it can start work as soon as it leads.

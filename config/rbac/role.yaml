@@ -86,6 +86,15 @@ rules:
 - apiGroups:
   - apiextensions.k8s.io
   resourceNames:
+  - clusters.cluster.x-k8s.io
+  - tenoncontrolplanes.controlplane.cluster.x-k8s.io
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - get
+- apiGroups:
+  - apiextensions.k8s.io
+  resourceNames:
   - datastores.tenon.dev
   - jointokens.tenon.dev
   - memberclusters.tenon.dev
@@ -131,6 +140,35 @@ rules:
   - list
   - patch
   - watch
+- apiGroups:
+  - cluster.x-k8s.io
+  resources:
+  - clusters
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - cluster.x-k8s.io
+  resources:
+  - machines
+  verbs:
+  - list
+- apiGroups:
+  - controlplane.cluster.x-k8s.io
+  resources:
+  - tenoncontrolplanes
+  verbs:
+  - get
+  - list
+  - patch
+  - watch
+- apiGroups:
+  - controlplane.cluster.x-k8s.io
+  resources:
+  - tenoncontrolplanes/status
+  verbs:
+  - update
 - apiGroups:
   - coordination.k8s.io
   resources:

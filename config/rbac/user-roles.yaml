@@ -11,6 +11,9 @@ rules:
   - apiGroups: [tenon.dev]
     resources: [tenantcontrolplanes, tenantpools, tenantclaims, memberclusters, jointokens, works]
     verbs: [get, list, watch]
+  - apiGroups: [controlplane.cluster.x-k8s.io]
+    resources: [tenoncontrolplanes, tenoncontrolplanetemplates]
+    verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -19,10 +22,13 @@ metadata:
   labels:
     app.kubernetes.io/name: tenon
   annotations:
-    kubernetes.io/description: Writes tenants and pools. This is as strong as creating Pods and Services in the namespace, and so as reading its Secrets.
+    kubernetes.io/description: Writes tenants, pools and the control planes of Cluster API. This is as strong as creating Pods and Services in the namespace, and so as reading its Secrets.
 rules:
   - apiGroups: [tenon.dev]
     resources: [tenantcontrolplanes, tenantcontrolplanes/scale, tenantpools, tenantpools/scale, tenantclaims]
+    verbs: [get, list, watch, create, update, patch, delete]
+  - apiGroups: [controlplane.cluster.x-k8s.io]
+    resources: [tenoncontrolplanes, tenoncontrolplanes/scale, tenoncontrolplanetemplates]
     verbs: [get, list, watch, create, update, patch, delete]
   - apiGroups: [""]
     resources: [secrets]

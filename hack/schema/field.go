@@ -6,11 +6,12 @@ import (
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-
-	"tenon.dev/tenon/api/v1alpha1"
 )
 
-var apiPackage = reflect.TypeFor[v1alpha1.Report]().PkgPath()
+// isOwn reports whether one of Tenon's API packages declares a type.
+func isOwn(goType reflect.Type) bool {
+	return strings.HasPrefix(goType.PkgPath(), "tenon.dev/tenon/api/")
+}
 
 // field is a node of a schema, with the Go type that it was generated from.
 type field struct {
@@ -35,7 +36,7 @@ func (f field) element() (*apiextensionsv1.JSONSchemaProps, reflect.Type) {
 // hasKubernetesType reports whether the field holds one of Kubernetes' own structs, such as a Container.
 func (f field) hasKubernetesType() bool {
 	_, goType := f.element()
-	return goType.Kind() == reflect.Struct && goType.PkgPath() != apiPackage
+	return goType.Kind() == reflect.Struct && !isOwn(goType)
 }
 
 // children returns the fields of one of Tenon's structs, in the order of their declaration. Any other type has none.

@@ -15,6 +15,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"sigs.k8s.io/yaml"
 
+	controlplanev1 "tenon.dev/tenon/api/controlplane/v1alpha1"
 	"tenon.dev/tenon/api/v1alpha1"
 )
 
@@ -23,17 +24,20 @@ const rulesFolder = "api/v1alpha1/rules"
 
 // kinds are in the order of the API reference.
 var kinds = []struct {
-	plural string
+	// file is the name of the CRD's file, without its extension.
+	file   string
 	goType reflect.Type
 }{
-	{"tenantcontrolplanes", reflect.TypeFor[v1alpha1.TenantControlPlane]()},
-	{"tenantpools", reflect.TypeFor[v1alpha1.TenantPool]()},
-	{"tenantclaims", reflect.TypeFor[v1alpha1.TenantClaim]()},
-	{"datastores", reflect.TypeFor[v1alpha1.DataStore]()},
-	{"memberclusters", reflect.TypeFor[v1alpha1.MemberCluster]()},
-	{"jointokens", reflect.TypeFor[v1alpha1.JoinToken]()},
-	{"clusterregistrations", reflect.TypeFor[v1alpha1.ClusterRegistration]()},
-	{"works", reflect.TypeFor[v1alpha1.Work]()},
+	{"tenon.dev_tenantcontrolplanes", reflect.TypeFor[v1alpha1.TenantControlPlane]()},
+	{"tenon.dev_tenantpools", reflect.TypeFor[v1alpha1.TenantPool]()},
+	{"tenon.dev_tenantclaims", reflect.TypeFor[v1alpha1.TenantClaim]()},
+	{"tenon.dev_datastores", reflect.TypeFor[v1alpha1.DataStore]()},
+	{"tenon.dev_memberclusters", reflect.TypeFor[v1alpha1.MemberCluster]()},
+	{"tenon.dev_jointokens", reflect.TypeFor[v1alpha1.JoinToken]()},
+	{"tenon.dev_clusterregistrations", reflect.TypeFor[v1alpha1.ClusterRegistration]()},
+	{"tenon.dev_works", reflect.TypeFor[v1alpha1.Work]()},
+	{"controlplane.cluster.x-k8s.io_tenoncontrolplanes", reflect.TypeFor[controlplanev1.TenonControlPlane]()},
+	{"controlplane.cluster.x-k8s.io_tenoncontrolplanetemplates", reflect.TypeFor[controlplanev1.TenonControlPlaneTemplate]()},
 }
 
 func main() {
@@ -52,7 +56,7 @@ func run(root string) error {
 	var reference bytes.Buffer
 	writeIntroduction(&reference)
 	for _, kind := range kinds {
-		file := filepath.Join(root, "config", "crd", "tenon.dev_"+kind.plural+".yaml")
+		file := filepath.Join(root, "config", "crd", kind.file+".yaml")
 		crd, err := readCRD(file)
 		if err != nil {
 			return fmt.Errorf("reading %s: %w", file, err)

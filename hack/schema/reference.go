@@ -10,9 +10,10 @@ import (
 )
 
 const introduction = "# API reference\n\n" +
-	"This page lists every field of Tenon's kinds, whose API version is `tenon.dev/v1alpha1`. A type in italics is one of\n" +
-	"Kubernetes' own, and has the same fields as it has there. A limit in characters, items or entries is a maximum.\n\n" +
-	"`kubectl explain` shows the same descriptions. `make generate` writes this page from the comments in `api/v1alpha1`.\n\n"
+	"This page lists every field of Tenon's kinds, whose API version is `tenon.dev/v1alpha1` unless the kind says otherwise.\n" +
+	"A type in italics is one of Kubernetes' own, and has the same fields as it has there. A limit in characters, items or\n" +
+	"entries is a maximum.\n\n" +
+	"`kubectl explain` shows the same descriptions. `make generate` writes this page from the comments in `api`.\n\n"
 
 const tableHeader = "| Field | Type | Default | Limits | Meaning |\n|---|---|---|---|---|\n"
 

@@ -96,10 +96,10 @@ func (s *ruleSet) addTo(schema *apiextensionsv1.JSONSchemaProps, goType reflect.
 		s.addTo(schema.Items.Schema, goType.Elem())
 	case goType.Kind() == reflect.Map:
 		s.addTo(schema.AdditionalProperties.Schema, goType.Elem())
-	case goType.Kind() == reflect.Struct && goType.PkgPath() == apiPackage:
+	case goType.Kind() == reflect.Struct && isOwn(goType):
 		s.addToFields(schema, goType)
 	}
-	if goType.PkgPath() == apiPackage {
+	if isOwn(goType) {
 		s.addKey(schema, goType.Name())
 	}
 }

@@ -96,8 +96,10 @@ func (e *Engine[O]) run(ctx context.Context, key client.ObjectKey, pass *Pass[O]
 		e.forget(key)
 		return nil
 	}
-	if pass.Owner.GetAnnotations()[v1alpha1.AnnotationPaused] == "true" {
-		return e.reportPaused(ctx, pass)
+	if until, err := e.pausedUntil(ctx, pass); err != nil {
+		return err
+	} else if until != "" {
+		return e.reportPaused(ctx, pass, until)
 	}
 	if forced := e.recall(pass); forced && !pass.live {
 		return errNeedLive
@@ -113,6 +115,17 @@ func (e *Engine[O]) run(ctx context.Context, key client.ObjectKey, pass *Pass[O]
 		}
 	}
 	return e.converge(ctx, pass, summary, nil)
+}
+
+// pausedUntil says what would end the owner's pause. It returns "" if the owner is not paused.
+func (e *Engine[O]) pausedUntil(ctx context.Context, pass *Pass[O]) (string, error) {
+	if pass.Owner.GetAnnotations()[v1alpha1.AnnotationPaused] == "true" {
+		return "the annotation " + v1alpha1.AnnotationPaused + " is removed", nil
+	}
+	if e.Kind.Paused == nil {
+		return "", nil
+	}
+	return e.Kind.Paused(ctx, pass)
 }
 
 func (e *Engine[O]) addFinalizer(ctx context.Context, pass *Pass[O]) error {

@@ -25,6 +25,9 @@ type Kind[O Owner] struct {
 	NoFinalizer bool
 	// NoOwnerReferences keeps Kubernetes' garbage collector away from the owner's objects.
 	NoOwnerReferences bool
+	// Paused, if set, can pause an owner as the annotation tenon.dev/paused does. It returns what would end the pause,
+	// as in "the website is unfrozen", or "" if the owner is not paused.
+	Paused func(context.Context, *Pass[O]) (until string, _ error)
 	// BeforeCleanUp, if set, runs in each pass of a deletion. If it returns a Problem, the deletion waits,
 	// and the owner is reconciled as usual.
 	BeforeCleanUp func(context.Context, *Pass[O]) error

@@ -45,10 +45,9 @@ func (e *Engine[O]) report(ctx context.Context, pass *Pass[O], summary Summary[O
 	return errors.Join(failures...)
 }
 
-func (e *Engine[O]) reportPaused(ctx context.Context, pass *Pass[O]) error {
+func (e *Engine[O]) reportPaused(ctx context.Context, pass *Pass[O], until string) error {
 	before := pass.Owner.DeepCopyObject().(O)
-	pass.SetCondition(v1alpha1.ConditionPaused, metav1.ConditionTrue, "Paused",
-		"nothing is written until the annotation "+v1alpha1.AnnotationPaused+" is removed")
+	pass.SetCondition(v1alpha1.ConditionPaused, metav1.ConditionTrue, "Paused", "nothing is written until "+until)
 	return e.writeStatus(ctx, pass, before)
 }
 

@@ -14,6 +14,7 @@ const (
 	KindJoinToken    = "JoinToken"
 	KindRegistration = "ClusterRegistration"
 	KindWork         = "Work"
+	KindControlPlane = "TenonControlPlane"
 )
 
 // ResourceDeployment is the name of the handler that runs a tenant's control plane.

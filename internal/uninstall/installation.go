@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	controlplanev1 "tenon.dev/tenon/api/controlplane/v1alpha1"
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/guard"
 )
@@ -39,7 +40,7 @@ var (
 	// installedNames are the names of those objects.
 	installedNames = []string{
 		appName, "tenon-agents", "tenon-metrics", "tenon-dashboard-fleet", "tenon-dashboard-pipeline",
-		"tenon-viewer", "tenon-tenant-editor", "tenon-fleet-editor", "tenon-metrics-reader", "tenon-claimer",
+		"tenon-viewer", "tenon-tenant-editor", "tenon-fleet-editor", "tenon-metrics-reader", "tenon-claimer", "tenon-cluster-api",
 	}
 )
 
@@ -133,8 +134,10 @@ func (u *Uninstaller) removeInstallation(ctx context.Context) error {
 func (u *Uninstaller) listCRDs(ctx context.Context) ([]object, error) {
 	crds, err := u.list(ctx, kinds("apiextensions.k8s.io/v1", "CustomResourceDefinition"))
 	return only(crds, func(crd object) bool {
-		_, group, _ := strings.Cut(crd.Name, ".")
-		return group == v1alpha1.GroupVersion.Group
+		plural, group, _ := strings.Cut(crd.Name, ".")
+		// Other providers of Cluster API have their CRDs in the same group as Tenon's provider.
+		isProviders := group == controlplanev1.GroupVersion.Group && (plural == "tenoncontrolplanes" || plural == "tenoncontrolplanetemplates")
+		return group == v1alpha1.GroupVersion.Group || isProviders
 	}), err
 }
 

@@ -7,9 +7,11 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
+	controlplanev1 "tenon.dev/tenon/api/controlplane/v1alpha1"
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/resources"
 	"tenon.dev/tenon/internal/resources/datastore"
@@ -20,7 +22,7 @@ import (
 func (u *Uninstaller) removeCustomResources(ctx context.Context) error {
 	customKinds := kinds(v1alpha1.GroupVersion.String(),
 		resources.KindClaim, resources.KindPool, resources.KindRegistration, resources.KindJoinToken, resources.KindDataStore)
-	objects, err := u.list(ctx, customKinds)
+	objects, err := u.list(ctx, append(customKinds, controlplanev1.GroupVersion.WithKind(resources.KindControlPlane)))
 	if err != nil {
 		return err
 	}
@@ -36,7 +38,7 @@ func (u *Uninstaller) removeCustomResources(ctx context.Context) error {
 	return u.remove(ctx, objects)
 }
 
-// removeOwnedObjects deletes what the operator made for DataStores, join tokens, members, Works and claims.
+// removeOwnedObjects deletes what the operator made for DataStores, join tokens, members, Works, claims and Cluster API.
 // It never deletes a tenant's Secret, because one that is left may be the only key to an archive or to another cluster's data.
 func (u *Uninstaller) removeOwnedObjects(ctx context.Context) error {
 	// A StatefulSet would create its PersistentVolumeClaims again, so it is deleted first.
@@ -88,6 +90,10 @@ func (u *Uninstaller) madeByOperator(o object) bool {
 	if metav1.HasAnnotation(o.ObjectMeta, v1alpha1.AnnotationAdopted) {
 		return false
 	}
+	if o.Labels[v1alpha1.LabelKind] == resources.KindControlPlane {
+		// These objects are named after the Cluster, and not after their owner.
+		owner = o.Labels[clusterv1.ClusterNameLabel]
+	}
 	isHandlersObject := o.Name == owner+"-"+handler &&
 		slices.ContainsFunc(o.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == v1alpha1.FieldManager })
 	switch o.Labels[v1alpha1.LabelKind] {
@@ -96,7 +102,7 @@ func (u *Uninstaller) madeByOperator(o object) bool {
 	case resources.KindJoinToken, resources.KindMember:
 		hasPrivateName := strings.HasPrefix(o.Name, "tenon-join-") || strings.HasPrefix(o.Name, "tenon-member-")
 		return isHandlersObject || hasPrivateName && (o.Kind == "Namespace" || o.Namespace == v1alpha1.AgentsNamespace)
-	case resources.KindWork, resources.KindClaim:
+	case resources.KindWork, resources.KindClaim, resources.KindControlPlane:
 		return isHandlersObject
 	}
 	return false

@@ -80,7 +80,8 @@ func (u *Uninstaller) checkUsage(ctx context.Context, refusal string) error {
 	list("Members", usage.Members,
 		"`kubectl get memberclusters -A` lists them. Remove each with `tenon cluster leave`.")
 	list("Tenants", usage.Tenants,
-		"`kubectl get tcp -A` lists them. Save any that you need with `tenon backup`, and delete each. Delete any TenantPool first.")
+		"`kubectl get tcp -A` lists them. Save any that you need with `tenon backup`, and delete each. Delete any TenantPool first. "+
+			"For a tenant of Cluster API, delete its Cluster.")
 	list("Retained data", usage.Retained,
 		"`tenon datastore list` shows it, and `tenon datastore erase` removes it.")
 	return fmt.Errorf("%s:\n%sThese steps need the operator, so install it again if it is gone. Then run `tenon uninstall` again",
