@@ -30,7 +30,7 @@ var applyOrder = []string{
 	"rbac/role-binding.yaml",
 	"rbac/claim-policy.yaml",
 	"rbac/user-roles.yaml",
-	"rbac/cluster-api-role.yaml",
+	"rbac/cluster-api.yaml",
 	"manager/flow-control.yaml",
 	"manager/service.yaml",
 	"manager/disruption-budget.yaml",

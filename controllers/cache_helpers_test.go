@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenon.dev/tenon/controllers"
@@ -22,7 +23,7 @@ import (
 	"tenon.dev/tenon/internal/utilities"
 )
 
-// cache is a fake of the manager's cache. It shows owners, Namespaces, PriorityClasses and objects with Tenon's label.
+// cache is a fake of the manager's cache. It shows owners, Namespaces, PriorityClasses, Clusters and objects with Tenon's label.
 // Its reads don't count as requests. It is up to date unless it is frozen, so no spec has to wait for it.
 type cache struct {
 	client.Client
@@ -91,7 +92,7 @@ func (c *cache) selected(ctx context.Context, list client.ObjectList, options []
 
 func cached(object client.Object) bool {
 	switch object.(type) {
-	case pipeline.Owner, *corev1.Namespace, *schedulingv1.PriorityClass:
+	case pipeline.Owner, *corev1.Namespace, *schedulingv1.PriorityClass, *clusterv1.Cluster:
 		return true
 	}
 	return utilities.Managed(object.GetLabels())

@@ -82,9 +82,7 @@ func byName(apiVersion, kind, namespace, name string) *unstructured.Unstructured
 	return object
 }
 
-func crdOf(plural string) *unstructured.Unstructured {
-	return byName("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", plural+".tenon.dev")
-}
+func crdOf(plural string) *unstructured.Unstructured { return crdNamed(plural + ".tenon.dev") }
 
 func namespaceNamed(name string) *corev1.Namespace {
 	return &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}

@@ -61,7 +61,7 @@ func (w *world) newOperator() *operator {
 		Image: cmp.Or(w.image, operatorImage),
 		Dial:  w.network.Dial, Resolve: w.network.Resolve, AllowExternalIPs: w.allowExternalIPs, Hub: hubSettings, Mirror: w.mirror,
 	})
-	o.TLSRoutes.Mapper = cluster.RESTMapper()
+	o.TLSRoutes.Mapper, o.Clusters.Mapper = cluster.RESTMapper(), cluster.RESTMapper()
 	Expect(o.TLSRoutes.Watch()).To(BeTrue())
 	o.ReadLog = func(_ context.Context, _ client.ObjectKey, container string) (string, error) {
 		return w.logs[container], nil
@@ -84,6 +84,7 @@ func (w *world) newOperator() *operator {
 	addEngine(o, shared, o.JoinToken())
 	addEngine(o, shared, o.ClusterRegistration())
 	addEngine(o, shared, o.Work())
+	addEngine(o, shared, o.TenonControlPlane())
 	return o
 }
 

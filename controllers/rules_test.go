@@ -102,6 +102,7 @@ var (
 		unstartedStore, servingStore, outsideStore,
 		joinToken, directMember, agentMember, hostedMember, answeredRegistration, unmatchedWork,
 		fullPool, boundClaim, claimWithHeartbeat, pooledTenant,
+		sleepingControlPlane,
 	}
 )
 
@@ -196,7 +197,7 @@ var _ = Describe("The rules", func() {
 		for _, s := range subjects {
 			o := s.create(ctx, newWorld(ctx))
 			o.operator.intercept = func(write request, send sender) (*http.Response, error) {
-				const knownPaths = `^/apis/tenon\.dev/|/namespaces(/tenon-|$)|/priorityclasses/tenon-datastore$|/(%s)(/|$)`
+				const knownPaths = `^/apis/tenon\.dev/|/tenoncontrolplanes/|/namespaces(/tenon-|$)|/priorityclasses/tenon-datastore$|/(%s)(/|$)`
 				Expect(write.Path).To(MatchRegexp(knownPaths, strings.Join(resources, "|")), "add its kind to childKinds")
 				return send()
 			}

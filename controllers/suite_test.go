@@ -38,7 +38,7 @@ func TestControllers(t *testing.T) {
 }
 
 var _ = BeforeSuite(func(ctx context.Context) {
-	clusterConfig = testenv.StartCluster(ctx, "../config/crd", testenv.TLSRouteCRD(ctx)).Config
+	clusterConfig = testenv.StartCluster(ctx, append(testenv.ClusterAPICRDs(ctx), "../config/crd", testenv.TLSRouteCRD(ctx))...).Config
 	clusterConfig.Wrap(func(next http.RoundTripper) http.RoundTripper { return invalidator{next} })
 	cluster = must(client.New(clusterConfig, client.Options{Scheme: controllers.Scheme(), FieldOwner: "somebody"}))
 	etcd, otherEtcd = testenv.StartEtcd(ctx, "etcd"), testenv.StartEtcd(ctx, "other")

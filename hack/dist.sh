@@ -18,11 +18,12 @@ work=bin/dist extra=bin/dist/extra
 rm -rf dist "$work"
 mkdir -p dist "$extra"
 
-echo "Writing the install manifest and the chart, for $IMAGE"
+echo "Writing the install manifest, the chart and clusterctl's files, for $IMAGE"
 bin/tenon install --image "$IMAGE" >"$extra/tenon-$RELEASE.yaml"
 cp -RL config/chart "$work/chart"
 sed "s|^image: .*|image: \"$IMAGE\"|" config/chart/values.yaml >"$work/chart/values.yaml"
 helm package "$work/chart" --version "$RELEASE" --app-version "$VERSION" --destination "$extra"
+hack/clusterctl-files.sh "$extra" "$VERSION" "$IMAGE"
 
 # The programs hold no path of the machine that built them.
 go_flags="$(go env GOFLAGS) -trimpath"

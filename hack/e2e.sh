@@ -17,7 +17,7 @@ export TENON_E2E_MINIO TENON_E2E_TRAEFIK TENON_E2E_HELM TENON_E2E_NEXT=$PWD/bin/
 go mod download sigs.k8s.io/gateway-api
 TENON_E2E_GATEWAY_CRDS=$(go list -m -f '{{.Dir}}' sigs.k8s.io/gateway-api)/config/crd/standard
 export TENON_E2E_GATEWAY_CRDS
-# A tenant's upgrade in ./e2e starts at this release.
+# The upgrades in ./e2e and ./e2e/clusterapi start at this release.
 previous_kubernetes=v1.33.4
 
 # build_next makes the operator that the chart is upgraded to, in which one flag of a tenant's pod differs.
@@ -30,6 +30,7 @@ build_next() {
 
 if (($# > 0)); then
 	[[ $1 != */operations ]] || build_next
+	[[ $1 != */clusterapi ]] || go run ./hack/clusterapi
 	ALSO_KUBERNETES=$previous_kubernetes exec e2e/in-sandbox.sh e2e "$@"
 fi
 
@@ -41,6 +42,8 @@ in_sandbox() {
 	local name=$1 labels=$2 package status=0
 	shift 2
 	for package; do
+		# At a low priority, this build doesn't starve the other sandbox's pods.
+		[[ $package != */clusterapi ]] || nice go run ./hack/clusterapi || status=1
 		KEEP=1 e2e/in-sandbox.sh "$name" "$package" -ginkgo.label-filter="$labels" || status=1
 	done
 	TENON_SANDBOX=$name bin/tenon sandbox down || status=1
@@ -50,7 +53,7 @@ in_sandbox() {
 upgrade_and_tenants() {
 	local status=0
 	KEEP=0 hack/e2e-upgrade.sh || status=1
-	ALSO_KUBERNETES=$previous_kubernetes in_sandbox e2e "$labels" ./e2e || status=1
+	ALSO_KUBERNETES=$previous_kubernetes in_sandbox e2e "$labels" ./e2e ./e2e/clusterapi || status=1
 	return "$status"
 }
 

@@ -45,6 +45,7 @@ func locateAll(ctx context.Context) error {
 		locate(ctx, "Kubernetes", kubernetes),
 		locate(ctx, "etcd", binaries.Etcd),
 		locate(ctx, "kine", binaries.Kine),
+		locate(ctx, "Cluster API's manifests", binaries.ClusterAPIManifests),
 		locate(ctx, "the supervisor and the storage proxy", ownPrograms),
 	)
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"time"
@@ -12,6 +13,7 @@ import (
 
 func newSandboxJoinCommand() *cobra.Command {
 	o := &nodeJoinOptions{cluster: newClusterFlags(), ttl: defaultTokenTTL}
+	var version, configFile string
 	cmd := &cobra.Command{
 		Use:   "join TENANT",
 		Short: "Start a worker node and join it to a tenant",
@@ -19,16 +21,24 @@ func newSandboxJoinCommand() *cobra.Command {
 It runs the kubeadm and the kubelet of the tenant's version. The node's name is printed.`,
 		Args: withUsage(cobra.ExactArgs(1)),
 		RunE: insideSandbox(func(cmd *cobra.Command, s *sandbox.Sandbox, args []string) error {
+			var configuration []byte
+			if configFile != "" {
+				var err error
+				if configuration, err = os.ReadFile(configFile); err != nil {
+					return fmt.Errorf("--kubeadm-config: %w", err)
+				}
+			}
 			join, err := o.prepare(cmd, args[0])
 			if err != nil {
 				return err
 			}
 			worker, err := s.Join(cmd.Context(), sandbox.JoinOptions{
-				Kubernetes: join.Version,
-				Command:    join.Command(),
-				Nodes:      join.Nodes,
-				Timeout:    o.timeout,
-				Progress:   cmd.ErrOrStderr(),
+				Kubernetes:    cmp.Or(version, join.Version),
+				Configuration: configuration,
+				Command:       join.Command(),
+				Nodes:         join.Nodes,
+				Timeout:       o.timeout,
+				Progress:      cmd.ErrOrStderr(),
 			})
 			if err != nil {
 				return err
@@ -38,6 +48,8 @@ It runs the kubeadm and the kubelet of the tenant's version. The node's name is 
 		}),
 	}
 	cmd.Flags().StringVarP(o.cluster.Namespace, "namespace", "n", "", "the tenant's namespace")
+	cmd.Flags().StringVar(&version, "kubernetes", "", "the release of the node's kubeadm and kubelet, if not the tenant's")
+	cmd.Flags().StringVar(&configFile, "kubeadm-config", "", "a file with a JoinConfiguration to join with, such as one from Cluster API")
 	cmd.Flags().DurationVar(&o.timeout, "timeout", 5*time.Minute, "how long to wait for the tenant, and then for the node")
 	return cmd
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"net/netip"
+	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -20,6 +22,8 @@ type JoinOptions struct {
 	Kubernetes string
 	// Command is the `kubeadm join` command line.
 	Command []string
+	// Configuration, if set, is a kubeadm JoinConfiguration. It is used in place of Command.
+	Configuration []byte
 	// Nodes is a client for the tenant's Nodes.
 	Nodes    corev1client.NodeInterface
 	Timeout  time.Duration
@@ -41,6 +45,14 @@ func (s *Sandbox) Join(ctx context.Context, options JoinOptions) (Worker, error)
 	w, err := s.newWorker()
 	if err != nil {
 		return Worker{}, err
+	}
+	if options.Configuration != nil {
+		// The worker can read the sandbox's folder, but not the caller's files.
+		file := filepath.Join(w.node.Dir, "kubeadm-join.yaml")
+		if err := os.WriteFile(file, options.Configuration, 0o600); err != nil {
+			return w, err
+		}
+		options.Command = []string{"kubeadm", "join", "--config", file}
 	}
 	// Skip the preflight checks: they would examine the host, and one of them loads a kernel module.
 	join := slices.Concat(options.Command, []string{"--skip-phases=preflight", "--cri-socket=unix://" + containerdSocket})

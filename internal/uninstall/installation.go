@@ -40,7 +40,8 @@ var (
 	// installedNames are the names of those objects.
 	installedNames = []string{
 		appName, "tenon-agents", "tenon-metrics", "tenon-dashboard-fleet", "tenon-dashboard-pipeline",
-		"tenon-viewer", "tenon-tenant-editor", "tenon-fleet-editor", "tenon-metrics-reader", "tenon-claimer", "tenon-cluster-api",
+		"tenon-viewer", "tenon-tenant-editor", "tenon-fleet-editor", "tenon-metrics-reader", "tenon-claimer",
+		"tenon-cluster-api", "tenon-kubeadm-bootstrap",
 	}
 )
 

@@ -52,11 +52,14 @@ func (c Clusters) Handler() pipeline.Resource[controlPlane, cluster] {
 					"this management cluster doesn't serve Clusters of %s: install Cluster API v1.11 or later", clusterv1.GroupVersion)
 			}
 			found, err := c.find(ctx, pass)
-			if found == nil && err == nil {
-				return nil, pipeline.WaitForWatch("NoCluster",
-					"waiting for a Cluster whose spec.controlPlaneRef names this TenonControlPlane, and for Cluster API to link the two")
+			if found != nil || err != nil {
+				return found, err
 			}
-			return found, err
+			if err := pass.RequireLive(); err != nil {
+				return nil, err
+			}
+			return nil, pipeline.WaitForWatch("NoCluster",
+				"waiting for a Cluster whose spec.controlPlaneRef names this TenonControlPlane, and for Cluster API to link the two")
 		},
 	}
 }

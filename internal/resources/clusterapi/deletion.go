@@ -96,7 +96,7 @@ func (c Clusters) deleteTenant(ctx context.Context, pass *pass) error {
 	if stalled := meta.FindStatusCondition(t.Status.Conditions, v1alpha1.ConditionStalled); stalled != nil {
 		return pipeline.Stall(stalled.Reason, "waiting for tenant %s to be deleted: %s", t.Name, stalled.Message)
 	}
-	return pipeline.Progress("TenantDeleting", "waiting for tenant %s to be deleted", t.Name)
+	return pipeline.WaitForWatch("TenantDeleting", "waiting for tenant %s to be deleted", t.Name)
 }
 
 // mayWantRetention reads the deletion policy from the control plane, because the last change to it may never have reached the tenant.

@@ -83,7 +83,11 @@ func buildKubernetes(ctx context.Context, version, out, scratch string) error {
 // runWithKubernetes compiles the packages with the module versions that a Kubernetes release requires.
 func (b build) runWithKubernetes(ctx context.Context, version, out, scratch string) error {
 	b.require, b.ldflags = "k8s.io/kubernetes@"+version, versionFlags(version)
-	goMod, err := downloadGoMod(ctx, b.require, scratch)
+	module, err := download(ctx, b.require, scratch)
+	if err != nil {
+		return err
+	}
+	goMod, err := os.ReadFile(module.GoMod)
 	if err != nil {
 		return err
 	}
@@ -93,16 +97,18 @@ func (b build) runWithKubernetes(ctx context.Context, version, out, scratch stri
 	return b.run(ctx, out, scratch)
 }
 
-func downloadGoMod(ctx context.Context, module, scratch string) ([]byte, error) {
+// downloaded has the paths of a module's folder and of its go.mod, in Go's module cache.
+type downloaded struct{ Dir, GoMod string }
+
+func download(ctx context.Context, module, scratch string) (paths downloaded, _ error) {
 	out, err := goTool(ctx, scratch, "mod", "download", "-json", module)
 	if err != nil {
-		return nil, err
+		return paths, err
 	}
-	var download struct{ GoMod string }
-	if err := json.Unmarshal(out, &download); err != nil {
-		return nil, fmt.Errorf("parsing the output of go mod download for %s: %w", module, err)
+	if err := json.Unmarshal(out, &paths); err != nil {
+		return paths, fmt.Errorf("parsing the output of go mod download for %s: %w", module, err)
 	}
-	return os.ReadFile(download.GoMod)
+	return paths, nil
 }
 
 // stagingReplacements returns replace directives for Kubernetes' staging modules. Kubernetes requires them at v0.0.0,
