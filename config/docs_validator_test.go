@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
+	controlplanev1 "tenon.dev/tenon/api/controlplane/v1alpha1"
 	"tenon.dev/tenon/api/v1alpha1"
 )
 
@@ -145,10 +146,7 @@ func (v *validator) checkManifest(ctx context.Context, manifest []byte) error {
 	if err := v.dryRun(ctx, manifest); err != nil {
 		return err
 	}
-	if kind.Group == v1alpha1.GroupVersion.Group {
-		return v.checkEmbedded(ctx, top.Kind, manifest)
-	}
-	return nil
+	return v.checkEmbedded(ctx, top.Kind, manifest)
 }
 
 func (v *validator) dryRun(ctx context.Context, manifest []byte) error {
@@ -170,7 +168,7 @@ func (v *validator) dryRun(ctx context.Context, manifest []byte) error {
 	return client.IgnoreAlreadyExists(err)
 }
 
-// checkEmbedded checks a Work's manifests and a MemberCluster's template, in which the CRDs accept any field.
+// checkEmbedded checks a Work's manifests and the tenant specs inside other kinds, in which the CRDs accept any field.
 func (v *validator) checkEmbedded(ctx context.Context, kind string, manifest []byte) error {
 	switch kind {
 	case "Work":
@@ -194,6 +192,26 @@ func (v *validator) checkEmbedded(ctx context.Context, kind string, manifest []b
 				return fmt.Errorf("spec.hosted.template: %w", err)
 			}
 		}
+	case "TenonControlPlane":
+		var controlPlane controlplanev1.TenonControlPlane
+		if err := json.Unmarshal(manifest, &controlPlane); err != nil {
+			return err
+		}
+		return v.checkTenant(ctx, controlPlane.Spec.Tenant)
+	case "TenonControlPlaneTemplate":
+		var template controlplanev1.TenonControlPlaneTemplate
+		if err := json.Unmarshal(manifest, &template); err != nil {
+			return err
+		}
+		return v.checkTenant(ctx, template.Spec.Template.Spec.Tenant)
 	}
 	return nil
+}
+
+// checkTenant checks a tenant's spec that lacks its version.
+func (v *validator) checkTenant(ctx context.Context, spec *runtime.RawExtension) error {
+	if spec == nil {
+		return nil
+	}
+	return v.checkFragment(ctx, "TenantControlPlane", fmt.Appendf(nil, `{"spec": %s}`, spec.Raw))
 }

@@ -30,7 +30,7 @@ groups:
         annotations:
           summary: DataStore {{ $labels.name }} is unreachable, full or stalled
       - alert: TenonStalled
-        expr: max by (kind, namespace, name, reason) (tenon_condition{kind=~"TenantControlPlane|TenantPool|Work|JoinToken", condition="Stalled"}) == 1
+        expr: max by (kind, namespace, name, reason) (tenon_condition{kind=~"TenantControlPlane|TenonControlPlane|TenantPool|Work|JoinToken", condition="Stalled"}) == 1
         for: 5m
         labels: {severity: warning}
         annotations:

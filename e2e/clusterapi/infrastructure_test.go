@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -52,7 +53,7 @@ func installInfrastructureProvider(ctx context.Context) {
 	rig.WaitForCRDs(ctx)
 	config := rig.Must(clientcmd.BuildConfigFromFlags("", os.Getenv("KUBECONFIG")))
 	mgr := rig.Must(manager.New(config, manager.Options{Metrics: server.Options{BindAddress: "0"}}))
-	machines := machineProvider{folder: GinkgoT().TempDir()}
+	machines := &machineProvider{folder: GinkgoT().TempDir()}
 	for kind, work := range map[string]func(context.Context, *unstructured.Unstructured) (reconcile.Result, error){
 		"SandboxCluster": provisionCluster,
 		"SandboxMachine": machines.reconcile,
@@ -87,9 +88,11 @@ func provisionCluster(ctx context.Context, object *unstructured.Unstructured) (r
 type machineProvider struct {
 	// folder holds the files that `tenon sandbox join` reads.
 	folder string
+	// failed has the names of the Machines whose join has failed.
+	failed sync.Map
 }
 
-func (p machineProvider) reconcile(ctx context.Context, object *unstructured.Unstructured) (done reconcile.Result, err error) {
+func (p *machineProvider) reconcile(ctx context.Context, object *unstructured.Unstructured) (done reconcile.Result, err error) {
 	worker := object.GetAnnotations()[workerAnnotation]
 	if object.GetDeletionTimestamp() != nil {
 		if worker != "" {
@@ -108,9 +111,14 @@ func (p machineProvider) reconcile(ctx context.Context, object *unstructured.Uns
 	if machine.Spec.Bootstrap.DataSecretName == nil {
 		return later, nil
 	}
+	if _, failed := p.failed.Load(machine.Name); failed {
+		return done, nil
+	}
 	if worker == "" {
 		if worker, err = p.join(ctx, machine); err != nil {
-			return done, err
+			// A second try would hide the failure, and start another worker.
+			p.failed.Store(machine.Name, err)
+			return done, reconcile.TerminalError(err)
 		}
 		const joined = `{"metadata": {"finalizers": [%q], "annotations": {%q: %q}}, "spec": {"providerID": "sandbox://%[3]s"}}`
 		return done, management.Patch(ctx, object, mergePatch(joined, workerFinalizer, workerAnnotation, worker))
@@ -125,7 +133,7 @@ func (p machineProvider) reconcile(ctx context.Context, object *unstructured.Uns
 }
 
 // join takes the place of cloud-init, whose only work here is to write kubeadm's configuration and run `kubeadm join`.
-func (p machineProvider) join(ctx context.Context, machine *clusterv1.Machine) (worker string, _ error) {
+func (p *machineProvider) join(ctx context.Context, machine *clusterv1.Machine) (worker string, _ error) {
 	data := &corev1.Secret{}
 	if err := management.Get(ctx, client.ObjectKey{Namespace: machine.Namespace, Name: *machine.Spec.Bootstrap.DataSecretName}, data); err != nil {
 		return "", err

@@ -93,7 +93,7 @@ var _ = Describe("Tenon as a control plane provider", Ordered, func() {
 			To(HavePrefix("10.77."))
 		description := clusterctl(ctx, nil, "describe", "cluster", "plain", "--namespace", namespace)
 		GinkgoWriter.Println(description)
-		Expect(description).To(MatchRegexp(`ControlPlane - TenonControlPlane/plain +1/1 +1 +1 +1 +True`))
+		Expect(description).To(MatchRegexp(`TenonControlPlane.*/plain, \S+ +1/1 +1 +1 +1 +True +Available`))
 	})
 
 	It("does the same from a ClusterClass, and upgrades the control plane before the Machines", func(ctx context.Context) {

@@ -46,16 +46,18 @@ func (s *Sandbox) Join(ctx context.Context, options JoinOptions) (Worker, error)
 	if err != nil {
 		return Worker{}, err
 	}
+	join := slices.Concat(options.Command, []string{"--cri-socket=unix://" + containerdSocket})
 	if options.Configuration != nil {
 		// The worker can read the sandbox's folder, but not the caller's files.
 		file := filepath.Join(w.node.Dir, "kubeadm-join.yaml")
 		if err := os.WriteFile(file, options.Configuration, 0o600); err != nil {
 			return w, err
 		}
-		options.Command = []string{"kubeadm", "join", "--config", file}
+		// With a file, kubeadm takes no flag for the socket. It finds the worker's containerd by itself.
+		join = []string{"kubeadm", "join", "--config", file}
 	}
 	// Skip the preflight checks: they would examine the host, and one of them loads a kernel module.
-	join := slices.Concat(options.Command, []string{"--skip-phases=preflight", "--cri-socket=unix://" + containerdSocket})
+	join = append(join, "--skip-phases=preflight")
 
 	ctx, cancel := context.WithTimeout(ctx, options.Timeout)
 	defer cancel()
