@@ -153,7 +153,8 @@ var _ = Describe("Tenon as a control plane provider", Ordered, func() {
 		Eventually(ctx, publishedCAs).Should(Equal(1))
 		Eventually(ctx, func() []metav1.Condition { return plain.tenant(ctx).Status.Conditions }).
 			ShouldNot(ContainElement(HaveField("Type", v1alpha1.ConditionRotating)))
-		Expect(oldLogin.CoreV1().Nodes().List(ctx, metav1.ListOptions{})).Error().To(MatchError(apierrors.IsUnauthorized, "IsUnauthorized"))
+		_, err := oldLogin.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
+		Expect(err).To(MatchError(apierrors.IsUnauthorized, "IsUnauthorized"))
 
 		By("adding a Machine")
 		succeededBefore := probes(ctx, "success")
@@ -164,7 +165,9 @@ var _ = Describe("Tenon as a control plane provider", Ordered, func() {
 
 		Eventually(ctx, probes).WithArguments("success").Should(BeNumerically(">", succeededBefore))
 		// The retired CA's certificate is refused once, and that makes Cluster API read the new kubeconfig.
-		Expect(probes(ctx, "error") - failedBefore).To(BeNumerically("<=", 1))
+		failed := probes(ctx, "error") - failedBefore
+		AddReportEntry("failed probes", failed)
+		Expect(failed).To(BeNumerically("<=", 1))
 		history := seen(clusters, func(watch.EventType, *clusterv1.Cluster) bool { return true })
 		Expect(history).NotTo(BeEmpty())
 		for _, version := range history {
