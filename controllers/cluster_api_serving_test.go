@@ -74,7 +74,8 @@ var _ = Describe("A TenonControlPlane that serves", Ordered, func() {
 		Expect(c.stallsOnInvalidWrite(ctx, "TenantInvalid")).To(ContainSubstring("one minor version at a time"))
 		Expect(c.condition(ctx, v1alpha1.ConditionAvailable)).
 			To(And(HaveField("Status", metav1.ConditionTrue), HaveField("Message", ContainSubstring("one minor version at a time"))))
-		Expect(c.controlPlane(ctx).Status).To(And(HaveField("Version", binaries.DefaultKubernetes), HaveField("UpToDateReplicas", BeZero())))
+		Expect(c.controlPlane(ctx).Status).
+			To(And(HaveField("Version", binaries.DefaultKubernetes), HaveField("UpToDateReplicas", BeZero())))
 		Expect(underWay(ctx)).To(ConsistOf(clusterv1.RollingOutCondition))
 		c.edit(ctx, func(spec *controlplanev1.TenonControlPlaneSpec) { spec.Version = binaries.DefaultKubernetes }).settles(ctx)
 	})

@@ -197,7 +197,8 @@ var _ = Describe("The rules", func() {
 		for _, s := range subjects {
 			o := s.create(ctx, newWorld(ctx))
 			o.operator.intercept = func(write request, send sender) (*http.Response, error) {
-				const knownPaths = `^/apis/tenon\.dev/|/tenoncontrolplanes/|/namespaces(/tenon-|$)|/priorityclasses/tenon-datastore$|/(%s)(/|$)`
+				const knownPaths = `^/apis/tenon\.dev/|/tenoncontrolplanes/|` +
+					`/namespaces(/tenon-|$)|/priorityclasses/tenon-datastore$|/(%s)(/|$)`
 				Expect(write.Path).To(MatchRegexp(knownPaths, strings.Join(resources, "|")), "add its kind to childKinds")
 				return send()
 			}

@@ -88,7 +88,8 @@ func (w watcher) controlPlanesAndClusters(optional cache.Cache, owners, clusters
 			changed := updated(func(before, after controlPlane) bool {
 				return ownerChanged(before, after) || clusterapi.ClusterKey(before) != clusterapi.ClusterKey(after)
 			})
-			return start(&controlplanev1.TenonControlPlane{}, &controlplanev1.TenonControlPlaneList{}, &handler.EnqueueRequestForObject{}, changed)
+			itself := &handler.EnqueueRequestForObject{}
+			return start(&controlplanev1.TenonControlPlane{}, &controlplanev1.TenonControlPlaneList{}, itself, changed)
 		}
 		go watchOnceInstalled(ctx, owners)
 		return nil
@@ -100,7 +101,7 @@ func watchOnceInstalled(ctx context.Context, kind *OptionalKind) {
 	_ = wait.PollUntilContextCancel(ctx, crdPollInterval, true, func(ctx context.Context) (bool, error) {
 		found, err := kind.Watch()
 		if err != nil && ctx.Err() == nil {
-			log.FromContext(ctx).Error(err, "starting to watch a kind; apply the manifests of this release of Tenon", "kind", kind.Kind.Kind)
+			log.FromContext(ctx).Error(err, "starting to watch a kind; apply this release's manifests", "kind", kind.Kind.Kind)
 		}
 		return found, nil
 	})

@@ -133,10 +133,13 @@ func (c workloadCluster) runPod(ctx context.Context, node string) {
 		Spec: corev1.PodSpec{
 			NodeSelector:                  map[string]string{corev1.LabelHostname: node},
 			TerminationGracePeriodSeconds: new(int64(1)),
-			Containers:                    []corev1.Container{{Name: "main", Image: "localhost/workload:sandbox", Command: []string{"sleep", "inf"}}},
+			Containers: []corev1.Container{
+				{Name: "main", Image: "localhost/workload:sandbox", Command: []string{"sleep", "inf"}},
+			},
 		},
 	}, metav1.CreateOptions{}))
-	Eventually(ctx, func() (*corev1.Pod, error) { return pods.Get(ctx, pod.Name, metav1.GetOptions{}) }).Should(HaveValue(Satisfy(rig.Serves)))
+	Eventually(ctx, func() (*corev1.Pod, error) { return pods.Get(ctx, pod.Name, metav1.GetOptions{}) }).
+		Should(HaveValue(Satisfy(rig.Serves)))
 }
 
 // A recording holds the changes to the objects of one kind. A watch misses none of them, as polling would.

@@ -55,7 +55,9 @@ func installInfrastructureProvider(ctx context.Context) {
 	mgr := rig.Must(manager.New(config, manager.Options{Metrics: server.Options{BindAddress: "0"}}))
 	machines := &machineProvider{folder: GinkgoT().TempDir()}
 	for kind, work := range map[string]func(context.Context, *unstructured.Unstructured) (reconcile.Result, error){
-		"SandboxCluster": provisionCluster,
+		"SandboxCluster": func(ctx context.Context, object *unstructured.Unstructured) (reconcile.Result, error) {
+			return reconcile.Result{}, management.Status().Patch(ctx, object, mergePatch(provisioned))
+		},
 		"SandboxMachine": machines.reconcile,
 	} {
 		Expect(builder.ControllerManagedBy(mgr).For(infrastructureObject(kind)).WithOptions(controller.Options{MaxConcurrentReconciles: 4}).
@@ -78,10 +80,6 @@ func installInfrastructureProvider(ctx context.Context) {
 
 func mergePatch(format string, args ...any) client.Patch {
 	return client.RawPatch(types.MergePatchType, fmt.Appendf(nil, format, args...))
-}
-
-func provisionCluster(ctx context.Context, object *unstructured.Unstructured) (reconcile.Result, error) {
-	return reconcile.Result{}, management.Status().Patch(ctx, object, mergePatch(provisioned))
 }
 
 // machineProvider starts a worker for each SandboxMachine, and joins it with what the kubeadm bootstrap provider has written.
@@ -134,8 +132,8 @@ func (p *machineProvider) reconcile(ctx context.Context, object *unstructured.Un
 
 // join takes the place of cloud-init, whose only work here is to write kubeadm's configuration and run `kubeadm join`.
 func (p *machineProvider) join(ctx context.Context, machine *clusterv1.Machine) (worker string, _ error) {
-	data := &corev1.Secret{}
-	if err := management.Get(ctx, client.ObjectKey{Namespace: machine.Namespace, Name: *machine.Spec.Bootstrap.DataSecretName}, data); err != nil {
+	data, key := &corev1.Secret{}, client.ObjectKey{Namespace: machine.Namespace, Name: *machine.Spec.Bootstrap.DataSecretName}
+	if err := management.Get(ctx, key, data); err != nil {
 		return "", err
 	}
 	var cloudConfig struct {

@@ -15,7 +15,6 @@ import (
 	"github.com/onsi/gomega/gbytes"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -54,7 +53,8 @@ var _ = Describe("Tenon as a control plane provider", Ordered, func() {
 
 	BeforeAll(func(ctx context.Context) {
 		repository = filepath.Join(GinkgoT().TempDir(), "control-plane-tenon", release)
-		Expect(rig.Run(ctx, "", "../../hack/clusterctl-files.sh", repository, release, "registry.example.com/tenon:"+release)).Error().To(Succeed())
+		Expect(rig.Run(ctx, "", "../../hack/clusterctl-files.sh", repository, release, "registry.example.com/tenon:"+release)).
+			Error().To(Succeed())
 
 		namespace = management.NewNamespace(ctx)
 		// Only Cluster API's managers can remove the finalizers, and they stop with the suite.
@@ -72,7 +72,8 @@ var _ = Describe("Tenon as a control plane provider", Ordered, func() {
 	It("has release files that clusterctl accepts", func(ctx context.Context) {
 		settings := filepath.Join(GinkgoT().TempDir(), "clusterctl.yaml")
 		const format = "providers: [{name: tenon, type: ControlPlaneProvider, url: %q}]"
-		Expect(os.WriteFile(settings, fmt.Appendf(nil, format, filepath.Join(repository, "control-plane-components.yaml")), 0o600)).To(Succeed())
+		content := fmt.Appendf(nil, format, filepath.Join(repository, "control-plane-components.yaml"))
+		Expect(os.WriteFile(settings, content, 0o600)).To(Succeed())
 		components := clusterctl(ctx, nil, "generate", "provider", "--config", settings, "--control-plane", "tenon")
 		Expect(components).To(And(
 			ContainSubstring("cluster.x-k8s.io/provider: control-plane-tenon"),
@@ -130,7 +131,8 @@ var _ = Describe("Tenon as a control plane provider", Ordered, func() {
 		Expect(classy.client(ctx).Discovery().ServerVersion()).To(HaveField("GitVersion", management.Version))
 		classy.waitForNodes(ctx, 1, management.Version)
 		classy.waitUntilAvailable(ctx)
-		Expect(classy.controlPlane(ctx).Status.Versions).To(ConsistOf(controlplanev1.VersionCount{Version: management.Version, Replicas: 1}))
+		Expect(classy.controlPlane(ctx).Status.Versions).
+			To(ConsistOf(controlplanev1.VersionCount{Version: management.Version, Replicas: 1}))
 	})
 
 	It("joins a Machine during a CA rotation and another after it, while Cluster API stays connected", func(ctx context.Context) {
@@ -171,9 +173,8 @@ var _ = Describe("Tenon as a control plane provider", Ordered, func() {
 		history := seen(clusters, func(watch.EventType, *clusterv1.Cluster) bool { return true })
 		Expect(history).NotTo(BeEmpty())
 		for _, version := range history {
-			for _, condition := range []string{clusterv1.ClusterRemoteConnectionProbeCondition, clusterv1.ClusterControlPlaneAvailableCondition} {
-				Expect(meta.FindStatusCondition(version.Status.Conditions, condition)).To(HaveValue(HaveField("Status", metav1.ConditionTrue)))
-			}
+			Expect(version.Status.Conditions).To(ContainElements(
+				isTrue(clusterv1.ClusterRemoteConnectionProbeCondition), isTrue(clusterv1.ClusterControlPlaneAvailableCondition)))
 		}
 	})
 
@@ -242,6 +243,10 @@ var _ = Describe("Tenon as a control plane provider", Ordered, func() {
 		Expect(rig.Run(ctx, "", "tenon", "datastore", "list")).NotTo(ContainSubstring(namespace), "no data should be retained")
 	})
 })
+
+func isTrue(condition string) OmegaMatcher {
+	return And(HaveField("Type", condition), HaveField("Status", metav1.ConditionTrue))
+}
 
 // probes returns how many of the core provider's probes of the Cluster "plain" have had this result.
 func probes(ctx context.Context, result string) int {

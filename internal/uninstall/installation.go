@@ -137,7 +137,8 @@ func (u *Uninstaller) listCRDs(ctx context.Context) ([]object, error) {
 	return only(crds, func(crd object) bool {
 		plural, group, _ := strings.Cut(crd.Name, ".")
 		// Other providers of Cluster API have their CRDs in the same group as Tenon's provider.
-		isProviders := group == controlplanev1.GroupVersion.Group && (plural == "tenoncontrolplanes" || plural == "tenoncontrolplanetemplates")
+		isProviders := group == controlplanev1.GroupVersion.Group &&
+			(plural == "tenoncontrolplanes" || plural == "tenoncontrolplanetemplates")
 		return group == v1alpha1.GroupVersion.Group || isProviders
 	}), err
 }

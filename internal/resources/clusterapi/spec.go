@@ -131,8 +131,9 @@ func addEndpoint(spec *v1alpha1.TenantControlPlaneSpec, endpoint controlplanev1.
 		return nil
 	}
 	if profile.Port != 0 && profile.Port != endpoint.Port {
-		return fmt.Errorf("the Cluster's endpoint is %s, but its spec.clusterNetwork.apiServerPort or spec.tenant.networkProfile.port is %d: "+
-			"use one port. If the endpoint forwards to another address, put that in spec.tenant.networkProfile.address", endpoint, profile.Port)
+		return fmt.Errorf("the Cluster's endpoint is %s, "+
+			"but its spec.clusterNetwork.apiServerPort or spec.tenant.networkProfile.port is %d: use one port. "+
+			"If the endpoint forwards to another address, put that in spec.tenant.networkProfile.address", endpoint, profile.Port)
 	}
 	profile.Address, profile.Port = endpoint.Host, endpoint.Port
 	return nil

@@ -44,7 +44,8 @@ func Summarize(ctx context.Context, pass *pass) error {
 }
 
 func countPods(ctx context.Context, pass *pass, t tenant) error {
-	selector := labels.Merge(utilities.OwnerLabels(resources.KindTenant, t.Name), labels.Set{v1alpha1.LabelResource: resources.ResourceDeployment})
+	selector := labels.Set(utilities.OwnerLabels(resources.KindTenant, t.Name))
+	selector[v1alpha1.LabelResource] = resources.ResourceDeployment
 	pods, deployment := &corev1.PodList{}, &appsv1.Deployment{}
 	if err := pass.List(ctx, pods, client.InNamespace(t.Namespace), client.MatchingLabels(selector)); err != nil {
 		return fmt.Errorf("listing the pods of tenant %s: %w", t.Name, err)

@@ -41,7 +41,8 @@ func applyTenant(ctx context.Context, pass *pass, spec v1alpha1.TenantControlPla
 			kube.Describe(existing), v1alpha1.LabelKind, resources.KindControlPlane, clusterv1.ClusterNameLabel, pass.Key("").Name)
 	case !found && metav1.HasAnnotation(pass.Owner.ObjectMeta, controlplanev1.AnnotationInitialized):
 		return pipeline.Stall("TenantMissing", "tenant %s has served this Cluster, and is gone: bring it back with `tenon restore`. "+
-			"To create it again, empty unless its data was retained, remove the annotation %s", key.Name, controlplanev1.AnnotationInitialized)
+			"To create it again, empty unless its data was retained, remove the annotation %s",
+			key.Name, controlplanev1.AnnotationInitialized)
 	case !found && pass.Deleting():
 		return pipeline.WaitForWatch("Deleting", "no tenant is created for a control plane that is being deleted")
 	}

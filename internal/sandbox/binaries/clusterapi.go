@@ -22,8 +22,10 @@ func ClusterAPI(ctx context.Context, progress io.Writer) (dir string, err error)
 		return build{
 			require: clusterAPIModule + "@" + ClusterAPIVersion,
 			// The module requires its types at a version that resolves only inside its own repository.
-			replace:         []string{types + "=" + types + "@" + ClusterAPIVersion},
-			packages:        []string{clusterAPIModule + "/core", clusterAPIModule + "/bootstrap/kubeadm", clusterAPIModule + "/cmd/clusterctl"},
+			replace: []string{types + "=" + types + "@" + ClusterAPIVersion},
+			packages: []string{
+				clusterAPIModule + "/core", clusterAPIModule + "/bootstrap/kubeadm", clusterAPIModule + "/cmd/clusterctl",
+			},
 			reuseOwnModules: true,
 		}.run(ctx, out, scratch)
 	})
