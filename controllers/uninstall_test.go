@@ -17,6 +17,7 @@ import (
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/interceptor"
 
@@ -90,6 +91,13 @@ var _ = Describe("Uninstalling", Ordered, func() {
 		store.reaches(ctx, "MembersStarting")
 		store.start(ctx, 0)
 		token := joinToken.create(ctx, w).settles(ctx)
+		// A TenonControlPlane whose tenant is gone still has its finalizer and its Secrets, which are named after its Cluster.
+		installClusterAPI(ctx)
+		hosted := w.workloadCluster(ctx, "workload", func(spec *clusterv1.ClusterSpec) { spec.ControlPlaneRef.Name = "workload-x7k2p" })
+		remove(ctx, hosted.object)
+		hosted.addControlPlane(ctx, "workload-x7k2p")
+		hosted.starts(ctx).hosted.delete(ctx)
+		forceDelete(ctx, hosted.cluster)
 
 		copyOf := func(secret *corev1.Secret, namespace, name string) *corev1.Secret {
 			secret = restored(secret)
