@@ -55,6 +55,7 @@ func installInfrastructureProvider(ctx context.Context) {
 	mgr := rig.Must(manager.New(config, manager.Options{Metrics: server.Options{BindAddress: "0"}}))
 	machines := &machineProvider{folder: GinkgoT().TempDir()}
 	for kind, work := range map[string]func(context.Context, *unstructured.Unstructured) (reconcile.Result, error){
+		//nolint:unparam // Both kinds share one signature.
 		"SandboxCluster": func(ctx context.Context, object *unstructured.Unstructured) (reconcile.Result, error) {
 			return reconcile.Result{}, management.Status().Patch(ctx, object, mergePatch(provisioned))
 		},
