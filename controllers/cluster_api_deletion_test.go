@@ -34,6 +34,9 @@ var _ = Describe("The tenant of a TenonControlPlane", func() {
 		}}
 		machine.Labels = map[string]string{clusterv1.ClusterNameLabel: "demo"}
 		create(ctx, machine)
+		pool := &clusterv1.MachinePool{ObjectMeta: c.named("pool"), Spec: clusterv1.MachinePoolSpec{ClusterName: "demo"}}
+		pool.Labels, pool.Spec.Template.Spec = machine.Labels, machine.Spec
+		create(ctx, pool)
 		remove(ctx, c.cluster)
 		remove(ctx, c.object)
 		Expect(c.pass(ctx).RequeueAfter).To(BeNumerically(">", 0), "no watch reports a Machine's deletion")
@@ -43,6 +46,12 @@ var _ = Describe("The tenant of a TenonControlPlane", func() {
 		isLeftRunning(ctx)
 
 		remove(ctx, machine)
+		c.advance(c.pass(ctx).RequeueAfter)
+		c.pass(ctx)
+		Expect(c.condition(ctx, v1alpha1.ConditionReconciling).Message).To(ContainSubstring("MachinePools"))
+		isLeftRunning(ctx)
+
+		remove(ctx, pool)
 		c.isDeleted(ctx)
 		Expect(c.hosted.etcdContents(ctx)).To(BeEmpty())
 		Expect(listAll(ctx, cluster, []client.ObjectList{&corev1.SecretList{}}, client.InNamespace(c.namespace))).To(BeEmpty())
@@ -100,6 +109,13 @@ var _ = Describe("The tenant of a TenonControlPlane", func() {
 		c.starts(ctx).setTenant(ctx, "").starts(ctx)
 		Expect(c.tenantSpec(ctx)).To(And(HaveField("Addons.Konnectivity", BeNil()), HaveField("Admins.Users", ConsistOf("ana"))))
 		isLeftRunning(ctx)
+	})
+
+	It("keeps the archive's spec while it is being restored", func(ctx context.Context) {
+		annotate(ctx, c.hosted.object, v1alpha1.AnnotationRestore, "0123456789abcdef")
+		archived := c.tenantSpec(ctx)
+		c.setTenant(ctx, "addons: {konnectivity: {}}").reaches(ctx, "TenantRestoring")
+		Expect(c.tenantSpec(ctx)).To(Equal(archived))
 	})
 
 	It("is never a user's own tenant of that name, unless the user hands that over", func(ctx context.Context) {

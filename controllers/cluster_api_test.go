@@ -62,6 +62,12 @@ var _ = Describe("A TenonControlPlane", func() {
 		Expect(c.login(ctx).Host).To(Equal("https://new.example.com:7443"))
 		c.editCluster(ctx, withEndpoint("new.example.com", 7443))
 		c.edit(ctx, func(spec *controlplanev1.TenonControlPlaneSpec) { spec.ControlPlaneEndpoint.Host = "new.example.com" }).starts(ctx)
+
+		By("leaving the tenant as it is if only the Cluster's endpoint is edited")
+		before := c.tenantSpec(ctx)
+		c.editCluster(ctx, withEndpoint("typo.example.com", 7443))
+		Expect(c.stalls(ctx, "EndpointDiffers")).To(ContainSubstring("typo.example.com"))
+		Expect(c.tenantSpec(ctx)).To(Equal(before))
 	})
 
 	DescribeTable("has a tenant whose name suits a Service", func(ctx context.Context, name string) {

@@ -57,7 +57,8 @@ var _ = Describe("A tenant that is being taken over", func() {
 			return string(must(etcd.Get(ctx, key, clientv3.WithPrefix())).Kvs[0].Value)
 		}
 		Expect(o.admin(ctx).Create(ctx, &corev1.Secret{
-			ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "note"}, StringData: map[string]string{"a": "plain text"},
+			ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: "note"},
+			StringData: map[string]string{"a": "plain text"},
 		})).To(Succeed())
 		Expect(o.condition(ctx, v1alpha1.ConditionTakingOver).Message).To(ContainSubstring("--finish"))
 

@@ -10,7 +10,7 @@ import (
 // +kubebuilder:rbac:groups=controlplane.cluster.x-k8s.io,resources=tenoncontrolplanes,verbs=get;list;watch;patch
 // +kubebuilder:rbac:groups=controlplane.cluster.x-k8s.io,resources=tenoncontrolplanes/status,verbs=update
 // +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=clusters,verbs=get;list;watch
-// +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=machines,verbs=list
+// +kubebuilder:rbac:groups=cluster.x-k8s.io,resources=machines;machinepools,verbs=list
 // +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,verbs=get,resourceNames=clusters.cluster.x-k8s.io;tenoncontrolplanes.controlplane.cluster.x-k8s.io
 
 type controlPlane = *controlplanev1.TenonControlPlane

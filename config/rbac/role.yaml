@@ -151,6 +151,7 @@ rules:
 - apiGroups:
   - cluster.x-k8s.io
   resources:
+  - machinepools
   - machines
   verbs:
   - list

@@ -241,7 +241,9 @@ var _ = Describe("Taking over from Kamaji", func() {
 			return service.Spec.Selector[kamajitest.LabelName] != ""
 		}
 		undoUntil(func() bool { return tenant.Secret(ctx, v1alpha1.ResourceCA).Labels[kamajitest.LabelName] != "" })
-		undoUntil(func() bool { return cluster.Read(ctx, tenant.TenantControlPlane) != nil || tenant.DeletionTimestamp != nil })
+		undoUntil(func() bool {
+			return cluster.Read(ctx, tenant.TenantControlPlane) != nil || tenant.DeletionTimestamp != nil
+		})
 		undoUntil(leadsToKamaji)
 
 		cluster.Remove(ctx, kamajitest.Object("TenantControlPlane", tenant.Namespace, tenant.Name))

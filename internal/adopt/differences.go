@@ -64,7 +64,8 @@ func (i *Inspection) listDifferences() {
 	}, {
 		true, "networkProfile.dnsServiceIPs", "It can no longer be changed.",
 	}, {
-		true, "dataStoreUsername", "The tenant gets logins with Tenon's own names. --finish deletes Kamaji's, " + i.adoption.PreviousLogin + ".",
+		true, "dataStoreUsername",
+		"The tenant gets logins with Tenon's own names. --finish deletes Kamaji's, " + i.adoption.PreviousLogin + ".",
 	}, {
 		true, inDeployment + "shutdownDelay",
 		"A stopping pod goes on serving for " + controlplane.ShutdownDelay(i.Tenant).String() + ". A PodDisruptionBudget is added.",

@@ -149,7 +149,9 @@ var _ = Describe("An adopted schema", func() {
 		By("handing the converted database back, and adopting it for good")
 		Expect(adopted.HandBack(ctx, adopted.record)).To(Succeed())
 		adopted = original.adopt(ctx)
-		original.withSQL(func(db *sql.DB) error { return kine.Execute(ctx, db, "ALTER COLLATION words OWNER TO pg_database_owner") })
+		original.withSQL(func(db *sql.DB) error {
+			return kine.Execute(ctx, db, "ALTER COLLATION words OWNER TO pg_database_owner")
+		})
 		Expect(adopted.RevokePreviousLogin(ctx, adopted.record)).To(Succeed())
 		Expect(adopted.HasUser(ctx, original.name)).To(BeFalse())
 		Expect(all(adopted.data().Scan(ctx, "pods/"))).To(HaveLen(2))

@@ -28,7 +28,8 @@ func keepReadable(ctx context.Context, server *sql.DB, record *datastore.Record)
 // setNullable changes the column create_revision, unless it is as wanted or the table is gone. The table takes writes meanwhile.
 func setNullable(ctx context.Context, server *sql.DB, schema string, nullable bool) error {
 	types, err := kine.Column[string](ctx, server, `SELECT column_type FROM information_schema.columns
-		WHERE table_schema = ? AND table_name = 'kine' AND column_name = 'create_revision' AND (is_nullable = 'YES') <> ?`, schema, nullable)
+		WHERE table_schema = ? AND table_name = 'kine' AND column_name = 'create_revision'
+		AND (is_nullable = 'YES') <> ?`, schema, nullable)
 	if len(types) == 0 {
 		return err
 	}

@@ -58,17 +58,20 @@ func (c Clusters) HoldDeletion(ctx context.Context, pass *pass) error {
 	if deleting == nil {
 		return err
 	}
-	machines := &metav1.PartialObjectMetadataList{}
-	machines.SetGroupVersionKind(clusterv1.GroupVersion.WithKind("MachineList"))
-	err = pass.List(ctx, machines, client.InNamespace(deleting.Namespace), client.MatchingLabels(clusterLabel(pass)))
-	if err != nil && !meta.IsNoMatchError(err) && client.IgnoreNotFound(err) != nil {
-		return fmt.Errorf("listing the Machines of Cluster %s: %w", deleting.Name, err)
+	// A MachinePool may have no Machines, and needs the tenant's API to delete its Nodes.
+	for _, kind := range []string{"Machine", "MachinePool"} {
+		workers := &metav1.PartialObjectMetadataList{}
+		workers.SetGroupVersionKind(clusterv1.GroupVersion.WithKind(kind + "List"))
+		err = pass.List(ctx, workers, client.InNamespace(deleting.Namespace), client.MatchingLabels(clusterLabel(pass)))
+		if err != nil && !meta.IsNoMatchError(err) && client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("listing the %ss of Cluster %s: %w", kind, deleting.Name, err)
+		}
+		if len(workers.Items) > 0 {
+			pass.WakeAt(pass.Now.Add(machinePollInterval))
+			return pipeline.Wait("MachinesDeleting", "waiting for Cluster API to delete the %ss of Cluster %s", kind, deleting.Name)
+		}
 	}
-	if len(machines.Items) == 0 {
-		return nil
-	}
-	pass.WakeAt(pass.Now.Add(machinePollInterval))
-	return pipeline.Wait("MachinesDeleting", "waiting for Cluster API to delete the Machines of Cluster %s", deleting.Name)
+	return nil
 }
 
 func (c Clusters) deleteTenant(ctx context.Context, pass *pass) error {

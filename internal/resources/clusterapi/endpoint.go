@@ -29,14 +29,20 @@ func Endpoint(
 	}
 }
 
+// checkEndpointsAgree keeps an edit of the Cluster's endpoint from moving a tenant away from the address that it has offered.
+func checkEndpointsAgree(owner controlPlane, c cluster) error {
+	offered := owner.Spec.ControlPlaneEndpoint
+	if given, isGiven := givenEndpoint(owner, c); isGiven && offered != (controlplanev1.APIEndpoint{}) {
+		return pipeline.Stall("EndpointDiffers", "spec.controlPlaneEndpoint is %s, but the endpoint of Cluster %s is %s: "+
+			"make them the same, or remove spec.controlPlaneEndpoint to move the tenant to the Cluster's", offered, c.Name, given)
+	}
+	return nil
+}
+
 // endpointToOffer returns what spec.controlPlaneEndpoint should be. That is empty if the Cluster's endpoint comes from elsewhere.
 func endpointToOffer(owner controlPlane, c cluster, t tenant) (none controlplanev1.APIEndpoint, _ error) {
 	offered := owner.Spec.ControlPlaneEndpoint
-	if given, isGiven := givenEndpoint(owner, c); isGiven {
-		if offered != none {
-			return none, pipeline.Stall("EndpointDiffers", "spec.controlPlaneEndpoint is %s, but the endpoint of Cluster %s is %s, "+
-				"which takes precedence: remove spec.controlPlaneEndpoint", offered, c.Name, given)
-		}
+	if _, isGiven := givenEndpoint(owner, c); isGiven {
 		return none, nil
 	}
 	actual, err := endpointOf(t)

@@ -28,6 +28,9 @@ func TenantSpec(ofCluster *pipeline.Handle[cluster]) pipeline.Resource[controlPl
 			if err != nil {
 				return spec, pipeline.Stall(reasonTenantInvalid, "%v", err)
 			}
+			if err := checkEndpointsAgree(pass.Owner, c); err != nil {
+				return spec, err
+			}
 			provisioned := ptr.Deref(c.Status.Initialization.InfrastructureProvisioned, false)
 			if !provisioned && ptr.Deref(pass.Owner.Spec.WaitForInfrastructure, true) {
 				return spec, pipeline.WaitForWatch("WaitingForInfrastructure", "waiting for the infrastructure of Cluster %s. "+

@@ -39,6 +39,9 @@ func applyTenant(ctx context.Context, pass *pass, spec v1alpha1.TenantControlPla
 		return pipeline.Stall("Conflict", "%s already exists, and was not made for this Cluster: give the Cluster another name. "+
 			"To make that tenant the Cluster's control plane instead, give it the labels %s=%s and %s=%s",
 			kube.Describe(existing), v1alpha1.LabelKind, resources.KindControlPlane, clusterv1.ClusterNameLabel, pass.Key("").Name)
+	case metav1.HasAnnotation(existing.ObjectMeta, v1alpha1.AnnotationRestore):
+		// Until then, the tenant's spec says which version the archive's data has, and where it is being loaded.
+		return pipeline.WaitForWatch("TenantRestoring", "waiting for `tenon restore` to finish tenant %s", key.Name)
 	case !found && metav1.HasAnnotation(pass.Owner.ObjectMeta, controlplanev1.AnnotationInitialized):
 		return pipeline.Stall("TenantMissing", "tenant %s has served this Cluster, and is gone: bring it back with `tenon restore`. "+
 			"To create it again, empty unless its data was retained, remove the annotation %s",
