@@ -34,7 +34,7 @@ func (t *Takeover) Finish(ctx context.Context) error {
 	}
 	return t.run(ctx,
 		step{"Waiting until the tenant is Ready", t.awaitTenant(func(adopted tenant) bool {
-			return isReady(adopted) || t.record.Ending == v1alpha1.TakeoverFinishing
+			return isReady(adopted) && len(oldCopies(adopted)) == 0 || t.record.Ending == v1alpha1.TakeoverFinishing
 		})},
 		step{"Closing the way back", once(func(ctx context.Context) error { return t.chooseEnding(ctx, v1alpha1.TakeoverFinishing) })},
 		step{"Checking that Kamaji owns nothing", once(t.handOver)},
@@ -74,24 +74,12 @@ func (t *Takeover) checkCanFinish(ctx context.Context) error {
 	}
 	var obstacles []string
 	for _, name := range adopted.DataStores() {
-		store := &v1alpha1.DataStore{}
-		if found, err := kube.Find(ctx, t.Cluster, client.ObjectKey{Name: name}, store); !found {
-			if err != nil {
-				return err
-			}
-			continue
-		}
-		ties, err := t.tiesToKamaji(ctx, store)
-		switch {
-		case err != nil:
+		obstacle, err := t.obstacleIn(ctx, adopted, name)
+		if err != nil {
 			return err
-		case slices.Contains(adopted.Status.Data.Kept, name) && name != adopted.Spec.DataStore:
-			obstacles = append(obstacles, fmt.Sprintf(
-				"DataStore %[1]s still has an old copy of the data, with unencrypted Secrets. "+
-					"Erase it with `kubectl annotate%[2]s tenant %[3]s %[4]s=%[1]s`.",
-				name, t.Cluster.Flags, t.Name, v1alpha1.AnnotationReleaseSource))
-		case !ties.none():
-			obstacles = append(obstacles, t.explainTies(ties, name))
+		}
+		if obstacle != "" {
+			obstacles = append(obstacles, obstacle)
 		}
 	}
 	if len(obstacles) > 0 {
@@ -99,6 +87,32 @@ func (t *Takeover) checkCanFinish(ctx context.Context) error {
 			t.key(), strings.Join(obstacles, "\n  "))
 	}
 	return nil
+}
+
+// obstacleIn says why one of the tenant's DataStores keeps the takeover from finishing. It returns "" if it doesn't.
+func (t *Takeover) obstacleIn(ctx context.Context, adopted tenant, dataStore string) (string, error) {
+	if slices.Contains(oldCopies(adopted), dataStore) {
+		if adopted.Annotations[v1alpha1.AnnotationReleaseSource] == dataStore {
+			return "", nil // Finish waits for the erasure.
+		}
+		return fmt.Sprintf("DataStore %[1]s still has an old copy of the data, with unencrypted Secrets. "+
+			"Erase it with `kubectl annotate%[2]s tenant %[3]s %[4]s=%[1]s`.",
+			dataStore, t.Cluster.Flags, t.Name, v1alpha1.AnnotationReleaseSource), nil
+	}
+	store := &v1alpha1.DataStore{}
+	if found, err := kube.Find(ctx, t.Cluster, client.ObjectKey{Name: dataStore}, store); !found {
+		return "", err
+	}
+	ties, err := t.tiesToKamaji(ctx, store)
+	if err != nil || ties.none() {
+		return "", err
+	}
+	return t.explainTies(ties, dataStore), nil
+}
+
+// oldCopies returns the DataStores that the tenant has migrated away from, and that still have its data.
+func oldCopies(adopted tenant) []string {
+	return slices.DeleteFunc(slices.Clone(adopted.Status.Data.Kept), func(name string) bool { return name == adopted.Spec.DataStore })
 }
 
 func (t *Takeover) requestEncryption(ctx context.Context) error {
