@@ -151,7 +151,7 @@ func (d dialect) Grant(
 		"REVOKE ALL ON DATABASE "+database+" FROM PUBLIC",
 	)...)
 	if err != nil {
-		return d.explainDenial(ctx, store.Server(), err, owner, record.PreviousLogin)
+		return d.explainDenial(ctx, store.Server(), err, owner, login.Username, record.PreviousLogin)
 	}
 	// The table comes before the login, because pods start as soon as the login works.
 	if err := store.AsAdmin(schema, func(db *sql.DB) error { return adoptTable(ctx, db, record) }); err != nil {
