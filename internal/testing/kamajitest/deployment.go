@@ -32,6 +32,8 @@ func (t *Tenant) deployment() *appsv1.Deployment {
 	}
 	pod := corev1.PodSpec{
 		Containers: []corev1.Container{t.apiServer(), t.controllerManager(), t.scheduler()},
+		// With a token, the controller manager would ask the management cluster to authenticate its callers.
+		AutomountServiceAccountToken: new(false),
 		Volumes: []corev1.Volume{
 			{Name: "keys", VolumeSource: corev1.VolumeSource{Projected: &projected}},
 			{Name: "kine-socket", VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}},
