@@ -24,6 +24,8 @@ var _ = Describe("The source of a migration", func() {
 		reconnect := o.network.Cut()
 		o.runsUntil(ctx, migratedTo(target))
 		reconnect()
+		// The connections that were cut would go on failing until gRPC's back-off ends, which the specs' clock doesn't control.
+		o.restart()
 		Expect(source.database().Record(ctx, o.schema())).To(HaveField("CopyState", BeEmpty()))
 	})
 
