@@ -82,7 +82,7 @@ func (t *Takeover) relabel(object client.Object) error {
 
 // labelsOf returns the labels that Tenon gives the objects of one of the tenant's handlers.
 func (t *Takeover) labelsOf(handler string) labels.Set {
-	return labels.Merge(utilities.OwnerLabels(resources.KindTenant, t.Name), labels.Set{v1alpha1.LabelResource: handler})
+	return utilities.HandlerLabels(resources.KindTenant, t.Name, handler)
 }
 
 // asNew returns a copy of a saved object that can be created.

@@ -26,7 +26,7 @@ func (p *Pass[O]) Labels() map[string]string { return p.LabelsOf(p.pipeline.runn
 
 // LabelsOf returns the labels that mark an object as the named handler's.
 func (p *Pass[O]) LabelsOf(handler string) map[string]string {
-	return labels.Merge(utilities.OwnerLabels(p.engine.Kind.Name, p.Owner.GetName()), labels.Set{v1alpha1.LabelResource: handler})
+	return utilities.HandlerLabels(p.engine.Kind.Name, p.Owner.GetName(), handler)
 }
 
 // LabelsWithNamespace is like Labels, for an object that may be outside the owner's namespace.

@@ -19,6 +19,13 @@ func OwnerLabels(kind, name string) map[string]string {
 	}
 }
 
+// HandlerLabels returns the labels of the objects that one handler manages for a custom resource.
+func HandlerLabels(kind, name, handler string) map[string]string {
+	labels := OwnerLabels(kind, name)
+	labels[v1alpha1.LabelResource] = handler
+	return labels
+}
+
 // Managed reports whether the labels are those of an object that Tenon manages.
 func Managed(labels map[string]string) bool {
 	return labels[v1alpha1.LabelManagedBy] == v1alpha1.ManagedBy

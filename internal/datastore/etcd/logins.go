@@ -201,6 +201,21 @@ func (s *Store) Revoke(ctx context.Context, record *datastore.Record, keep ...st
 	return s.SaveRecord(ctx, record)
 }
 
+// dropAccess deletes the record's logins, and the role that they share.
+func (s *Store) dropAccess(ctx context.Context, record *datastore.Record) error {
+	if err := s.dropUsers(ctx, record.Logins); err != nil {
+		return err
+	}
+	return s.dropRole(ctx, roleOf(record.Schema))
+}
+
+func (s *Store) dropRole(ctx context.Context, role string) error {
+	if _, err := s.client.RoleDelete(ctx, role); datastore.IgnoreErrors(err, rpctypes.ErrRoleNotFound) != nil {
+		return fmt.Errorf("deleting role %s: %w", role, err)
+	}
+	return nil
+}
+
 func (s *Store) dropUsers(ctx context.Context, users []string) error {
 	for _, user := range users {
 		if _, err := s.client.UserDelete(ctx, user); datastore.IgnoreErrors(err, rpctypes.ErrUserNotFound) != nil {

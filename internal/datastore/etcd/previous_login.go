@@ -2,9 +2,7 @@ package etcd
 
 import (
 	"context"
-	"fmt"
 
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"tenon.dev/tenon/internal/datastore"
@@ -32,20 +30,10 @@ func (s *Store) dropPreviousLogin(ctx context.Context, record *datastore.Record)
 
 // HandBack implements datastore.Store.
 func (s *Store) HandBack(ctx context.Context, record *datastore.Record) error {
-	if err := s.dropUsers(ctx, record.Logins); err != nil {
-		return err
-	}
-	if err := s.dropRole(ctx, roleOf(record.Schema)); err != nil {
+	if err := s.dropAccess(ctx, record); err != nil {
 		return err
 	}
 	return s.writeIfUnchanged(ctx, record, recordDeletions(record)...)
-}
-
-func (s *Store) dropRole(ctx context.Context, role string) error {
-	if _, err := s.client.RoleDelete(ctx, role); datastore.IgnoreErrors(err, rpctypes.ErrRoleNotFound) != nil {
-		return fmt.Errorf("deleting role %s: %w", role, err)
-	}
-	return nil
 }
 
 // recordDeletions delete an ownership record, and the reservation of its username.

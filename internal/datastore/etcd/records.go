@@ -102,10 +102,7 @@ func (s *Store) HasData(ctx context.Context, schema string) (bool, error) {
 
 // Erase implements datastore.Store.
 func (s *Store) Erase(ctx context.Context, record *datastore.Record) error {
-	if err := s.dropUsers(ctx, record.Logins); err != nil {
-		return err
-	}
-	if err := s.dropRole(ctx, roleOf(record.Schema)); err != nil {
+	if err := s.dropAccess(ctx, record); err != nil {
 		return err
 	}
 	if err := s.dropPreviousLogin(ctx, record); err != nil {

@@ -9,11 +9,11 @@ import (
 
 	"k8s.io/utils/ptr"
 	clusterv1 "sigs.k8s.io/cluster-api/api/core/v1beta2"
-	kjson "sigs.k8s.io/json"
 
 	controlplanev1 "tenon.dev/tenon/api/controlplane/v1alpha1"
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/resources"
 )
 
 const reasonTenantInvalid = "TenantInvalid"
@@ -41,13 +41,11 @@ func TenantSpec(ofCluster *pipeline.Handle[cluster]) pipeline.Resource[controlPl
 	}
 }
 
-// parseTenant decodes spec.tenant, whose fields the API server doesn't check.
-func parseTenant(owner controlPlane) (spec v1alpha1.TenantControlPlaneSpec, _ error) {
+func parseTenant(owner controlPlane) (spec v1alpha1.TenantControlPlaneSpec, err error) {
 	if owner.Spec.Tenant == nil {
 		return spec, nil
 	}
-	problems, err := kjson.UnmarshalStrict(owner.Spec.Tenant.Raw, &spec)
-	if err := errors.Join(append(problems, err)...); err != nil {
+	if spec, err = resources.ParseTenantSpec(owner.Spec.Tenant.Raw); err != nil {
 		return spec, fmt.Errorf("spec.tenant must be the spec of a TenantControlPlane: %w", err)
 	}
 	return spec, nil

@@ -8,7 +8,6 @@ import (
 
 	"golang.org/x/mod/semver"
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -44,12 +43,12 @@ func Summarize(ctx context.Context, pass *pass) error {
 }
 
 func countPods(ctx context.Context, pass *pass, t tenant) error {
-	selector := labels.Set(utilities.OwnerLabels(resources.KindTenant, t.Name))
-	selector[v1alpha1.LabelResource] = resources.ResourceDeployment
-	pods, deployment := &corev1.PodList{}, &appsv1.Deployment{}
-	if err := pass.List(ctx, pods, client.InNamespace(t.Namespace), client.MatchingLabels(selector)); err != nil {
-		return fmt.Errorf("listing the pods of tenant %s: %w", t.Name, err)
+	selector := labels.Set(utilities.HandlerLabels(resources.KindTenant, t.Name, resources.ResourceDeployment))
+	pods, err := pod.ListWithLabels(ctx, pass, selector)
+	if err != nil {
+		return err
 	}
+	deployment := &appsv1.Deployment{}
 	if _, err := pass.Find(ctx, client.ObjectKeyFromObject(t), deployment); err != nil {
 		return err
 	}
@@ -58,9 +57,9 @@ func countPods(ctx context.Context, pass *pass, t tenant) error {
 
 	status, podsByVersion := &pass.Owner.Status, map[string]int32{}
 	status.Tenant, status.Selector = t.Name, selector.String()
-	for _, replica := range pods.Items {
+	for _, replica := range pods {
 		version := replica.Annotations[v1alpha1.AnnotationVersion]
-		if replica.Status.Phase == corev1.PodSucceeded || replica.Status.Phase == corev1.PodFailed || !semver.IsValid(version) {
+		if !semver.IsValid(version) {
 			continue
 		}
 		podsByVersion[version]++

@@ -16,9 +16,14 @@ import (
 // List returns the pods of one of the owner's handlers that may still be running, sorted by name.
 // Unlike the status of a Deployment or a StatefulSet, the result includes terminating pods.
 func List[O pipeline.Owner](ctx context.Context, pass *pipeline.Pass[O], handler string) ([]corev1.Pod, error) {
+	return ListWithLabels(ctx, pass, pass.LabelsOf(handler))
+}
+
+// ListWithLabels is like List, for any pods in the owner's namespace.
+func ListWithLabels[O pipeline.Owner](ctx context.Context, pass *pipeline.Pass[O], labels map[string]string) ([]corev1.Pod, error) {
 	var list corev1.PodList
 	namespace := pass.Key("").Namespace
-	if err := pass.List(ctx, &list, client.InNamespace(namespace), client.MatchingLabels(pass.LabelsOf(handler))); err != nil {
+	if err := pass.List(ctx, &list, client.InNamespace(namespace), client.MatchingLabels(labels)); err != nil {
 		return nil, fmt.Errorf("listing the pods of %s in namespace %s: %w", pass.Owner.GetName(), namespace, err)
 	}
 	pods := slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool {

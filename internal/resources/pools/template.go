@@ -2,16 +2,15 @@ package pools
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
-	kjson "sigs.k8s.io/json"
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/resources"
 	"tenon.dev/tenon/internal/utilities"
 )
 
@@ -19,9 +18,9 @@ import (
 func Template() pipeline.Resource[tenantPool, v1alpha1.TenantControlPlaneSpec] {
 	return &pipeline.Lookup[tenantPool, v1alpha1.TenantControlPlaneSpec]{
 		Base: pipeline.Named("template"),
-		Read: func(_ context.Context, pass *poolPass) (spec v1alpha1.TenantControlPlaneSpec, _ error) {
-			problems, err := kjson.UnmarshalStrict(pass.Owner.Spec.Template.Raw, &spec)
-			if err := errors.Join(append(problems, err)...); err != nil {
+		Read: func(_ context.Context, pass *poolPass) (v1alpha1.TenantControlPlaneSpec, error) {
+			spec, err := resources.ParseTenantSpec(pass.Owner.Spec.Template.Raw)
+			if err != nil {
 				return spec, pipeline.Stall(reasonTemplateInvalid, "spec.template must be the spec of a TenantControlPlane: %v", err)
 			}
 			if err := checkShareable(spec); err != nil {

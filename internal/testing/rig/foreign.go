@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/resources"
@@ -34,7 +33,7 @@ func (t *Tenant) JoinForeign(ctx context.Context) *Node {
 	const handler = v1alpha1.ResourceAdminKubeconfig
 	kubeconfig := &corev1.Secret{Data: t.Secret(ctx, handler).Data, ObjectMeta: metav1.ObjectMeta{
 		Namespace: t.Namespace, Name: alias.SecretName(handler),
-		Labels: labels.Merge(utilities.OwnerLabels(resources.KindTenant, alias.Name), labels.Set{v1alpha1.LabelResource: handler}),
+		Labels: utilities.HandlerLabels(resources.KindTenant, alias.Name, handler),
 	}}
 	Expect(t.cluster.Create(ctx, kubeconfig)).To(Succeed())
 	defer t.cluster.Remove(ctx, kubeconfig)
