@@ -16,6 +16,7 @@ resources:
   - crd/tenon.dev_tenantcontrolplanes.yaml
   - crd/tenon.dev_tenantpools.yaml
   - crd/tenon.dev_works.yaml
+  - crd/tenon.dev_clusterworks.yaml
   - rbac/service-account.yaml
   - rbac/role.yaml
   - rbac/role-binding.yaml

@@ -31,6 +31,7 @@ func mainCache(namespace string) cache.Options {
 			&v1alpha1.JoinToken{}:           everything,
 			&v1alpha1.ClusterRegistration{}: everything,
 			&v1alpha1.Work{}:                everything,
+			&v1alpha1.ClusterWork{}:         everything,
 			&corev1.Namespace{}:             everything,
 			&schedulingv1.PriorityClass{}:   everything,
 			&networkingv1.NetworkPolicy{}:   inOperatorNamespace,

@@ -64,7 +64,9 @@ func (w watcher) deletionGuard(g *guard.Guard) error {
 		Watches(&admissionv1.ValidatingAdmissionPolicyBinding{}, applyPolicies.onEvent(), edited).
 		Watches(&corev1.Namespace{}, recordUsage.onEvent(), builder.WithPredicates(isOperatorNamespace)).
 		Watches(&corev1.Secret{}, recordUsage.onEvent(), builder.WithPredicates(predicate.NewPredicateFuncs(guard.ShowsTenantData)))
-	guarded := []client.Object{&v1alpha1.TenantControlPlane{}, &v1alpha1.MemberCluster{}, &v1alpha1.Work{}, &v1alpha1.DataStore{}}
+	guarded := []client.Object{
+		&v1alpha1.TenantControlPlane{}, &v1alpha1.MemberCluster{}, &v1alpha1.Work{}, &v1alpha1.ClusterWork{}, &v1alpha1.DataStore{},
+	}
 	for _, kind := range guarded {
 		b = b.Watches(kind, recordUsage.onEvent(), createdOrDeleted)
 	}

@@ -115,7 +115,7 @@ func (o *owner) admitsAgent(ctx context.Context) *owner {
 func (o *owner) privateNamespace(ctx context.Context) enrollment.PrivateNamespace {
 	GinkgoHelper()
 	ownerLabels := utilities.OwnerLabels(kindOf(o.object), o.object.GetName())
-	selector := labels.Merge(ownerLabels, labels.Set{v1alpha1.LabelNamespace: o.namespace})
+	selector := labels.Merge(ownerLabels, labels.Set{v1alpha1.LabelNamespace: o.object.GetNamespace()})
 	spaces := must(enrollment.FindPrivateNamespaces(ctx, cluster, selector))
 	Expect(spaces).To(HaveLen(1))
 	return spaces[0]

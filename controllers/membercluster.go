@@ -17,6 +17,7 @@ import (
 	"tenon.dev/tenon/internal/resources"
 	"tenon.dev/tenon/internal/resources/hub"
 	"tenon.dev/tenon/internal/resources/hub/members"
+	"tenon.dev/tenon/internal/resources/hub/works"
 )
 
 // +kubebuilder:rbac:groups=tenon.dev,resources=memberclusters;jointokens,verbs=get;list;watch;create;patch;delete
@@ -37,13 +38,20 @@ func (o *Operator) MemberCluster() pipeline.Kind[member] {
 		KeyPrefix:     ownKey[member],
 		Build:         o.memberPipeline,
 		BeforeCleanUp: retainIfUninstalling[member],
+		Forget:        o.watchedClusters.Forget,
 	}
 }
 
 // memberPipeline has two ways to a member cluster: the hub calls the cluster, or the cluster's agent calls the hub.
 // A member uses one of them, or both.
 func (o *Operator) memberPipeline(p *pipeline.Pipeline[member]) pipeline.Summary[member] {
-	handlers := members.Environment{Hub: o.hub, Network: fleet.Network{Dial: o.options.Dial}, AllowInsecure: o.options.AllowInsecureMembers}
+	handlers := members.Environment{
+		Hub:           o.hub,
+		Network:       fleet.Network{Dial: o.options.Dial},
+		Works:         o.works,
+		Watched:       &o.watchedClusters,
+		AllowInsecure: o.options.AllowInsecureMembers,
+	}
 	var summary memberSummary
 
 	identity := pipeline.Add(p, members.Identity())
@@ -65,7 +73,7 @@ func (o *Operator) memberPipeline(p *pipeline.Pipeline[member]) pipeline.Summary
 	return summary.summarize
 }
 
-func (w watcher) members(ctx context.Context, engine *pipeline.Engine[member]) error {
+func (w watcher) members(ctx context.Context, engine *pipeline.Engine[member], watched *members.WatchedClusters) error {
 	kind := &v1alpha1.MemberCluster{}
 	err := errors.Join(
 		index(ctx, w, kind, hub.ByPublicKey, func(m member) []string { return []string{string(m.Spec.PublicKey)} }),
@@ -87,18 +95,19 @@ func (w watcher) members(ctx context.Context, engine *pipeline.Engine[member]) e
 		}
 		return requests
 	}
-	ofManifests := func(ctx context.Context, secret *corev1.Secret) []reconcile.Request {
-		if secret.Labels[v1alpha1.LabelKind] != resources.KindWork {
-			return nil
-		}
-		return inNamespaceOf(ctx, secret)
+	// A ClusterWork has no namespace, and so wakes all members.
+	ofWork := enqueue(func(ctx context.Context, changed works.Work) []reconcile.Request { return inNamespaceOf(ctx, changed) })
+	ofNamespace := func(ctx context.Context, namespace *corev1.Namespace) []reconcile.Request {
+		return w.listRequests(ctx, &v1alpha1.MemberClusterList{}, client.InNamespace(namespace.Name))
 	}
-	ofWork := func(ctx context.Context, changed work) []reconcile.Request { return inNamespaceOf(ctx, changed) }
 	children := append(privateNamespaceKinds(), &corev1.Secret{}, &corev1.ConfigMap{}, &coordinationv1.Lease{}, &v1alpha1.JoinToken{})
 	return w.controller(kind, w.workers, namespacedOwner(resources.KindMember), children...).
 		Watches(&v1alpha1.TenantControlPlane{}, enqueue(ofTenant)).
-		Watches(&corev1.Secret{}, enqueue(ofManifests)).
-		Watches(&v1alpha1.Work{}, enqueue(ofWork), builder.WithPredicates(updated(ownerChanged))).
+		Watches(&corev1.Secret{}, wakeReassignedMembers).
+		Watches(&v1alpha1.Work{}, ofWork, builder.WithPredicates(updated(selectionChanged))).
+		Watches(&v1alpha1.ClusterWork{}, ofWork, builder.WithPredicates(updated(selectionChanged))).
+		Watches(&corev1.Namespace{}, enqueue(ofNamespace), builder.WithPredicates(relabelled)).
+		WatchesRawSource(watched).
 		WatchesRawSource(w.referencedBy(&corev1.Secret{}, &v1alpha1.MemberClusterList{}, bySecret)).
 		Complete(engine)
 }

@@ -31,6 +31,8 @@ import (
 	"tenon.dev/tenon/internal/pipeline"
 	"tenon.dev/tenon/internal/resources/enrollment"
 	"tenon.dev/tenon/internal/resources/hub"
+	"tenon.dev/tenon/internal/resources/hub/members"
+	"tenon.dev/tenon/internal/resources/hub/works"
 	"tenon.dev/tenon/internal/resources/pools"
 	"tenon.dev/tenon/internal/resources/storeaccess"
 	"tenon.dev/tenon/internal/resources/tenant/exposure"
@@ -41,7 +43,7 @@ import (
 	"tenon.dev/tenon/internal/utilities"
 )
 
-// +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,verbs=get,resourceNames=datastores.tenon.dev;jointokens.tenon.dev;memberclusters.tenon.dev;tenantclaims.tenon.dev;tenantcontrolplanes.tenon.dev;tenantpools.tenon.dev;works.tenon.dev
+// +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,verbs=get,resourceNames=clusterworks.tenon.dev;datastores.tenon.dev;jointokens.tenon.dev;memberclusters.tenon.dev;tenantclaims.tenon.dev;tenantcontrolplanes.tenon.dev;tenantpools.tenon.dev;works.tenon.dev
 // +kubebuilder:rbac:groups=authentication.k8s.io,resources=tokenreviews,verbs=create
 // +kubebuilder:rbac:groups=authorization.k8s.io,resources=subjectaccessreviews,verbs=create
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
@@ -71,7 +73,7 @@ type Options struct {
 	AllowInsecureMembers bool
 
 	Clock clock.PassiveClock
-	// Dial opens every connection to a tenant, a member or a datastore.
+	// Dial opens every connection to a tenant, a member, a datastore or the registry of a chart.
 	Dial datastore.Dialer
 	// Resolve looks up the names of tenants and their load balancers.
 	Resolve  exposure.Resolver
@@ -102,6 +104,10 @@ type Operator struct {
 	poolMetrics    *pools.Metrics
 	provisioning   prometheus.Histogram
 	lastBackupTime *prometheus.GaugeVec
+
+	works           works.Environment
+	workMetrics     *works.Metrics
+	watchedClusters members.WatchedClusters
 }
 
 // New registers the operator's metrics, and connects to nothing yet.
@@ -126,6 +132,8 @@ func New(options Options) *Operator {
 		dataStores:  storeaccess.Opener{Namespace: options.Namespace, Pool: pool},
 		hub:         &hub.Hub{Settings: options.Hub, Locks: hub.NewLocks()},
 		metrics:     pipeline.NewMetrics(options.Registry),
+		works:       works.NewEnvironment(options.Namespace, options.Dial, options.Clock),
+		workMetrics: works.NewMetrics(options.Registry),
 		poolMetrics: pools.NewMetrics(options.Registry),
 		lastBackupTime: promauto.With(options.Registry).NewGaugeVec(prometheus.GaugeOpts{
 			Name: "tenon_backup_last_success_timestamp_seconds",
@@ -139,9 +147,10 @@ func New(options Options) *Operator {
 	}
 }
 
-// Close ends the copies of migrations, and the connections to datastores.
+// Close ends the copies of migrations, and the connections to datastores and member clusters.
 func (o *Operator) Close() {
 	o.Copies.Close()
+	o.watchedClusters.Close()
 	o.dataStores.Pool.Close()
 }
 
@@ -182,10 +191,11 @@ func (o *Operator) Manager(ctx context.Context, config *rest.Config, options man
 		w.pools(pipeline.NewEngine(shared, o.TenantPool())),
 		w.claims(pipeline.NewEngine(shared, o.TenantClaim())),
 		w.dataStores(ctx, pipeline.NewEngine(shared, o.DataStore())),
-		w.members(ctx, pipeline.NewEngine(shared, o.MemberCluster())),
+		w.members(ctx, pipeline.NewEngine(shared, o.MemberCluster()), &o.watchedClusters),
 		w.joinTokens(pipeline.NewEngine(shared, o.JoinToken())),
 		w.registrations(ctx, pipeline.NewEngine(shared, o.ClusterRegistration())),
-		w.works(ctx, pipeline.NewEngine(shared, o.Work())),
+		w.works(ctx, o.works, pipeline.NewEngine(shared, o.Work())),
+		w.clusterWorks(ctx, o.works, pipeline.NewEngine(shared, o.ClusterWork())),
 		w.controlPlanes(shared, o.TenonControlPlane(), &o.Clusters),
 	)
 	if err == nil && o.options.DefaultDataStore {

@@ -84,6 +84,7 @@ func (w *world) newOperator() *operator {
 	addEngine(o, shared, o.JoinToken())
 	addEngine(o, shared, o.ClusterRegistration())
 	addEngine(o, shared, o.Work())
+	addEngine(o, shared, o.ClusterWork())
 	addEngine(o, shared, o.TenonControlPlane())
 	return o
 }

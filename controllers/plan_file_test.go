@@ -12,6 +12,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	"tenon.dev/tenon/api/v1alpha1"
@@ -20,6 +21,24 @@ import (
 	"tenon.dev/tenon/internal/plan"
 	"tenon.dev/tenon/internal/sandbox/binaries"
 )
+
+func (w *world) newPlanner(ctx context.Context) *plan.Planner {
+	GinkgoHelper()
+	operator := &appsv1.Deployment{ObjectMeta: w.named("tenon")}
+	operator.Spec.Template.Labels = map[string]string{"app": "tenon"}
+	operator.Spec.Selector = &metav1.LabelSelector{MatchLabels: operator.Spec.Template.Labels}
+	operator.Spec.Template.Spec.Containers = []corev1.Container{{Name: "manager", Image: operatorImage}}
+	Expect(client.IgnoreAlreadyExists(cluster.Create(ctx, operator))).To(Succeed())
+	noFlags := func([]string) (controllers.Options, error) { return controllers.Options{}, nil }
+	planner := must(plan.NewPlanner(ctx, &operations.Cluster{Client: cluster, Namespace: w.namespace}, w.namespace, noFlags))
+	planner.DialRegistry = w.network.Dial
+	return planner
+}
+
+func fileOf(manifests ...string) *plan.File {
+	GinkgoHelper()
+	return must(plan.ParseFile([]byte(strings.Join(manifests, "\n---\n")), "file"))
+}
 
 var _ = Describe("A plan of a file", func() {
 	var (
@@ -30,17 +49,12 @@ var _ = Describe("A plan of a file", func() {
 		w = newWorld(ctx)
 		// A planner reads the real clock.
 		w.clock.SetTime(time.Now().Truncate(time.Second))
-		operator := &appsv1.Deployment{ObjectMeta: w.named("tenon")}
-		operator.Spec.Template.Labels = map[string]string{"app": "tenon"}
-		operator.Spec.Selector = &metav1.LabelSelector{MatchLabels: operator.Spec.Template.Labels}
-		operator.Spec.Template.Spec.Containers = []corev1.Container{{Name: "manager", Image: operatorImage}}
-		create(ctx, operator)
-		noFlags := func([]string) (controllers.Options, error) { return controllers.Options{}, nil }
-		planner = must(plan.NewPlanner(ctx, &operations.Cluster{Client: cluster, Namespace: w.namespace}, w.namespace, noFlags))
+		planner = w.newPlanner(ctx)
 	})
 
 	tryPlan := func(ctx context.Context, manifests ...string) ([]*plan.Plan, error) {
-		return planner.Plan(ctx, must(plan.ParseFile([]byte(strings.Join(manifests, "\n---\n")), "file")))
+		plans, err := planner.Plan(ctx, fileOf(manifests...))
+		return plans.Tenants, err
 	}
 	plansOf := func(ctx context.Context, manifests ...string) []*plan.Plan {
 		GinkgoHelper()

@@ -15,6 +15,7 @@ import (
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/controllers"
+	"tenon.dev/tenon/internal/fleet/chart"
 	"tenon.dev/tenon/internal/testing/testenv"
 )
 
@@ -27,6 +28,11 @@ var (
 )
 
 var patience = flag.Duration("patience", 2*time.Minute, "how long a spec waits; shorten it while working on a failure")
+
+func TestMain(m *testing.M) {
+	chart.RenderIfChild()
+	m.Run()
+}
 
 func TestControllers(t *testing.T) {
 	RegisterFailHandler(Fail)

@@ -3,11 +3,7 @@ package controllers
 import (
 	"context"
 
-	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/predicate"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/pipeline"
@@ -15,52 +11,50 @@ import (
 	"tenon.dev/tenon/internal/resources/hub/works"
 )
 
-// +kubebuilder:rbac:groups=tenon.dev,resources=works,verbs=get;list;watch;patch
-// +kubebuilder:rbac:groups=tenon.dev,resources=works/status,verbs=update
-
-type work = *v1alpha1.Work
-
-const workWorkers = 4
+// +kubebuilder:rbac:groups=tenon.dev,resources=works;clusterworks,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=tenon.dev,resources=works/status;clusterworks/status,verbs=update
 
 // Work is the kind, as the engine sees it.
-func (o *Operator) Work() pipeline.Kind[work] {
-	return pipeline.Kind[work]{
-		Name:          resources.KindWork,
-		KeyPrefix:     ownKey[work],
-		Build:         workPipeline,
-		BeforeCleanUp: retainIfUninstalling[work],
+func (o *Operator) Work() pipeline.Kind[*v1alpha1.Work] {
+	return workKind[*v1alpha1.Work](o, resources.KindWork)
+}
+
+// ClusterWork is the kind, as the engine sees it. It has the same handlers as a Work.
+func (o *Operator) ClusterWork() pipeline.Kind[*v1alpha1.ClusterWork] {
+	return workKind[*v1alpha1.ClusterWork](o, resources.KindClusterWork)
+}
+
+func workKind[W works.Work](o *Operator, name string) pipeline.Kind[W] {
+	return pipeline.Kind[W]{
+		Name:          name,
+		KeyPrefix:     func(owner W) client.ObjectKey { return o.works.KeyPrefix(owner) },
+		Build:         func(p *pipeline.Pipeline[W]) pipeline.Summary[W] { return workPipeline(o, p) },
+		BeforeCleanUp: retainIfUninstalling[W],
+		Forget:        o.workMetrics.Forget,
 	}
 }
 
-// workPipeline touches no member cluster. Each member's own handlers fetch the manifests and deliver them.
-func workPipeline(p *pipeline.Pipeline[work]) pipeline.Summary[work] {
-	var delivered works.DeliveryStatus
-	manifests := pipeline.Add(p, works.Manifests())
-	pipeline.Add(p, works.Delivery(manifests, &delivered))
+// workPipeline touches no member cluster. Each member's own handlers fetch the bundle that is assigned to it, and deliver that.
+func workPipeline[W works.Work](o *Operator, p *pipeline.Pipeline[W]) pipeline.Summary[W] {
+	var (
+		progress  works.Progress
+		delivered works.DeliveryStatus
+	)
+	manifests := pipeline.Add(p, works.Manifests[W](o.works))
+	chart := pipeline.Add(p, works.Chart[W](o.works))
+	dependencies := pipeline.Add(p, works.FindDependencies[W](o.works))
+	fleet := pipeline.Add(p, works.Members[W](o.works))
+	bundles := pipeline.Add(p, works.PrepareBundles[W](o.works, manifests, chart, fleet))
+	pipeline.Add(p, works.Rollout[W](fleet, dependencies, bundles, &progress))
+	pipeline.Add(p, works.Delivery[W](fleet, &progress, &delivered))
 
-	return func(_ context.Context, pass *pipeline.Pass[work]) error {
-		status := &pass.Owner.Status
-		status.Matched, status.Applied = delivered.Matched, delivered.Applied
-		status.Failures, status.LeftBehind = delivered.Failures, delivered.LeftBehind
+	return func(_ context.Context, pass *pipeline.Pass[W]) error {
+		status := pass.Owner.WorkStatus()
+		delivered.Report = status.Report
+		*status = delivered.WorkStatus
+		health, reason, message := delivered.HealthCondition()
+		pass.SetCondition(v1alpha1.ConditionHealthy, health, reason, message)
+		o.workMetrics.Export(pass.Owner)
 		return nil
 	}
-}
-
-func (w watcher) works(ctx context.Context, engine *pipeline.Engine[work]) error {
-	referencedSecrets := func(owner work) []string { return indexKeys(works.ReferencedSecrets(owner)) }
-	if err := index(ctx, w, &v1alpha1.Work{}, bySecret, referencedSecrets); err != nil {
-		return err
-	}
-	inNamespaceOf := func(ctx context.Context, object client.Object) []reconcile.Request {
-		return w.listRequests(ctx, &v1alpha1.WorkList{}, client.InNamespace(object.GetNamespace()))
-	}
-	// A member records in a ConfigMap what it has been sent.
-	belongsToMember := predicate.NewPredicateFuncs(func(object client.Object) bool {
-		return object.GetLabels()[v1alpha1.LabelKind] == resources.KindMember
-	})
-	return w.controller(&v1alpha1.Work{}, workWorkers, namespacedOwner(resources.KindWork), &corev1.Secret{}).
-		Watches(&v1alpha1.MemberCluster{}, enqueue(inNamespaceOf)).
-		Watches(&corev1.ConfigMap{}, enqueue(inNamespaceOf), builder.WithPredicates(belongsToMember)).
-		WatchesRawSource(w.referencedBy(&corev1.Secret{}, &v1alpha1.WorkList{}, bySecret)).
-		Complete(engine)
 }

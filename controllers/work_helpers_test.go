@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -11,7 +12,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
@@ -19,6 +19,7 @@ import (
 	"tenon.dev/tenon/internal/fleet"
 	"tenon.dev/tenon/internal/fleet/join"
 	"tenon.dev/tenon/internal/fleet/work"
+	"tenon.dev/tenon/internal/resources/enrollment"
 )
 
 // workFixture is one Work and the one member cluster that it selects. The management cluster also serves as that member.
@@ -40,20 +41,16 @@ func newWorkFixture(ctx context.Context, m *owner) *workFixture {
 // deliver sets the Work's manifests to exactly these objects. It creates the Work if there is none.
 func (s *workFixture) deliver(ctx context.Context, objects ...*unstructured.Unstructured) *workFixture {
 	GinkgoHelper()
-	var manifests []runtime.RawExtension
-	for _, object := range objects {
-		manifests = append(manifests, runtime.RawExtension{Raw: must(object.MarshalJSON())})
-	}
 	if s.work == nil {
 		selector := metav1.LabelSelector{MatchLabels: map[string]string{"region": "north"}}
 		s.work = s.add(ctx, &v1alpha1.Work{ObjectMeta: s.named(workName), Spec: v1alpha1.WorkSpec{ClusterSelector: selector}})
 	}
-	return s.change(ctx, func(spec *v1alpha1.WorkSpec) { spec.Manifests = manifests })
+	return s.change(ctx, func(spec *v1alpha1.WorkSpec) { spec.Manifests = manifestsOf(objects...) })
 }
 
 func (s *workFixture) change(ctx context.Context, change func(*v1alpha1.WorkSpec)) *workFixture {
 	GinkgoHelper()
-	edit(ctx, s.work.object.(*v1alpha1.Work), func(w *v1alpha1.Work) { change(&w.Spec) })
+	s.work.editWork(ctx, change)
 	return s
 }
 
@@ -101,36 +98,49 @@ func (s *workFixture) workRecord(ctx context.Context) *corev1.ConfigMap {
 	return read(ctx, &corev1.ConfigMap{ObjectMeta: s.named("demo-work")})
 }
 
-// order reads the order that the hub has stored for the agent. Its Action is empty if there is none.
-func (s *workFixture) order(ctx context.Context) work.Order {
+func (s *workFixture) order(ctx context.Context) work.Order { return s.member.order(ctx) }
+
+// order reads the order that the hub has stored for a member's agent. Its Action is empty if there is none.
+func (o *owner) order(ctx context.Context) work.Order {
 	GinkgoHelper()
-	secret := &corev1.Secret{ObjectMeta: s.member.privateNamespace(ctx).ObjectMeta(work.OrderPrefix + workName)}
-	Expect(client.IgnoreNotFound(cluster.Get(ctx, client.ObjectKeyFromObject(secret), secret))).To(Succeed())
-	return work.ParseOrder(secret.Data)
+	return ordersIn(ctx, o.privateNamespace(ctx))[workName]
 }
 
-// simulateAgent answers the hub's orders as a real agent does. An old agent's report has no workVersion.
+func ordersIn(ctx context.Context, agentNamespace enrollment.PrivateNamespace) map[string]work.Order {
+	GinkgoHelper()
+	var secrets corev1.SecretList
+	Expect(cluster.List(ctx, &secrets, client.InNamespace(agentNamespace.Namespace()))).To(Succeed())
+	orders := map[string]work.Order{}
+	for _, secret := range secrets.Items {
+		if name, isOrder := strings.CutPrefix(secret.Name, work.OrderPrefix); isOrder {
+			orders[name] = work.ParseOrder(secret.Data)
+		}
+	}
+	return orders
+}
+
 func (s *workFixture) simulateAgent(ctx context.Context, old bool) {
 	GinkgoHelper()
 	applier := work.Applier{Cluster: cluster, ClusterID: read(ctx, s.member.object.(member)).Spec.ClusterID, Namespace: s.namespace}
 	report := join.Report{Version: 1, Credential: "first", Facts: fleet.Facts{ClusterID: applier.ClusterID}}
-	s.agent = func(ctx context.Context) {
-		earlier := report.Work[workName]
-		report.Work = nil
-		if order := s.order(ctx); order.Action != "" {
-			result := applier.Sync(ctx, order, earlier, true)
-			if old {
-				result = work.Result{Revision: result.Revision, Failures: result.Failures}
-			}
-			report.Work = map[string]work.Result{workName: result}
-		}
-		encoded := must(report.Encode())
-		if old {
-			encoded = string(must(json.Marshal(report)))
-		}
-		s.setReport(ctx, map[string]string{join.ReportName: encoded})
-	}
+	s.agent = func(ctx context.Context) { answerOrders(ctx, applier, s.member.privateNamespace(ctx), &report, old) }
 	s.agent(ctx)
+}
+
+// answerOrders answers the hub's orders as a real agent does. An old agent's report has no workVersion, and only failures.
+func answerOrders(ctx context.Context, applier work.Applier, agentNamespace enrollment.PrivateNamespace, report *join.Report, old bool) {
+	GinkgoHelper()
+	report.Work = applier.SyncAll(ctx, ordersIn(ctx, agentNamespace), report.Work, true)
+	encoded := must(report.Encode())
+	if old {
+		for name, result := range report.Work {
+			report.Work[name] = work.Result{Revision: result.Revision, Failures: result.Failures}
+		}
+		encoded = string(must(json.Marshal(report)))
+	}
+	edit(ctx, &corev1.ConfigMap{ObjectMeta: agentNamespace.ObjectMeta(join.ReportName)}, func(stored *corev1.ConfigMap) {
+		stored.Data = map[string]string{join.ReportName: encoded}
+	})
 }
 
 func (s *workFixture) setReport(ctx context.Context, data map[string]string) {

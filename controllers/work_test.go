@@ -191,7 +191,7 @@ var _ = Describe("A Work deletes nothing", func() {
 			for _, object := range objects {
 				manifests = append(manifests, work.Manifest{Object: must(object.MarshalJSON())})
 			}
-			return applier.Apply(ctx, work.Order{ID: "app", Action: work.ActionApply, Bundle: must(work.Pack(manifests))})
+			return applier.Sync(ctx, work.Order{ID: "app", Action: work.ActionApply, Bundle: must(work.Pack(manifests))}, work.Result{}, true)
 		}
 		ownedBy := func(object *unstructured.Unstructured, owners ...*unstructured.Unstructured) *unstructured.Unstructured {
 			for _, owner := range owners {
@@ -345,7 +345,7 @@ var _ = Describe("A Work", func() {
 		agent(ctx)
 		s.member.pass(ctx)
 		moved := work.Applier{Cluster: cluster, ClusterID: "another", Namespace: s.namespace}
-		result := moved.Apply(ctx, s.order(ctx))
+		result := moved.Sync(ctx, s.order(ctx), work.Result{}, true)
 		Expect(result.Failures).To(ConsistOf(HaveField("Message", ContainSubstring("meant for the cluster with the ID"))))
 		Expect(existing(ctx, plain)).To(BeEmpty())
 		s.agent = agent

@@ -28,6 +28,7 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&JoinToken{}, &JoinTokenList{},
 		&ClusterRegistration{}, &ClusterRegistrationList{},
 		&Work{}, &WorkList{},
+		&ClusterWork{}, &ClusterWorkList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil

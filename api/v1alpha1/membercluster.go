@@ -78,6 +78,10 @@ type MemberClusterSpec struct {
 	// +optional
 	Description string `json:"description,omitempty"`
 
+	// Values replace `${name}` in the Works that have `spec.values`, and take precedence over a Work's own values.
+	// +optional
+	Values Values `json:"values,omitempty"`
+
 	// PublicKey is the public key that identifies the member's agent. The hub sets it when the agent joins, and then
 	// accepts no other agent. Remove it to let another agent take that one's place.
 	// +optional

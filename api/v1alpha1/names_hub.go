@@ -14,6 +14,9 @@ const (
 	ConditionAgentAvailable = "AgentAvailable"
 )
 
+// ReasonTenantSleeping says that a member is not Ready because it is a tenant that sleeps. The alerts leave out such a member.
+const ReasonTenantSleeping = "TenantSleeping"
+
 // The labels that the hub uses.
 const (
 	// LabelPool, with any value, puts a tenant in the pool from which a MemberCluster with spec.referenced claims one.
@@ -61,6 +64,9 @@ const (
 	// AnnotationPrune, on a Work's manifest, says whether the Work may delete the object.
 	// The value "true" allows that even for a kind that holds data. Any other value forbids it for every kind.
 	AnnotationPrune = "tenon.dev/prune"
+	// AnnotationRecreate, with the value "true" on a Work's manifest, lets the Work delete the object and create it again
+	// if the manifest changes a field that is immutable.
+	AnnotationRecreate = "tenon.dev/recreate"
 )
 
 // AgentsNamespace holds the hub's ServiceAccounts for agents and JoinTokens. They share a namespace so that one

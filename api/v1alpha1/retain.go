@@ -9,3 +9,6 @@ func (m *MemberCluster) RetainOnDeletion() { m.Spec.DeletionPolicy = RemovalOrph
 
 // RetainOnDeletion sets the deletion policy that keeps the Work's objects on its member clusters.
 func (w *Work) RetainOnDeletion() { w.Spec.DeletionPolicy = RemovalOrphan }
+
+// RetainOnDeletion sets the deletion policy that keeps the ClusterWork's objects on its member clusters.
+func (w *ClusterWork) RetainOnDeletion() { w.Spec.DeletionPolicy = RemovalOrphan }

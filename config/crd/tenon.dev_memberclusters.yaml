@@ -260,6 +260,19 @@ spec:
                     type: object
                     x-kubernetes-map-type: atomic
                 type: object
+              values:
+                additionalProperties:
+                  type: string
+                description: Values replace `${name}` in the Works that have `spec.values`,
+                  and take precedence over a Work's own values.
+                maxProperties: 64
+                type: object
+                x-kubernetes-validations:
+                - message: a name must begin with a letter or _, and have at most
+                    63 letters, digits, dots, dashes and underscores
+                  rule: self.all(name, name.matches('^[A-Za-z_][-._A-Za-z0-9]{0,62}$'))
+                - message: a value may have at most 4096 characters
+                  rule: self.all(name, size(self[name]) <= 4096)
             type: object
             x-kubernetes-validations:
             - message: set exactly one of hosted, referenced, imported and agent

@@ -23,6 +23,9 @@ spec:
     - jsonPath: .status.applied
       name: Applied
       type: integer
+    - jsonPath: .status.healthy
+      name: Healthy
+      type: integer
     - jsonPath: .status.conditions[?(@.type=="Ready")].message
       name: Message
       type: string
@@ -92,6 +95,73 @@ spec:
                 - Delete
                 - Orphan
                 type: string
+              dependsOn:
+                description: DependsOn names other Works that must be healthy on a
+                  member before that member gets a version of this one.
+                items:
+                  description: WorkReference names a Work or a ClusterWork.
+                  properties:
+                    kind:
+                      description: Kind is Work or ClusterWork. By default, it is
+                        the kind of the object that has this reference.
+                      enum:
+                      - Work
+                      - ClusterWork
+                      type: string
+                    name:
+                      description: Name is the name of a ClusterWork, or of a Work
+                        in the same namespace.
+                      maxLength: 63
+                      minLength: 1
+                      pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                      type: string
+                  required:
+                  - name
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: atomic
+              helm:
+                description: Helm adds the objects of a Helm chart, which the hub
+                  renders for each member. The chart's hooks are not run.
+                properties:
+                  chart:
+                    description: Chart is the chart's address, such as oci://registry.example.com/charts/shop.
+                      The registry must serve HTTPS.
+                    maxLength: 512
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must begin with oci://
+                      rule: self.startsWith('oci://')
+                  pullSecretRef:
+                    description: PullSecretRef names a Secret with the registry's
+                      login in the key `.dockerconfigjson`, the registry's CA in the
+                      key `ca.crt`, or both.
+                    properties:
+                      name:
+                        description: Name is the name of a Secret in the same namespace.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  values:
+                    description: Values override the chart's own values, as a file
+                      for `helm --values` does. If the Work has `spec.values`, their
+                      strings may contain `${name}`.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  version:
+                    description: Version is the chart's exact version, such as 1.4.2.
+                      It can't be a range.
+                    maxLength: 128
+                    pattern: ^[0-9A-Za-z][-+._0-9A-Za-z]*$
+                    type: string
+                required:
+                - chart
+                - version
+                type: object
               manifests:
                 description: Manifests are the Kubernetes objects to apply on each
                   selected member.
@@ -105,13 +175,38 @@ spec:
                 description: RemoveFrom names the members from which to delete the
                   Work's objects. It applies only to members that `clusterSelector`
                   does not select. A member that stops matching the selector keeps
-                  the objects until it is named here.
+                  the objects until it is named here. A ClusterWork names a member
+                  as NAMESPACE/NAME.
                 items:
-                  maxLength: 63
+                  maxLength: 127
                   type: string
                 maxItems: 1000
                 type: array
                 x-kubernetes-list-type: set
+              rollout:
+                description: Rollout gives a new version to one batch of members at
+                  a time. The next batch starts when the last one is healthy. Without
+                  it, all members get a new version at once.
+                properties:
+                  batchSize:
+                    description: BatchSize is the most members that get a new version
+                      at a time. Without it, a batch has all members with the same
+                      value of `byLabel`.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  byLabel:
+                    description: ByLabel is the key of a label on the members. They
+                      get a new version in the alphabetical order of its values, and
+                      a batch never mixes two values. Members that lack the label
+                      come last.
+                    maxLength: 317
+                    pattern: ^([a-z0-9][-.a-z0-9]*/)?[A-Za-z0-9][-._A-Za-z0-9]*$
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: set batchSize, byLabel or both
+                  rule: has(self.batchSize) || has(self.byLabel)
               secretRefs:
                 description: SecretRefs name Secrets with more manifests to apply.
                   Every key of such a Secret must hold manifests, in YAML or JSON.
@@ -130,6 +225,28 @@ spec:
                 maxItems: 32
                 type: array
                 x-kubernetes-list-type: atomic
+              targetNamespace:
+                description: TargetNamespace is the namespace of each object whose
+                  manifest names none, and of the Helm release. The Work doesn't create
+                  it.
+                maxLength: 63
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                type: string
+              values:
+                additionalProperties:
+                  type: string
+                description: Values replace `${name}` in the strings of the manifests,
+                  and of `helm.values`. A member's own `spec.values` take precedence.
+                  Without this field, nothing is replaced. Set it to `{}` to take
+                  every value from the members.
+                maxProperties: 64
+                type: object
+                x-kubernetes-validations:
+                - message: a name must begin with a letter or _, and have at most
+                    63 letters, digits, dots, dashes and underscores
+                  rule: self.all(name, name.matches('^[A-Za-z_][-._A-Za-z0-9]{0,62}$'))
+                - message: a value may have at most 4096 characters
+                  rule: self.all(name, size(self[name]) <= 4096)
             required:
             - clusterSelector
             type: object
@@ -213,6 +330,11 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              healthy:
+                description: Healthy is the number of matched members that have the
+                  current version, and on which all objects are healthy.
+                format: int32
+                type: integer
               leftBehind:
                 description: LeftBehind lists the objects that the Work has stopped
                   delivering, but has not deleted. It shows the first 50.
@@ -249,6 +371,40 @@ spec:
                   selects.
                 format: int32
                 type: integer
+              members:
+                description: Members lists every matched member. Those with the same
+                  version, health and message share an entry.
+                items:
+                  description: WorkMembers says how a Work stands on one or more members.
+                  properties:
+                    health:
+                      description: Health is Healthy, Unhealthy, Failed, Conflict,
+                        Pending, Offline, Asleep or Unknown.
+                      type: string
+                    message:
+                      description: Message says why that object is failing, or what
+                        these members wait for.
+                      type: string
+                    names:
+                      description: Names are the names of the MemberClusters. In a
+                        ClusterWork, each has the form NAMESPACE/NAME.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    object:
+                      description: Object identifies the first object that is failing.
+                      type: string
+                    version:
+                      description: Version is the version of the Work that these members
+                        have. It is empty if they have none.
+                      type: string
+                  required:
+                  - health
+                  - names
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               observedGeneration:
                 description: ObservedGeneration is the `metadata.generation` that
                   this status describes.
@@ -305,6 +461,17 @@ spec:
                   type: object
                 type: array
                 x-kubernetes-list-type: atomic
+              skippedHooks:
+                description: SkippedHooks lists the hooks of the Helm chart, none
+                  of which is run. It shows the first 20.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
+              version:
+                description: Version identifies the current manifests, values and
+                  chart. It is empty while they can't be used.
+                type: string
             type: object
         required:
         - spec

@@ -30,11 +30,20 @@ groups:
         annotations:
           summary: DataStore {{ $labels.name }} is unreachable, full or stalled
       - alert: TenonStalled
-        expr: max by (kind, namespace, name, reason) (tenon_condition{kind=~"TenantControlPlane|TenonControlPlane|TenantPool|Work|JoinToken", condition="Stalled"}) == 1
+        expr: >-
+          max by (kind, namespace, name, reason) (tenon_condition{
+            kind=~"TenantControlPlane|TenonControlPlane|TenantPool|Work|ClusterWork|JoinToken", condition="Stalled", reason!="RolloutStopped"
+          }) == 1
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} has stalled with the reason {{ $labels.reason }}, and needs a person"
+      - alert: TenonRolloutStopped
+        expr: max by (kind, namespace, name) (tenon_work_rollout_stopped) == 1
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: The rollout of {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} has stopped at a batch that is not healthy
       - alert: TenonMemberNotReady
         expr: >-
           max by (namespace, name) (tenon_ready{kind="MemberCluster"}) == 0

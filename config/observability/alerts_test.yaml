@@ -20,6 +20,9 @@ tests:
       - {series: 'tenon_ready{kind="DataStore", name="bad"}', values: 0x400}
       - {series: 'tenon_ready{kind="DataStore", name="good"}', values: 1x400}
       - {series: 'tenon_condition{kind="Work", name="bad", condition="Stalled"}', values: 1x400}
+      - {series: 'tenon_condition{kind="Work", name="stopped", condition="Stalled", reason="RolloutStopped"}', values: 1x400}
+      - {series: 'tenon_work_rollout_stopped{kind="Work", name="stopped"}', values: 1x400}
+      - {series: 'tenon_work_rollout_stopped{kind="ClusterWork", name="good"}', values: 0x400}
       - {series: 'tenon_condition{kind="ClusterRegistration", name="refused", condition="Stalled"}', values: 1x400}
       - {series: 'tenon_ready{kind="MemberCluster", name="bad"}', values: 0x400}
       - {series: 'tenon_ready{kind="MemberCluster", name="revoked"}', values: 0x400}
@@ -41,6 +44,7 @@ tests:
           - {labels: '{alertname="TenonTenantUnavailable", name="bad"}', value: 1}
           - {labels: '{alertname="TenonDataStoreNotReady", name="bad"}', value: 1}
           - {labels: '{alertname="TenonStalled", name="bad"}', value: 1}
+          - {labels: '{alertname="TenonRolloutStopped", name="stopped"}', value: 1}
           - {labels: '{alertname="TenonMemberNotReady", name="bad"}', value: 1}
           - {labels: '{alertname="TenonRootExpiring", name="bad"}', value: 1}
           - {labels: '{alertname="TenonCredentialExpiring", name="bad"}', value: 1}

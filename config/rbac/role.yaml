@@ -95,6 +95,7 @@ rules:
 - apiGroups:
   - apiextensions.k8s.io
   resourceNames:
+  - clusterworks.tenon.dev
   - datastores.tenon.dev
   - jointokens.tenon.dev
   - memberclusters.tenon.dev
@@ -267,6 +268,7 @@ rules:
   - tenon.dev
   resources:
   - clusterregistrations/status
+  - clusterworks/status
   - datastores/status
   - jointokens/status
   - memberclusters/status
@@ -276,6 +278,17 @@ rules:
   - works/status
   verbs:
   - update
+- apiGroups:
+  - tenon.dev
+  resources:
+  - clusterworks
+  - tenantpools
+  - works
+  verbs:
+  - get
+  - list
+  - patch
+  - watch
 - apiGroups:
   - tenon.dev
   resources:
@@ -292,16 +305,6 @@ rules:
   - tenantclaims
   verbs:
   - delete
-  - get
-  - list
-  - patch
-  - watch
-- apiGroups:
-  - tenon.dev
-  resources:
-  - tenantpools
-  - works
-  verbs:
   - get
   - list
   - patch

@@ -10,7 +10,7 @@ const condition = "tenon_condition"
 // fleetDashboard shows the state of every tenant, member cluster and DataStore.
 // Its lists rank all objects, not only the failing ones, so that "No data" always means that a metric is absent.
 func fleetDashboard() *dashboard.DashboardBuilder {
-	board := newDashboard("Fleet", "Every tenant, member, datastore and pool: which are down, which store the most, and what expires next.")
+	board := newDashboard("Fleet", "Every tenant, member, Work, datastore and pool: which are down, which are full, and what expires next.")
 	rows := []struct{ title, kind string }{
 		{"Tenants", "TenantControlPlane"},
 		{"Members", "MemberCluster"},
@@ -29,6 +29,7 @@ func fleetDashboard() *dashboard.DashboardBuilder {
 			WithTarget(instant("{{namespace}}/{{name}}", "sort(bottomk(10, "+readyShare+"))")))
 	}
 
+	addWorksRow(board)
 	addPoolsRow(board)
 	addStorageRow(board)
 

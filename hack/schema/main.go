@@ -36,6 +36,7 @@ var kinds = []struct {
 	{"tenon.dev_jointokens", reflect.TypeFor[v1alpha1.JoinToken]()},
 	{"tenon.dev_clusterregistrations", reflect.TypeFor[v1alpha1.ClusterRegistration]()},
 	{"tenon.dev_works", reflect.TypeFor[v1alpha1.Work]()},
+	{"tenon.dev_clusterworks", reflect.TypeFor[v1alpha1.ClusterWork]()},
 	{"controlplane.cluster.x-k8s.io_tenoncontrolplanes", reflect.TypeFor[controlplanev1.TenonControlPlane]()},
 	{"controlplane.cluster.x-k8s.io_tenoncontrolplanetemplates", reflect.TypeFor[controlplanev1.TenonControlPlaneTemplate]()},
 }

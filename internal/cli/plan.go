@@ -26,16 +26,18 @@ func newPlanCommand() *cobra.Command {
 	o := &planOptions{cluster: newClusterFlags()}
 	cmd := &cobra.Command{
 		Use:   "plan -f FILE",
-		Short: "Show what applying a tenant's manifest would do",
+		Short: "Show what applying the manifest of a tenant or a Work would do",
 		Long: `Show a diff of each object that would change, which keys would be made again and why, and whether pods would roll.
 It runs the operator's own pipeline here, with dry runs for writes, and prints no value of a Secret. You need the operator's
-rights in the tenant's namespace, and the right to read its DataStore's Secrets. Use the operator's version of tenon.`,
+rights in the tenant's namespace, and the right to read its DataStore's Secrets. Use the operator's version of tenon.
+
+For a Work or a ClusterWork, show which objects would change on which members, and in which batches. That contacts no member.`,
 		Example: `  tenon plan -f demo.yaml`,
 		Args:    withUsage(cobra.NoArgs),
 		RunE:    func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
 	}
 	cmd.Flags().StringVarP(&o.file, "filename", "f", "",
-		"The manifests, or - for stdin. A plan uses their tenants, Namespaces, ConfigMaps and Secrets.")
+		"The manifests, or - for stdin. A plan uses their tenants, Works, Namespaces, ConfigMaps and Secrets.")
 	cmd.Flags().BoolVar(&o.diff, "diff", true, "Print a unified diff of each object that would change")
 	cmd.Flags().StringVar(&o.operatorNamespace, "operator-namespace", v1alpha1.DefaultNamespace, "Where the operator runs")
 	utilruntime.Must(cmd.MarkFlagRequired("filename"))
@@ -68,13 +70,21 @@ func (o *planOptions) run(cmd *cobra.Command) error {
 	}
 	defer unmute()
 	plans, err := planner.Plan(ctx, file)
-	for _, result := range plans {
+	for _, result := range plans.Tenants {
 		o.print(out, result)
 	}
-	if err == nil && slices.ContainsFunc(plans, (*plan.Plan).Stalls) {
-		return errors.New("a tenant would not become Ready, or could not be planned")
+	for _, result := range plans.Works {
+		o.printWork(out, result)
 	}
-	return err
+	switch {
+	case err != nil:
+		return err
+	case slices.ContainsFunc(plans.Tenants, (*plan.Plan).Stalls):
+		return errors.New("a tenant would not become Ready, or could not be planned")
+	case slices.ContainsFunc(plans.Works, (*plan.WorkPlan).Stalls):
+		return errors.New("a Work would not become Ready")
+	}
+	return nil
 }
 
 func (o *planOptions) origin() string {

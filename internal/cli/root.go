@@ -12,10 +12,13 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"tenon.dev/tenon/internal/fleet/chart"
 )
 
 // Main runs the command line of this process and returns its exit status.
 func Main() int {
+	chart.RenderIfChild()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	// The first signal asks the command to finish; a second one kills it.

@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -13,7 +15,9 @@ import (
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/diagnosis"
 	"tenon.dev/tenon/internal/operations"
+	"tenon.dev/tenon/internal/pipeline"
 	"tenon.dev/tenon/internal/resources"
+	"tenon.dev/tenon/internal/resources/hub/works"
 )
 
 type statusOptions struct {
@@ -26,12 +30,14 @@ type statusOptions struct {
 func newStatusCommand() *cobra.Command {
 	o := &statusOptions{cluster: newClusterFlags()}
 	cmd := &cobra.Command{
-		Use:   "status TENANT",
-		Short: "Show how a tenant stands, and what to do if it is stuck",
+		Use:   "status TENANT | work/NAME | clusterwork/NAME",
+		Short: "Show how a tenant or a Work stands, and what to do if it is stuck",
 		Example: `  tenon status demo
   tenon status demo --all
   tenon status demo --watch
-  tenon status demo -o json | jq .problems`,
+  tenon status demo -o json | jq .problems
+  tenon status work/shop
+  tenon status clusterwork/baseline`,
 		Args:              withUsage(cobra.ExactArgs(1)),
 		ValidArgsFunction: o.cluster.complete(resources.KindTenant),
 		RunE:              func(cmd *cobra.Command, args []string) error { return o.run(cmd, args[0]) },
@@ -54,10 +60,10 @@ func (o *statusOptions) run(cmd *cobra.Command, name string) error {
 	ctx := cmd.Context()
 	var printedVersion string
 	for {
-		tenant, err := c.Tenant(ctx, name)
-		if err == nil && tenant.ResourceVersion != printedVersion {
-			err = o.print(cmd.OutOrStdout(), tenant, printedVersion != "")
-			printedVersion = tenant.ResourceVersion
+		owner, err := readOwner(ctx, c, name)
+		if err == nil && owner.GetResourceVersion() != printedVersion {
+			err = o.print(cmd.OutOrStdout(), owner, printedVersion != "")
+			printedVersion = owner.GetResourceVersion()
 		}
 		// A watch continues after a transient error, and an interrupt ends it with success.
 		endsWatch := err != nil && !operations.IsTransient(err) && ctx.Err() == nil
@@ -72,25 +78,49 @@ func (o *statusOptions) run(cmd *cobra.Command, name string) error {
 	}
 }
 
-func (o *statusOptions) print(out io.Writer, tenant *v1alpha1.TenantControlPlane, isUpdate bool) error {
-	if o.output == "json" {
-		encoder := json.NewEncoder(out)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(diagnosis.OfTenant(tenant))
+// readOwner reads the tenant with a name, or the Work that KIND/NAME stands for.
+func readOwner(ctx context.Context, c *operations.Cluster, argument string) (pipeline.Owner, error) {
+	kind, name, hasKind := strings.Cut(argument, "/")
+	if !hasKind {
+		return c.Tenant(ctx, argument)
 	}
-	if isUpdate {
+	hubWork, err := emptyWork(kind)
+	if err != nil {
+		return nil, err
+	}
+	return hubWork, c.ReadWork(ctx, name, hubWork)
+}
+
+func (o *statusOptions) print(out io.Writer, owner pipeline.Owner, isUpdate bool) (err error) {
+	if isUpdate && o.output != "json" {
 		fmt.Fprintln(out, "---")
 	}
-	if o.output == "yaml" {
-		encoded, err := yaml.Marshal(diagnosis.OfTenant(tenant))
-		fmt.Fprintf(out, "%s", encoded)
-		return err
-	}
 	now := time.Now()
-	if err := o.printSummary(out, diagnosis.Summarize(tenant, now)); err != nil || !o.all {
+	switch tenant, isTenant := owner.(*v1alpha1.TenantControlPlane); {
+	case isTenant && o.output != "":
+		return encode(out, o.output, diagnosis.OfTenant(tenant))
+	case o.output != "":
+		return encode(out, o.output, diagnosis.OfWork(owner.(works.Work)))
+	case isTenant:
+		err = o.printSummary(out, diagnosis.Summarize(tenant, now))
+	default:
+		err = printWork(out, diagnosis.OfWork(owner.(works.Work)))
+	}
+	if err != nil || !o.all {
 		return err
 	}
-	return printRows(out, diagnosis.Rows(tenant.Status.Report, now))
+	return printRows(out, diagnosis.Rows(*owner.Report(), now))
+}
+
+func encode[T any](out io.Writer, format string, status T) error {
+	if format == "json" {
+		encoder := json.NewEncoder(out)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(status)
+	}
+	encoded, err := yaml.Marshal(status)
+	fmt.Fprintf(out, "%s", encoded)
+	return err
 }
 
 // problemsOnOneScreen is how many problems a summary shows without --all.

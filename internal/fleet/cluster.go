@@ -23,6 +23,8 @@ import (
 const (
 	connectTimeout = 5 * time.Second
 	requestTimeout = 30 * time.Second
+	// idleTimeout ends a connection that still had a watch on it when its Cluster was closed.
+	idleTimeout = 90 * time.Second
 	// maxHubResponse limits what an agent reads from its hub, which sends all of the agent's Works in one response.
 	maxHubResponse = 64 << 20
 )
@@ -61,6 +63,7 @@ func (n Network) Open(login Login) (*Cluster, error) {
 		TLSClientConfig:        tlsConfig,
 		MaxResponseHeaderBytes: utilities.MaxResponseHeaderBytes,
 		TLSHandshakeTimeout:    connectTimeout,
+		IdleConnTimeout:        idleTimeout,
 		ForceAttemptHTTP2:      true,
 		HTTP2:                  &http.HTTP2Config{SendPingTimeout: 45 * time.Second},
 	}

@@ -44,7 +44,7 @@ type Guard struct {
 // The operator creates nothing for that object until EnableFor returns.
 func (g *Guard) EnableFor(ctx context.Context, object client.Object) error {
 	switch object.(type) {
-	case *v1alpha1.TenantControlPlane, *v1alpha1.MemberCluster, *v1alpha1.Work:
+	case *v1alpha1.TenantControlPlane, *v1alpha1.MemberCluster, *v1alpha1.Work, *v1alpha1.ClusterWork:
 	default:
 		return nil
 	}

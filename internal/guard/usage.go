@@ -19,7 +19,7 @@ import (
 	"tenon.dev/tenon/internal/utilities"
 )
 
-// Usage lists everything that removing Tenon would destroy. Each entry has the form NAMESPACE/NAME.
+// Usage lists everything that removing Tenon would destroy. Each entry has the form NAMESPACE/NAME, except for a ClusterWork's.
 type Usage struct {
 	Tenants, Members, Works []string
 	// Retained names the deleted tenants whose data is still kept.
@@ -63,8 +63,10 @@ func FindUsage(ctx context.Context, cluster client.Reader) (Usage, error) {
 		members v1alpha1.MemberClusterList
 		works   v1alpha1.WorkList
 		stores  v1alpha1.DataStoreList
+
+		clusterWorks v1alpha1.ClusterWorkList
 	)
-	for _, list := range []client.ObjectList{&tenants, &members, &works, &stores} {
+	for _, list := range []client.ObjectList{&tenants, &members, &works, &clusterWorks, &stores} {
 		err := cluster.List(ctx, list, client.UnsafeDisableDeepCopy)
 		if err != nil && !meta.IsNoMatchError(err) && !apierrors.IsNotFound(err) {
 			return Usage{}, fmt.Errorf("checking whether Tenon is in use: %w", err)
@@ -77,6 +79,9 @@ func FindUsage(ctx context.Context, cluster client.Reader) (Usage, error) {
 	}
 
 	usage := Usage{Tenants: namesOf(tenants.Items), Members: namesOf(members.Items), Works: namesOf(works.Items)}
+	for _, clusterWork := range clusterWorks.Items {
+		usage.Works = append(usage.Works, clusterWork.Name)
+	}
 	owners, dataStores := sets.New[string](), sets.New[string]()
 	for _, secret := range secrets {
 		if isUsersCopy(&secret) {

@@ -16,12 +16,9 @@ func TakeFields(object metav1.Object, label string) error {
 	entries := object.GetManagedFields()
 	owned, isTaken := make([]*fieldpath.Set, len(entries)), map[string]bool{}
 	for i, entry := range entries {
-		owned[i] = fieldpath.NewSet()
-		if entry.FieldsV1 == nil {
-			continue
-		}
-		if err := owned[i].FromJSON(entry.FieldsV1.GetRawReader()); err != nil {
-			return fmt.Errorf("reading the managedFields of %s: %w", object.GetName(), err)
+		var err error
+		if owned[i], err = fieldsOf(entry); err != nil {
+			return fmt.Errorf("taking over %s: %w", object.GetName(), err)
 		}
 		if owned[i].Has(fieldpath.MakePathOrDie("metadata", "labels", label)) {
 			isTaken[entry.Manager] = true
@@ -42,11 +39,9 @@ func TakeFields(object metav1.Object, label string) error {
 		fields = fields.Union(owned[i])
 		tenons.APIVersion, tenons.FieldsType, tenons.Time = entry.APIVersion, entry.FieldsType, entry.Time
 	}
-	encoded, err := fields.ToJSON()
-	if err != nil {
+	if err := setFields(&tenons, fields); err != nil {
 		return err
 	}
-	tenons.FieldsV1 = metav1.NewFieldsV1(string(encoded))
 	object.SetManagedFields(append(kept, tenons))
 	return nil
 }

@@ -90,6 +90,10 @@ func replaceContent(object, manifest client.Object) {
 			manifest.Spec.DataStore = tenant.Spec.DataStore
 		}
 		tenant.Spec = manifest.Spec
+	case *v1alpha1.Work:
+		object.(*v1alpha1.Work).Spec = manifest.Spec
+	case *v1alpha1.ClusterWork:
+		object.(*v1alpha1.ClusterWork).Spec = manifest.Spec
 	case *corev1.ConfigMap:
 		configMap := object.(*corev1.ConfigMap)
 		configMap.Data, configMap.BinaryData = manifest.Data, manifest.BinaryData

@@ -12,6 +12,7 @@ import (
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/kube"
 	"tenon.dev/tenon/internal/resources"
+	"tenon.dev/tenon/internal/resources/hub/works"
 	"tenon.dev/tenon/internal/utilities/yamldoc"
 )
 
@@ -19,11 +20,12 @@ import (
 type File struct {
 	origin  string
 	tenants []*v1alpha1.TenantControlPlane
+	works   []works.Work
 	// inputs are the Namespaces, ConfigMaps and Secrets.
 	inputs []input
 }
 
-// An input is the manifest of an object that a tenant may read. It is decoded only if one does,
+// An input is the manifest of an object that a tenant or a Work may read. It is decoded only if one does,
 // so a mistake in an unrelated object doesn't fail a plan.
 type input struct {
 	id       objectID
@@ -37,8 +39,15 @@ var inputKinds = map[schema.GroupVersionKind]client.Object{
 	corev1.SchemeGroupVersion.WithKind("Secret"):    &corev1.Secret{},
 }
 
+// plannedKinds has an empty object of each of Tenon's kinds that gets a plan.
+var plannedKinds = map[string]client.Object{
+	resources.KindTenant:      &v1alpha1.TenantControlPlane{},
+	resources.KindWork:        &v1alpha1.Work{},
+	resources.KindClusterWork: &v1alpha1.ClusterWork{},
+}
+
 // ParseFile reads a stream of YAML or JSON manifests, including those inside a List. The origin names the stream in errors.
-// It fails if a tenant has an unknown field or a value of the wrong type.
+// It fails if a tenant or a Work has an unknown field or a value of the wrong type.
 func ParseFile(stream []byte, origin string) (*File, error) {
 	file := &File{origin: origin}
 	documents, err := yamldoc.Split(stream)
@@ -50,14 +59,14 @@ func ParseFile(stream []byte, origin string) (*File, error) {
 			return nil, fmt.Errorf("%s: %w", origin, err)
 		}
 	}
-	if len(file.tenants) == 0 && len(file.inputs) == 0 {
+	if len(file.tenants) == 0 && len(file.works) == 0 && len(file.inputs) == 0 {
 		return nil, file.nothingToPlan()
 	}
 	return file, nil
 }
 
 func (f *File) nothingToPlan() error {
-	return fmt.Errorf("%s holds no %s of %s, and no ConfigMap or Secret that a tenant uses",
+	return fmt.Errorf("%s holds no %s of %s, no Work or ClusterWork, and no ConfigMap or Secret that one of those uses",
 		f.origin, resources.KindTenant, v1alpha1.GroupVersion)
 }
 
@@ -84,19 +93,27 @@ func (f *File) add(document yamldoc.Document) error {
 	if empty, isInput := inputKinds[kind]; isInput && header.SOPS == nil {
 		f.inputs = append(f.inputs, input{objectID{kube.KindOf(empty), client.ObjectKey(header.Metadata)}, document})
 	}
-	if kind.Group != v1alpha1.GroupVersion.Group || kind.Kind != resources.KindTenant {
+	empty, isPlanned := plannedKinds[kind.Kind]
+	if kind.Group != v1alpha1.GroupVersion.Group || !isPlanned {
 		return nil
 	}
 	if kind.Version != v1alpha1.GroupVersion.Version {
 		return document.Errorf("apiVersion", "expected %s, but found %q", v1alpha1.GroupVersion, header.APIVersion)
 	}
-	tenant := &v1alpha1.TenantControlPlane{}
-	if err := yamldoc.Decode(document, tenant); err != nil {
+	object := kube.Empty(empty)
+	if err := yamldoc.Decode(document, object); err != nil {
 		return err
 	}
-	if tenant.Name == "" {
+	tenant, isTenant := object.(*v1alpha1.TenantControlPlane)
+	switch {
+	case object.GetName() == "" && isTenant:
 		return document.Errorf("metadata.name", "expected the tenant's name, but found none")
+	case object.GetName() == "":
+		return document.Errorf("metadata.name", "expected the %s's name, but found none", kind.Kind)
+	case isTenant:
+		f.tenants = append(f.tenants, tenant)
+	default:
+		f.works = append(f.works, object.(works.Work))
 	}
-	f.tenants = append(f.tenants, tenant)
 	return nil
 }

@@ -27,6 +27,9 @@ import (
 
 // A Planner makes plans with the settings of a cluster's operator.
 type Planner struct {
+	// DialRegistry opens the connections with which the chart of a Work is pulled.
+	DialRegistry func(ctx context.Context, network, address string) (net.Conn, error)
+
 	cluster  *operations.Cluster
 	settings controllers.Options
 }
@@ -48,15 +51,21 @@ func NewPlanner(ctx context.Context, c *operations.Cluster, operatorNamespace st
 	settings.Namespace = operatorNamespace
 	settings.Image = manager.Image
 	settings.Hub.AgentImage = cmp.Or(settings.Hub.AgentImage, manager.Image)
-	return &Planner{cluster: c, settings: settings}, nil
+	return &Planner{DialRegistry: (&net.Dialer{}).DialContext, cluster: c, settings: settings}, nil
 }
 
-// Plan predicts the first reconcile pass of each tenant that applying the file affects. It changes nothing in the cluster.
+// Plans has a plan for each tenant and each Work that applying a file affects.
+type Plans struct {
+	Tenants []*Plan
+	Works   []*WorkPlan
+}
+
+// Plan predicts the first reconcile pass of each affected tenant, and the rollout of each affected Work. It changes nothing.
 // A tenant's plan sees what the earlier ones would write, so two tenants of one file can't both get a name or a port.
 // With an error, it returns the plans that it has finished.
 //
 // The kubeadm code that the handlers call prints to os.Stdout, which the caller may want to redirect.
-func (p *Planner) Plan(ctx context.Context, file *File) (plans []*Plan, _ error) {
+func (p *Planner) Plan(ctx context.Context, file *File) (plans Plans, _ error) {
 	simulated := newSimulation(p.cluster, p.settings.Namespace)
 	for _, input := range file.inputs {
 		if input.id.kind == kindNamespace {
@@ -68,10 +77,14 @@ func (p *Planner) Plan(ctx context.Context, file *File) (plans []*Plan, _ error)
 	}
 	tenants, err := p.affectedTenants(ctx, file, sets.KeySet(simulated.unread))
 	if err != nil {
-		return nil, err
+		return plans, err
 	}
-	if len(tenants) == 0 {
-		return nil, file.nothingToPlan()
+	affectedWorks, err := p.affectedWorks(ctx, file, sets.KeySet(simulated.unread))
+	if err != nil {
+		return plans, err
+	}
+	if len(tenants) == 0 && len(affectedWorks) == 0 {
+		return plans, file.nothingToPlan()
 	}
 	for _, manifest := range tenants {
 		simulated.tenantState = tenantState{}
@@ -79,9 +92,10 @@ func (p *Planner) Plan(ctx context.Context, file *File) (plans []*Plan, _ error)
 		if err := cmp.Or(simulated.refusal, err); err != nil {
 			return plans, err
 		}
-		plans = append(plans, plan)
+		plans.Tenants = append(plans.Tenants, plan)
 	}
-	return plans, nil
+	plans.Works, err = p.planWorks(ctx, simulated, affectedWorks)
+	return plans, err
 }
 
 // PlanNew predicts the first reconcile pass of a tenant, as if its DataStore were the given one.

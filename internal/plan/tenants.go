@@ -43,7 +43,7 @@ func (p *Planner) affectedTenants(ctx context.Context, file *File, inputs sets.S
 		switch {
 		case meta.IsNoMatchError(err):
 			return nil, operations.ErrNotInstalled
-		case apierrors.IsForbidden(err) && len(file.tenants) > 0:
+		case apierrors.IsForbidden(err) && len(file.tenants)+len(file.works) > 0:
 			// The file's other objects may be for namespaces in which the user has no business with tenants.
 		case err != nil:
 			return nil, fmt.Errorf("listing the tenants in namespace %s: %w", namespace, err)

@@ -14,6 +14,7 @@ const (
 	KindJoinToken    = "JoinToken"
 	KindRegistration = "ClusterRegistration"
 	KindWork         = "Work"
+	KindClusterWork  = "ClusterWork"
 	KindControlPlane = "TenonControlPlane"
 )
 

@@ -15,6 +15,7 @@ import (
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/resources"
 	"tenon.dev/tenon/internal/resources/datastore"
+	"tenon.dev/tenon/internal/resources/hub/works"
 )
 
 // removeCustomResources deletes the remaining custom resources, which hold no user data.
@@ -102,7 +103,9 @@ func (u *Uninstaller) madeByOperator(o object) bool {
 	case resources.KindJoinToken, resources.KindMember:
 		hasPrivateName := strings.HasPrefix(o.Name, "tenon-join-") || strings.HasPrefix(o.Name, "tenon-member-")
 		return isHandlersObject || hasPrivateName && (o.Kind == "Namespace" || o.Namespace == v1alpha1.AgentsNamespace)
-	case resources.KindWork, resources.KindClaim, resources.KindControlPlane:
+	case resources.KindWork, resources.KindClusterWork:
+		return works.IsObjectName(o.Labels[v1alpha1.LabelKind], owner, handler, o.Name)
+	case resources.KindClaim, resources.KindControlPlane:
 		return isHandlersObject
 	}
 	return false

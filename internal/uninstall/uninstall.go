@@ -76,7 +76,7 @@ func (u *Uninstaller) checkUsage(ctx context.Context, refusal string) error {
 		}
 	}
 	list("Works", usage.Works,
-		"`kubectl get works -A` lists them. Delete each, with deletionPolicy Orphan to leave its objects on the members.")
+		"`kubectl get works,clusterworks -A` lists them. Delete each, with deletionPolicy Orphan to leave its objects on the members.")
 	list("Members", usage.Members,
 		"`kubectl get memberclusters -A` lists them. Remove each with `tenon cluster leave`.")
 	list("Tenants", usage.Tenants,

@@ -26,7 +26,7 @@ type Agent struct {
 	ClusterID string
 	// Pod is the name of the agent's pod. The hub shows it to whoever approves the registration.
 	Pod string
-	// Resync is how often the agent repairs drift and checks its permissions.
+	// Resync is how often the agent applies all objects again and checks its permissions.
 	Resync time.Duration
 	// Heartbeat is how often the agent renews its Lease, and so how soon it notices that the hub rejects it.
 	Heartbeat time.Duration
@@ -109,11 +109,16 @@ func watchSecrets(ctx context.Context, cluster *fleet.Cluster, selection ...clie
 		}
 		defer events.Stop()
 		for range events.ResultChan() {
-			select {
-			case changed <- struct{}{}:
-			default:
-			}
+			signal(changed)
 		}
 	}, 2*time.Second, 1, false)
 	return changed
+}
+
+// signal wakes the receiver of a channel that has room for one signal. It never waits.
+func signal(receiver chan<- struct{}) {
+	select {
+	case receiver <- struct{}{}:
+	default:
+	}
 }

@@ -30,6 +30,10 @@ type session struct {
 	credential join.Credential
 	hub        *fleet.Cluster
 
+	// orders are those that the hub last listed, by the names of their Works.
+	orders  map[string]work.Order
+	monitor *work.Monitor
+
 	report join.Report
 	// sentReport is the encoded report that the hub last accepted.
 	sentReport string
@@ -38,6 +42,7 @@ type session struct {
 }
 
 // runSession sends heartbeats, and syncs with the hub on every change there and every Resync.
+// In between, it repairs each of the Works' objects that changes.
 // It returns nil when the agent has stored a new credential, or has another hub to try.
 func (a *Agent) runSession(ctx context.Context, stored state, bootstrapChanged <-chan struct{}) error {
 	credential, err := stored.credential()
@@ -62,10 +67,20 @@ func (a *Agent) runSession(ctx context.Context, stored state, bootstrapChanged <
 	}, a.Heartbeat*9/10, 0.1, false)
 
 	hubChanged := watchSecrets(ctx, hub, client.InNamespace(credential.Namespace))
-	nextFullSync := time.Now()
+	objectChanged := make(chan struct{}, 1)
+	s.monitor = work.NewMonitor(ctx, a.Member, func() { signal(objectChanged) })
+	defer s.monitor.Close()
+
+	nextFullSync, onlyRepair := time.Now(), false
 	for {
 		full := !time.Now().Before(nextFullSync)
-		renewed, err := s.sync(ctx, full)
+		var renewed bool
+		if onlyRepair && !full {
+			s.executeOrders(ctx, false)
+			err = s.sendReport(ctx, false)
+		} else {
+			renewed, err = s.sync(ctx, full)
+		}
 		if renewed || err != nil {
 			return cmp.Or(context.Cause(ctx), err)
 		}
@@ -75,11 +90,16 @@ func (a *Agent) runSession(ctx context.Context, stored state, bootstrapChanged <
 		if retry := time.Now().Add(retryPeriod); retry.Before(nextFullSync) && s.needsRetry() {
 			nextFullSync = retry
 		}
+		onlyRepair = false
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-hubChanged:
 			continue
+		case <-objectChanged:
+			if onlyRepair = true; time.Now().Before(nextFullSync) {
+				continue
+			}
 		case <-bootstrapChanged:
 		case <-time.After(time.Until(nextFullSync)):
 		}
@@ -115,7 +135,7 @@ func (s *session) needsRetry() bool {
 }
 
 // sync acts on the Secrets in the agent's namespace on the hub, which hold its next credential and its Work, and then reports back.
-// A full sync also runs the checks, and applies unchanged Work again to repair drift.
+// A full sync also runs the checks, and applies every object again.
 func (s *session) sync(ctx context.Context, full bool) (renewed bool, _ error) {
 	var secrets corev1.SecretList
 	listErr := s.hub.List(ctx, &secrets, client.InNamespace(s.credential.Namespace))
@@ -126,8 +146,7 @@ func (s *session) sync(ctx context.Context, full bool) (renewed bool, _ error) {
 		s.problems = s.runChecks(ctx)
 	}
 
-	applier := work.Applier{Cluster: s.Member, ClusterID: s.report.Facts.ClusterID, Namespace: s.Namespace, Confined: s.Confined}
-	results := map[string]work.Result{}
+	orders := map[string]work.Order{}
 	for _, secret := range secrets.Items {
 		if secret.Name == join.CredentialName {
 			renewed, err := s.renewCredential(ctx, secret.Data[join.KeySealed])
@@ -142,15 +161,31 @@ func (s *session) sync(ctx context.Context, full bool) (renewed bool, _ error) {
 			}
 		}
 		if name, isOrder := strings.CutPrefix(secret.Name, work.OrderPrefix); isOrder {
-			results[name] = applier.Sync(ctx, work.ParseOrder(secret.Data), s.report.Work[name], full)
+			orders[name] = work.ParseOrder(secret.Data)
 		}
 	}
+	// An agent that can't read its orders executes none, because the hub may have withdrawn them.
 	if listErr == nil {
-		s.report.Work = results
+		s.orders = orders
+		s.executeOrders(ctx, full)
+	} else {
+		s.monitor.Retain(nil)
 	}
 	s.report.Findings = fleet.FindingsOf(s.problems)
 	s.saveDiagnosis(ctx, s.problems)
 	return false, s.sendReport(ctx, full)
+}
+
+// executeOrders puts the results of the orders into the report. Without applyAll, it applies only what is new or has changed.
+func (s *session) executeOrders(ctx context.Context, applyAll bool) {
+	applier := work.Applier{
+		Cluster:   s.Member,
+		ClusterID: s.report.Facts.ClusterID,
+		Namespace: s.Namespace,
+		Confined:  s.Confined,
+		Monitor:   s.monitor,
+	}
+	s.report.Work = applier.SyncAll(ctx, s.orders, s.report.Work, applyAll)
 }
 
 // renewCredential stores the hub's latest credential, unless the session is already using it.

@@ -44,16 +44,16 @@ type Report struct {
 	Findings     []fleet.Finding `json:"findings,omitempty"`
 	// Work has the latest result for each Work, by name.
 	Work map[string]work.Result `json:"work,omitempty"`
-	// WorkVersion says which pruning rules the agent follows. An agent of the first release leaves it out.
+	// WorkVersion says what the agent can do with a Work. An agent of the first release leaves it out.
 	WorkVersion int `json:"workVersion,omitempty"`
 }
 
-// FromOldAgent reports whether the agent lacks the pruning safeguards, and so deletes every object that leaves a Work.
-func (r Report) FromOldAgent() bool { return r.WorkVersion < work.PruneRulesVersion }
+// FromOldAgent reports whether the agent is of the first release, which reports no health and deletes every object that leaves a Work.
+func (r Report) FromOldAgent() bool { return r.WorkVersion < work.AgentVersion }
 
 // Encode returns the report as the agent writes it to the hub.
 func (r Report) Encode() (string, error) {
-	r.Version, r.WorkVersion = fleet.FormatVersion, work.PruneRulesVersion
+	r.Version, r.WorkVersion = fleet.FormatVersion, work.AgentVersion
 	// The report must fit in a ConfigMap, so all Works share one limit on the deletions that it lists.
 	r.Work = maps.Clone(r.Work)
 	room := work.MaxDeletions

@@ -5,25 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"tenon.dev/tenon/internal/kube"
 )
 
-const (
-	// workManagerPrefix, followed by an order's ID, names both the Work's field manager and its inventory.
-	workManagerPrefix = "tenon-work-"
-	// crdWait is how long the API server may take to serve a kind after its CRD was applied.
-	crdWait = 5 * time.Second
-)
+// workManagerPrefix, followed by an order's ID, names both the Work's field manager and its inventory.
+const workManagerPrefix = "tenon-work-"
 
 var errNoManifests = errors.New("it has no manifests, so it deletes nothing: put them back or, to delete their objects, delete the Work")
 
@@ -36,35 +27,64 @@ type Applier struct {
 	Namespace string
 	// Confined puts an object whose manifest names no namespace beside the inventories, and not in "default".
 	Confined bool
+	// Owners has the owner of each Work that is being delivered to the cluster, by the ID of its order.
+	Owners map[string]Owner
+	// Monitor, if set, watches the applied objects.
+	Monitor *Monitor
 }
 
-// Apply executes an order. An object that fails doesn't stop the others from being applied.
-func (a Applier) Apply(ctx context.Context, order Order) Result {
+// execute leaves out the unchanged objects. An object that fails doesn't stop the others from being applied.
+func (a Applier) execute(ctx context.Context, order Order, unchanged observations) Result {
 	e := &execution{
 		Applier:     a,
 		order:       order,
+		unchanged:   unchanged,
+		observed:    observations{},
 		applied:     sets.New[types.UID](),
 		claimOwners: map[string]sets.Set[types.UID]{},
-		result:      Result{Revision: order.Revision()},
+		result:      Result{Revision: order.Revision(), HealthChecked: order.Action == ActionApply},
 	}
 	if err := e.run(ctx); err != nil {
 		e.fail(wholeWork, err)
 	}
-	return e.result.Sanitized()
+	a.Monitor.endExecution(order.ID, e.observed)
+	return e.result
 }
 
-// Sync executes an order for an agent, which sees the same order many times. It skips an order that already has a result,
-// unless repairDrift is set. The new result keeps the previous deletions for which the hub has yet to record an Event.
-func (a Applier) Sync(ctx context.Context, order Order, previous Result, repairDrift bool) Result {
+// Sync executes an order, which it may have seen many times. If the order already has a result, Sync applies only the objects
+// that the Monitor has seen change, unless applyAll is set.
+// The new result keeps the previous deletions for which the hub has yet to record an Event.
+func (a Applier) Sync(ctx context.Context, order Order, previous Result, applyAll bool) Result {
 	previous.Deleted = previous.DeletedAfter(order.LastEventUID)
 	// A removal is never repeated: it would find no inventory, and so would not report what the first one left behind.
 	removed := order.Action != ActionApply && previous.Fulfils(order)
-	if removed || !repairDrift && previous.Revision == order.Revision() {
+	applyAll = applyAll || previous.Revision != order.Revision()
+	if removed || !applyAll && !a.Monitor.HasChanged(order.ID) {
 		return previous
 	}
-	result := a.Apply(ctx, order)
+	unchanged := a.Monitor.beginExecution(order.ID)
+	if applyAll {
+		unchanged = nil
+	}
+	result := a.execute(ctx, order, unchanged)
 	result.Deleted = slices.Concat(previous.Deleted, result.Deleted)
 	return result.Sanitized()
+}
+
+// SyncAll executes all of an agent's orders, and returns their results. Each map's key is the name of a Work.
+func (a Applier) SyncAll(ctx context.Context, orders map[string]Order, previous map[string]Result, applyAll bool) map[string]Result {
+	a.Owners = map[string]Owner{}
+	for _, order := range orders {
+		if order.Action == ActionApply {
+			a.Owners[order.ID] = order.Owner
+		}
+	}
+	results := map[string]Result{}
+	for _, name := range ByPrecedence(orders) {
+		results[name] = a.Sync(ctx, orders[name], previous[name], applyAll)
+	}
+	a.Monitor.Retain(sets.KeySet(a.Owners))
+	return results
 }
 
 // execution is the state of one order while an Applier executes it.
@@ -72,6 +92,10 @@ type execution struct {
 	Applier
 	order     Order
 	inventory *inventory
+	// isRepair is set if the cluster has had this order before.
+	isRepair bool
+	// unchanged has the objects that need not be applied again. observed has those too, and the ones that were applied.
+	unchanged, observed observations
 	// applied has the UID of each object that this execution has applied.
 	applied sets.Set[types.UID]
 	// claimOwners caches the results of findClaimOwners, by namespace.
@@ -81,6 +105,14 @@ type execution struct {
 
 func (e *execution) fail(object string, cause error) {
 	e.result.Failures = append(e.result.Failures, Failure{Object: object, Message: cause.Error()})
+}
+
+// describe names an object for a message. It leaves out the namespace that an object of a cluster-scoped kind was given by default.
+func (e *execution) describe(id objectID) string {
+	if mapping, err := e.restMapping(id); err == nil && mapping.Scope.Name() == meta.RESTScopeNameRoot {
+		return id.Kind + " " + id.Name
+	}
+	return id.String()
 }
 
 func (e *execution) fieldManager() string { return workManagerPrefix + e.order.ID }
@@ -120,7 +152,7 @@ func (e *execution) hubIsBehind() bool {
 }
 
 func (e *execution) applyAndPrune(ctx context.Context) error {
-	manifests, err := unpack(e.order.Bundle)
+	manifests, err := Unpack(e.order.Bundle)
 	if err != nil {
 		return err
 	}
@@ -131,10 +163,10 @@ func (e *execution) applyAndPrune(ctx context.Context) error {
 	objects, failures := decodeObjects(manifests, defaultNamespace)
 	e.result.Failures = failures
 
-	var desired []inventoryEntry
+	jobRuns := e.inventory.jobRuns()
 	desiredIDs := sets.New[objectID]()
-	for _, object := range objects {
-		desired = append(desired, object.inventoryEntry)
+	for i, object := range objects {
+		objects[i].JobRun = jobRuns[object.objectID]
 		desiredIDs.Insert(object.objectID)
 	}
 	stale := slices.DeleteFunc(slices.Clone(e.inventory.entries), func(entry inventoryEntry) bool { return desiredIDs.Has(entry.objectID) })
@@ -143,90 +175,13 @@ func (e *execution) applyAndPrune(ctx context.Context) error {
 	}
 
 	// The inventory lists an object before the object is created, so that an interruption can't leave one untracked.
+	e.isRepair = e.inventory.revision == e.order.Revision()
 	e.inventory.revision = e.order.Revision()
-	if err := e.inventory.save(ctx, slices.Concat(desired, stale)); err != nil {
+	if err := e.inventory.save(ctx, slices.Concat(entriesOf(objects), stale)); err != nil {
 		return err
 	}
 	e.applyAll(ctx, objects)
+	desired := entriesOf(objects)
 	remaining := e.prune(ctx, stale, desired)
 	return e.inventory.save(ctx, slices.Concat(desired, remaining))
-}
-
-func (e *execution) applyAll(ctx context.Context, objects []desiredObject) {
-	var crdDeadline time.Time
-	for _, object := range objects {
-		err := e.applyObject(ctx, object, crdDeadline)
-		switch {
-		case err != nil && object.confidential:
-			e.fail(object.String(), redactValues(err))
-		case err != nil:
-			e.fail(object.String(), err)
-		case object.Kind == crdKind.Kind:
-			crdDeadline = time.Now().Add(crdWait)
-		}
-	}
-}
-
-// applyObject annotates only the objects that a Work creates. An object that existed before is changed, but never deleted.
-// Until crdDeadline, it waits for an unknown kind, because that kind's CRD may just have been applied.
-func (e *execution) applyObject(ctx context.Context, object desiredObject, crdDeadline time.Time) error {
-	kind := object.content.GroupVersionKind()
-	current, err := e.findMetadata(ctx, kind, object.key())
-	for meta.IsNoMatchError(err) && time.Now().Before(crdDeadline) {
-		time.Sleep(100 * time.Millisecond)
-		current, err = e.findMetadata(ctx, kind, object.key())
-	}
-	if err != nil {
-		return err
-	}
-	desired := withoutExportedFields(object.content)
-	desired.SetNamespace(object.Namespace)
-
-	if current == nil {
-		return e.create(ctx, desired)
-	}
-	if e.createdByWork(current) {
-		if err := annotateCreated(desired, current.UID); err != nil {
-			return err
-		}
-	}
-	return e.serverSideApply(ctx, desired)
-}
-
-// create takes two writes, because AnnotationWorkUID holds the UID that the object gets from the first write.
-func (e *execution) create(ctx context.Context, desired *unstructured.Unstructured) error {
-	created := desired.DeepCopy()
-	created.SetResourceVersion(kube.VersionOfAbsent)
-	if err := annotateCreated(created, ""); err != nil {
-		return err
-	}
-	if err := e.serverSideApply(ctx, created); err != nil {
-		return err
-	}
-	if err := annotateCreated(desired, created.GetUID()); err != nil {
-		return err
-	}
-	return e.serverSideApply(ctx, desired)
-}
-
-// serverSideApply applies an object as the Work's field manager, and overwrites it with the API server's response.
-func (e *execution) serverSideApply(ctx context.Context, object *unstructured.Unstructured) error {
-	if err := kube.Apply(ctx, e.Cluster, e.fieldManager(), object, object); err != nil {
-		return err
-	}
-	e.applied.Insert(object.GetUID())
-	return nil
-}
-
-// findMetadata returns nil if the object is absent.
-func (e *execution) findMetadata(
-	ctx context.Context, kind schema.GroupVersionKind, key client.ObjectKey,
-) (*metav1.PartialObjectMetadata, error) {
-	object := &metav1.PartialObjectMetadata{}
-	object.SetGroupVersionKind(kind)
-	if err := e.Cluster.Get(ctx, key, object); err != nil {
-		return nil, client.IgnoreNotFound(err)
-	}
-	object.SetGroupVersionKind(kind)
-	return object, nil
 }

@@ -47,8 +47,8 @@ func Pack(manifests []Manifest) ([]byte, error) {
 	return packed.Bytes(), nil
 }
 
-// unpack is the inverse of Pack. It stops decompressing at the size limit.
-func unpack(packed []byte) ([]Manifest, error) {
+// Unpack is the inverse of Pack. It stops decompressing at the size limit.
+func Unpack(packed []byte) ([]Manifest, error) {
 	decompressor, err := gzip.NewReader(bytes.NewReader(packed))
 	if err != nil {
 		return nil, fmt.Errorf("decompressing the manifests: %w", err)

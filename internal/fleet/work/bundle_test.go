@@ -37,7 +37,7 @@ func FuzzUnpack(f *testing.F) {
 		compressor := gzip.NewWriter(&packed)
 		g.Expect(compressor.Write(encoded)).To(Equal(len(encoded)))
 		g.Expect(compressor.Close()).To(Succeed())
-		manifests, err := unpack(packed.Bytes())
+		manifests, err := Unpack(packed.Bytes())
 		if err != nil {
 			g.Expect(err).To(MatchError(ContainSubstring("malformed, or in a newer format")))
 			return

@@ -40,6 +40,23 @@ type inventoryEntry struct {
 	Prune string `json:"prune,omitempty"`
 	// UnknownToHub is set if the object came with an order of which the hub has no record. Such an object is never deleted.
 	UnknownToHub bool `json:"unknownToHub,omitempty"`
+	// JobRun is set for a Job with a TTL, once it has been created.
+	JobRun jobRun `json:"jobRun,omitzero"`
+}
+
+func entriesOf(objects []desiredObject) (entries []inventoryEntry) {
+	for _, object := range objects {
+		entries = append(entries, object.inventoryEntry)
+	}
+	return entries
+}
+
+func (i *inventory) jobRuns() map[objectID]jobRun {
+	runs := map[objectID]jobRun{}
+	for _, entry := range i.entries {
+		runs[entry.objectID] = entry.JobRun
+	}
+	return runs
 }
 
 // readInventory returns an empty inventory if the ConfigMap is absent.

@@ -66,6 +66,6 @@ func FuzzParseManifests(f *testing.F) {
 			return
 		}
 		g.Expect(err).NotTo(HaveOccurred())
-		g.Expect(unpack(packed)).To(HaveLen(len(manifests)))
+		g.Expect(Unpack(packed)).To(HaveLen(len(manifests)))
 	})
 }

@@ -5,8 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/fleet"
 )
 
@@ -21,6 +23,18 @@ type OldAgent struct {
 	Tracked bool
 	// Namespace is the namespace for a manifest that names none.
 	Namespace string
+}
+
+// NeedsCurrentAgent says why an agent of the first release can't execute an order as its manifests ask. It returns nil if it can.
+func NeedsCurrentAgent(order Order) *Failure {
+	manifests, _ := Unpack(order.Bundle) // An order to remove a Work has no manifests.
+	objects, _ := decodeObjects(manifests, metav1.NamespaceDefault)
+	for _, object := range objects {
+		if object.mayBeRecreated() {
+			return &Failure{Object: object.String(), Message: "the agent would ignore the annotation " + v1alpha1.AnnotationRecreate}
+		}
+	}
+	return nil
 }
 
 // Next returns the order to send on the way to the wanted one, and the objects that the agent will then delete.
@@ -43,13 +57,13 @@ func (a OldAgent) Next(wanted Order) (next Order, deletes []string, withheld *Fa
 
 // nextAfterApply is Next for an agent that already has manifests, and so has objects that it could delete.
 func (a OldAgent) nextAfterApply(wanted Order) (next Order, deletes []string, withheld *Failure, _ error) {
-	currentManifests, err := unpack(a.Current.Bundle)
+	currentManifests, err := Unpack(a.Current.Bundle)
 	if err != nil {
 		return Order{}, nil, nil, err
 	}
 	var manifests []Manifest
 	if wanted.Action == ActionApply {
-		if manifests, err = unpack(wanted.Bundle); err != nil {
+		if manifests, err = Unpack(wanted.Bundle); err != nil {
 			return Order{}, nil, nil, err
 		}
 	}

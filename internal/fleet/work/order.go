@@ -1,6 +1,7 @@
 package work
 
 import (
+	"encoding/json"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -35,6 +36,7 @@ type Order struct {
 	KnownRevisions []string
 	// LastEventUID is the UID of the last deleted object for which the hub has recorded an Event.
 	LastEventUID types.UID
+	Owner        Owner
 }
 
 // Revision returns a checksum of the action and the manifests. A Result uses it to say which order it is for.
@@ -48,6 +50,9 @@ func (o Order) Data() map[string][]byte {
 		"known":     strings.Join(o.KnownRevisions, " "),
 		"announced": string(o.LastEventUID),
 	}
+	if o.Owner.Name != "" {
+		data["owner"], _ = json.Marshal(o.Owner) // Its fields can't fail to encode.
+	}
 	for key, value := range optional {
 		if value != "" {
 			data[key] = []byte(value)
@@ -58,7 +63,10 @@ func (o Order) Data() map[string][]byte {
 
 // ParseOrder reads an order from the data of its Secret.
 func ParseOrder(data map[string][]byte) Order {
+	var owner Owner
+	_ = json.Unmarshal(data["owner"], &owner) // A hub of the first release names no owner.
 	return Order{
+		Owner:          owner,
 		ID:             string(data["id"]),
 		Action:         string(data["action"]),
 		Bundle:         data["bundle"],

@@ -19,8 +19,9 @@ import (
 	"tenon.dev/tenon/internal/kube"
 )
 
-// PruneRulesVersion tells the hub that an agent has the safeguards in this file. An agent of the first release has none of them.
-const PruneRulesVersion = 2
+// AgentVersion tells the hub that an agent reports health, and has the safeguards in this file.
+// An agent of the first release does neither.
+const AgentVersion = 2
 
 // ReasonDeleted is the reason of the Event for each object that a Work deletes.
 const ReasonDeleted = "Deleted"
@@ -69,11 +70,11 @@ func (e *execution) prune(ctx context.Context, stale, desired []inventoryEntry) 
 			reason, err = e.pruneObject(ctx, entry, current, desired, remaining)
 		}
 		if err != nil {
-			e.fail(entry.String(), err)
+			e.fail(e.describe(entry.objectID), err)
 			remaining = append(remaining, entry)
 		} else if reason != "" {
 			// A long list is cut at its end, so Namespaces and CRDs go to its start.
-			e.result.LeftBehind = slices.Insert(e.result.LeftBehind, 0, LeftBehind{Object: entry.String(), Reason: reason})
+			e.result.LeftBehind = slices.Insert(e.result.LeftBehind, 0, LeftBehind{Object: e.describe(entry.objectID), Reason: reason})
 			remaining = append(remaining, entry)
 		}
 	}
@@ -91,14 +92,8 @@ func (e *execution) pruneObject(
 	ctx context.Context, entry inventoryEntry, current *metav1.PartialObjectMetadata, desired, remaining []inventoryEntry,
 ) (KeepReason, error) {
 	// Protection is checked before sharing. The other Work may be long gone, and releasing the fields would then empty the object.
-	if entry.isProtected(entry.Prune) || entry.isProtected(current.Annotations[v1alpha1.AnnotationPrune]) {
-		return KeepProtected, nil
-	}
-	if entry.Prune != "true" {
-		ownsClaim, err := e.ownsVolumeClaim(ctx, current)
-		if ownsClaim || err != nil {
-			return KeepProtected, err
-		}
+	if protected, err := e.isProtected(ctx, entry, current); protected || err != nil {
+		return KeepProtected, err
 	}
 	switch {
 	case e.sharedWithAnotherWork(current):
@@ -107,6 +102,17 @@ func (e *execution) pruneObject(
 		return KeepHoldsObjects, nil
 	}
 	return "", e.deleteObject(ctx, entry.objectID, current)
+}
+
+// isProtected reports whether the object's kind, its annotation or a volume claim that it owns forbids its deletion.
+func (e *execution) isProtected(ctx context.Context, entry inventoryEntry, current *metav1.PartialObjectMetadata) (bool, error) {
+	if entry.isProtected(entry.Prune) || entry.isProtected(current.Annotations[v1alpha1.AnnotationPrune]) {
+		return true, nil
+	}
+	if entry.Prune == "true" {
+		return false, nil
+	}
+	return e.ownsVolumeClaim(ctx, current)
 }
 
 // findByID returns nil if the object is absent, or if the cluster doesn't serve its kind.
@@ -163,7 +169,7 @@ func (e *execution) deleteObject(ctx context.Context, id objectID, object *metav
 	if err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	e.result.Deleted = append(e.result.Deleted, Deletion{Object: id.String(), UID: uid})
+	e.result.Deleted = append(e.result.Deleted, Deletion{Object: e.describe(id), UID: uid})
 	e.recordDeletionEvent(ctx, id)
 	return nil
 }
@@ -182,7 +188,7 @@ func (e *execution) recordDeletionEvent(ctx context.Context, id objectID) {
 		},
 		Type:           corev1.EventTypeNormal,
 		Reason:         ReasonDeleted,
-		Message:        fmt.Sprintf("a Work deleted %s", id),
+		Message:        fmt.Sprintf("a Work deleted %s", e.describe(id)),
 		Source:         corev1.EventSource{Component: v1alpha1.FieldManager},
 		FirstTimestamp: now,
 		LastTimestamp:  now,

@@ -31,14 +31,21 @@ type Result struct {
 	Revision   string       `json:"revision,omitempty"`
 	Failures   []Failure    `json:"failures,omitempty"`
 	LeftBehind []LeftBehind `json:"leftBehind,omitempty"`
+	// HealthChecked is set if Unhealthy says which objects are not current. An agent of the first release leaves it out.
+	HealthChecked bool      `json:"healthChecked,omitempty"`
+	Unhealthy     []Failure `json:"unhealthy,omitempty"`
 	// Deleted lists the deletions for which the hub has yet to record an Event, oldest first.
 	Deleted []Deletion `json:"deleted,omitempty"`
 }
 
-// Failure says why one object could not be applied or deleted.
+// Failure says why one object could not be applied or deleted, or is not healthy.
 type Failure struct {
 	Object  string `json:"object"`
 	Message string `json:"message"`
+	// Conflict is set if another Work keeps one of the object's fields.
+	Conflict bool `json:"conflict,omitempty"`
+	// Final is set for an unhealthy object that has failed, and is not merely on its way.
+	Final bool `json:"final,omitempty"`
 }
 
 // Deletion is one object that a Work has deleted.
@@ -86,6 +93,11 @@ func (r Result) Fulfils(order Order) bool {
 	return r.Revision == order.Revision() && len(r.Failures) == 0
 }
 
+// IsHealthy reports whether all objects were applied, and are current.
+func (r Result) IsHealthy() bool {
+	return r.HealthChecked && len(r.Failures) == 0 && len(r.Unhealthy) == 0
+}
+
 // DeletedAfter returns the deletions that follow the deletion of the given object, or all of them if that object is not listed.
 func (r Result) DeletedAfter(uid types.UID) []Deletion {
 	index := slices.IndexFunc(r.Deleted, func(deletion Deletion) bool { return deletion.UID == uid })
@@ -94,12 +106,11 @@ func (r Result) DeletedAfter(uid types.UID) []Deletion {
 
 // Sanitized returns a copy that is safe to store and to print: every list and text is limited, and unknown reasons are dropped.
 func (r Result) Sanitized() Result {
-	sanitized := Result{Revision: fleet.Truncate(r.Revision, maxIDLength)}
-	for _, failure := range firstOf(r.Failures, MaxFailures) {
-		sanitized.Failures = append(sanitized.Failures, Failure{
-			Object:  fleet.Printable(failure.Object, maxObjectLength),
-			Message: fleet.PrintableMessage(failure.Message, maxMessageLength),
-		})
+	sanitized := Result{
+		Revision:      fleet.Truncate(r.Revision, maxIDLength),
+		Failures:      sanitizedFailures(r.Failures),
+		HealthChecked: r.HealthChecked,
+		Unhealthy:     sanitizedFailures(r.Unhealthy),
 	}
 	for _, left := range firstOf(r.LeftBehind, MaxLeftBehind) {
 		if left.Reason.Explanation() != "" {
@@ -114,6 +125,19 @@ func (r Result) Sanitized() Result {
 		})
 	}
 	return sanitized
+}
+
+func sanitizedFailures(failures []Failure) (sanitized []Failure) {
+	for _, failure := range firstOf(failures, MaxFailures) {
+		sanitized = append(sanitized, failure.Sanitized())
+	}
+	return sanitized
+}
+
+// Sanitized returns a copy that is safe to store and to print.
+func (f Failure) Sanitized() Failure {
+	f.Object, f.Message = fleet.Printable(f.Object, maxObjectLength), fleet.PrintableMessage(f.Message, maxMessageLength)
+	return f
 }
 
 func firstOf[T any](items []T, count int) []T { return items[:min(len(items), count)] }

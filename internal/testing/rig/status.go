@@ -90,6 +90,7 @@ func (c *Cluster) ReportFailure(ctx context.Context) {
 		&v1alpha1.DataStoreList{},
 		&v1alpha1.MemberClusterList{},
 		&v1alpha1.WorkList{},
+		&v1alpha1.ClusterWorkList{},
 		&v1alpha1.TenantPoolList{},
 		&v1alpha1.TenantClaimList{},
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenon.dev/tenon/api/v1alpha1"
@@ -40,9 +41,12 @@ func (env Environment) WorkDelivery(
 		Timeout:  5 * time.Minute,
 		Checksum: noChecksum[pipeline.None],
 		Gather: func(ctx context.Context, pass *pass) error {
+			key := client.ObjectKeyFromObject(pass.Owner)
 			if err := state.findDestination(pass.Owner, access, agentNamespace); err != nil {
+				env.Watched.Forget(key)
 				return err
 			}
+			state.changes = env.Watched.changes(key)
 			if err := state.readRecords(ctx, pass); err != nil {
 				return err
 			}
@@ -50,6 +54,7 @@ func (env Environment) WorkDelivery(
 		},
 		Inputs: state.inputs,
 		Remove: func(ctx context.Context, pass *pass) error {
+			env.Watched.Forget(client.ObjectKeyFromObject(pass.Owner))
 			return pipeline.DeleteOwned(ctx, pass, pass.Key(works.ResourceDeliveryRecords), &corev1.ConfigMap{})
 		},
 	}
@@ -67,12 +72,14 @@ func (env Environment) WorkDelivery(
 	return action
 }
 
-// delivery is what one pass knows about the Works in a member's namespace. Each map's key is the name of a Work.
+// delivery is what one pass knows about the Works and ClusterWorks that may select a member. Each map's key is a DeliveryName.
 type delivery struct {
 	env Environment
 	// agent is set for a member with an agent, and login for any other member.
 	agent AgentNamespace
 	login fleet.Login
+	// changes counts the changes to the Works' objects that the hub has seen on a member without an agent.
+	changes int64
 
 	// configMap stores the records.
 	configMap *corev1.ConfigMap
@@ -84,8 +91,10 @@ type delivery struct {
 
 // workSelection is a Work, and what it asks of this member.
 type workSelection struct {
-	*v1alpha1.Work
+	works.Work
 	selection works.Selection
+	// version is the version of the Work that the member's order delivers.
+	version string
 }
 
 // findDestination finds out where the orders go: to the agent's namespace, or to the member's API server.
@@ -105,32 +114,57 @@ func (d *delivery) findDestination(
 	return enrollment.ProblemOf(checkClusterID(member, d.agent.Report.Facts.ClusterID))
 }
 
-// planOrders decides which order each Work in the namespace has for the member.
+// planOrders decides which order each Work has for the member.
 func (d *delivery) planOrders(ctx context.Context, pass *pass) error {
-	member := pass.Owner
-	var list v1alpha1.WorkList
-	if err := pass.List(ctx, &list, client.InNamespace(member.Namespace), client.UnsafeDisableDeepCopy); err != nil {
-		return fmt.Errorf("listing the Works in namespace %s: %w", member.Namespace, err)
+	candidates, namespaceLabels, err := listWorks(ctx, pass)
+	if err != nil {
+		return err
 	}
 	d.works, d.orders = map[string]workSelection{}, map[string]work.Order{}
-	for _, hubWork := range list.Items {
-		abandoned, err := works.IsAbandoned(ctx, pass, &hubWork)
+	for _, hubWork := range candidates {
+		abandoned, err := works.IsAbandoned(ctx, pass, hubWork)
 		if err != nil {
 			return err
 		}
-		selection := works.SelectionOf(&hubWork, member, abandoned)
-		d.works[hubWork.Name] = workSelection{&hubWork, selection}
-		order, err := works.OrderFor(ctx, pass, &hubWork, member, selection)
+		name := works.DeliveryName(hubWork)
+		planned := workSelection{Work: hubWork, selection: works.SelectionOf(hubWork, pass.Owner, namespaceLabels, abandoned)}
+		instruction, err := works.InstructionFor(ctx, d.env.Works, pass, hubWork, planned.selection)
 		if err != nil {
 			return err
 		}
 		// A member that was never sent a Work needs no order to remove it.
-		if order != nil && (selection == works.Selected || d.records[hubWork.Name] != nil) {
-			d.orders[hubWork.Name] = *order
+		if instruction != nil && (planned.selection == works.Selected || d.records[name] != nil) {
+			d.orders[name], planned.version = instruction.Order, instruction.Version
 		}
+		d.works[name] = planned
 	}
 	d.dropFinished()
 	return nil
+}
+
+// listWorks returns the Works in the member's namespace, and all ClusterWorks. With the latter, it returns the namespace's labels.
+func listWorks(ctx context.Context, pass *pass) (candidates []works.Work, namespaceLabels map[string]string, _ error) {
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: pass.Owner.Namespace}}
+	var namespaced v1alpha1.WorkList
+	if err := pass.List(ctx, &namespaced, client.InNamespace(namespace.Name), client.UnsafeDisableDeepCopy); err != nil {
+		return nil, nil, fmt.Errorf("listing the Works in namespace %s: %w", namespace.Name, err)
+	}
+	for i := range namespaced.Items {
+		candidates = append(candidates, &namespaced.Items[i])
+	}
+	var clusterWide v1alpha1.ClusterWorkList
+	if err := pass.List(ctx, &clusterWide, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, nil, fmt.Errorf("listing ClusterWorks: %w", err)
+	}
+	for i := range clusterWide.Items {
+		candidates = append(candidates, &clusterWide.Items[i])
+	}
+	if len(clusterWide.Items) > 0 {
+		if err := pass.Get(ctx, client.ObjectKeyFromObject(namespace), namespace); err != nil {
+			return nil, nil, fmt.Errorf("reading the labels of Namespace %s: %w", pass.Owner.Namespace, err)
+		}
+	}
+	return candidates, namespace.Labels, nil
 }
 
 // dropFinished forgets the records and the orders of the Works that the member cluster is done with.
@@ -147,24 +181,30 @@ func (d *delivery) dropFinished() {
 		case hasOrder && order.Action != work.ActionApply && record.Fulfils(order):
 			delete(d.orders, name)
 			// While spec.removeFrom names the member, the Work's status needs the record to list the objects that were left behind.
-			if len(record.LeftBehind) == 0 || hubWork.DeletionTimestamp != nil {
+			if len(record.LeftBehind) == 0 || hubWork.GetDeletionTimestamp() != nil {
 				delete(d.records, name)
 			}
 		}
 	}
 }
 
-// inputs returns a checksum that changes when there is a new order to send, or a new result to record.
+// inputs returns a checksum that changes when there is a new order to send, an object to repair, or a new result to record.
 func (d *delivery) inputs(pass *pass) (string, error) {
+	return utilities.Checksum(d.ordersChecksum(pass), d.login.Checksum(), strconv.FormatInt(d.changes, 10)), nil
+}
+
+func (d *delivery) ordersChecksum(pass *pass) string {
 	report := d.agent.Report
 	inputs := []string{string(d.configMap.UID), pass.Owner.Spec.ClusterID, report.Credential, strconv.Itoa(report.WorkVersion)}
 	for _, name := range slices.Sorted(maps.Keys(d.works)) {
 		order, hasOrder := d.orders[name]
 		if hasOrder || d.records[name] != nil {
-			inputs = append(inputs, name, fmt.Sprint(d.works[name].selection), order.ID, order.Revision(), fmt.Sprint(report.Work[name]))
+			hubWork := d.works[name]
+			asked := fmt.Sprint(hubWork.selection, hubWork.GetUID(), works.NeedsHealth(hubWork.Work))
+			inputs = append(inputs, name, asked, order.ID, order.Revision(), fmt.Sprint(report.Work[name]))
 		}
 	}
-	return utilities.Checksum(inputs...), nil
+	return utilities.Checksum(inputs...)
 }
 
 func (d *delivery) hasFailures() bool {

@@ -17,6 +17,12 @@ func (d *delivery) prepareOrderForOldAgent(
 	member memberCluster, workName string, wanted, published work.Order,
 ) (next work.Order, deletes []string, safe bool) {
 	record := d.ensureRecord(workName)
+	if wanted.Action == work.ActionApply && wanted.Revision() != published.Revision() {
+		if cause := d.needsCurrentAgent(workName, wanted); cause != nil {
+			record.Withheld = &works.Withheld{Revision: wanted.Revision(), Cause: *cause}
+			return work.Order{}, nil, false
+		}
+	}
 
 	// The agent may still list the objects of an earlier Work or member with the same name, and it would prune them.
 	// So it must confirm that it has forgotten them before it gets its first manifests, or the first ones after an Orphan order.
@@ -51,6 +57,15 @@ func (d *delivery) prepareOrderForOldAgent(
 	record.Withheld = nil
 	record.AddOrder(next)
 	return next, deletes, true
+}
+
+// needsCurrentAgent says which of a Work's features an old agent lacks. It returns nil if there is none.
+// The hub itself puts in values, sets the target namespace and renders charts, so those work with every agent.
+func (d *delivery) needsCurrentAgent(workName string, wanted work.Order) *work.Failure {
+	if works.NeedsHealth(d.works[workName].Work) {
+		return &work.Failure{Object: "the Work", Message: "spec.rollout and spec.dependsOn need an agent that reports health"}
+	}
+	return work.NeedsCurrentAgent(wanted)
 }
 
 // resetOrder returns an order that makes the agent forget a Work's objects without deleting any of them.

@@ -63,6 +63,7 @@ func (d *delivery) prepareOrder(member memberCluster, workName string, order wor
 	order.ClusterID = member.Spec.ClusterID
 	order.KnownRevisions = record.KnownRevisions
 	order.LastEventUID = record.LastEventUID
+	order.Owner = works.OwnerOf(d.works[workName].Work)
 	return order
 }
 
@@ -90,7 +91,10 @@ func (d *delivery) recordResult(ctx context.Context, pass *pass, workName string
 			return err
 		}
 	}
-	record.SetResult(order, result)
+	record.SetResult(order, result, pass.Now)
+	if result.Revision == d.orders[workName].Revision() {
+		record.Version = d.works[workName].version
+	}
 	return nil
 }
 

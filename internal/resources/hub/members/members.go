@@ -12,6 +12,7 @@ import (
 	"tenon.dev/tenon/internal/fleet"
 	"tenon.dev/tenon/internal/pipeline"
 	"tenon.dev/tenon/internal/resources/hub"
+	"tenon.dev/tenon/internal/resources/hub/works"
 )
 
 type (
@@ -26,6 +27,8 @@ type (
 type Environment struct {
 	*hub.Hub
 	Network fleet.Network
+	Works   works.Environment
+	Watched *WatchedClusters
 	// AllowInsecure lets an imported member turn off the verification of its API server's certificate.
 	AllowInsecure bool
 }

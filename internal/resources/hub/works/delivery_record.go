@@ -4,14 +4,17 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"tenon.dev/tenon/internal/fleet"
 	"tenon.dev/tenon/internal/fleet/work"
 )
 
-// DeliveryRecords has a record for each Work that was sent to one member cluster, by the Work's name.
+// DeliveryRecords has a record for each Work that was sent to one member cluster, by the Work's DeliveryName.
 // A record stays until the member has deleted or orphaned the Work's objects, or until the Work is gone.
 type DeliveryRecords map[string]*DeliveryRecord
 
@@ -19,6 +22,10 @@ type DeliveryRecords map[string]*DeliveryRecord
 type DeliveryRecord struct {
 	// Result is the last result that the member reported, without the list of deleted objects.
 	work.Result
+	// Version is the version of the Work that the result is for.
+	Version string `json:"version,omitempty"`
+	// HealthySince is when the result became healthy, by the hub's clock. It is zero while the result is not healthy.
+	HealthySince metav1.Time `json:"healthySince,omitzero"`
 	// KnownRevisions lists each revision that the member may have applied last. It is sent with each order.
 	KnownRevisions []string `json:"known,omitempty"`
 	// LastEventUID is the UID of the last deleted object for which the hub has recorded an Event. It is sent with each order.
@@ -37,20 +44,31 @@ type Withheld struct {
 }
 
 // ParseDeliveryRecords reads a member's records from their ConfigMap.
-// Invalid JSON still gives a record, so that the hub doesn't forget that the member has the Work.
 func ParseDeliveryRecords(stored *corev1.ConfigMap) DeliveryRecords {
 	records := DeliveryRecords{}
 	for workName, encoded := range stored.Data {
-		record := &DeliveryRecord{}
-		_ = json.Unmarshal([]byte(encoded), record)
-		if len(record.KnownRevisions) == 0 && record.Revision != "" {
-			// A record from the first release has only the last result.
-			record.KnownRevisions = []string{record.Revision}
-		}
-		records[workName] = record
+		records[workName] = parseDeliveryRecord(encoded)
 	}
 	return records
 }
+
+// parseDeliveryRecord gives a record even for invalid JSON, so that the hub doesn't forget that the member has the Work.
+func parseDeliveryRecord(encoded string) *DeliveryRecord {
+	record := &DeliveryRecord{}
+	_ = json.Unmarshal([]byte(encoded), record)
+	if len(record.KnownRevisions) == 0 && record.Revision != "" {
+		// A record from the first release has only the last result.
+		record.KnownRevisions = []string{record.Revision}
+	}
+	// The users of the member's namespace may be able to write a record, and its texts end up in the status of a ClusterWork.
+	record.Result, record.Version = record.Sanitized(), fleet.Printable(record.Version, maxVersionLength)
+	if record.Withheld != nil {
+		record.Withheld.Cause = record.Withheld.Cause.Sanitized()
+	}
+	return record
+}
+
+const maxVersionLength = 140
 
 // Data encodes the records for their ConfigMap.
 func (r DeliveryRecords) Data() (map[string]string, error) {
@@ -86,8 +104,14 @@ func (r *DeliveryRecord) AddOrder(order work.Order) {
 }
 
 // SetResult notes the result that the member has reported for an order.
-func (r *DeliveryRecord) SetResult(order work.Order, result work.Result) {
-	r.Result = work.Result{Revision: result.Revision, Failures: result.Failures, LeftBehind: result.LeftBehind}
+func (r *DeliveryRecord) SetResult(order work.Order, result work.Result, now time.Time) {
+	if !result.IsHealthy() {
+		r.HealthySince = metav1.Time{}
+	} else if !r.IsHealthy() || r.Revision != result.Revision {
+		r.HealthySince = metav1.NewTime(now).Rfc3339Copy()
+	}
+	result.Deleted = nil
+	r.Result = result
 	if result.Fulfils(order) {
 		r.KnownRevisions = []string{result.Revision}
 	}

@@ -2,19 +2,11 @@ package works
 
 import (
 	"context"
-	"fmt"
 	"slices"
-
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/fleet/work"
 	"tenon.dev/tenon/internal/pipeline"
-	"tenon.dev/tenon/internal/resources"
-	"tenon.dev/tenon/internal/resources/hub"
 	"tenon.dev/tenon/internal/utilities"
 )
 
@@ -24,137 +16,150 @@ const (
 	maxLeftBehind = 50
 )
 
-// reasonNotSelected is for a member that still has a Work's objects, although the Work's selector doesn't match it.
-const reasonNotSelected = "NotSelected"
+const (
+	// reasonNotSelected is for a member that still has a Work's objects, although the Work's selector doesn't match it.
+	reasonNotSelected   = "NotSelected"
+	reasonAgentOutdated = "AgentOutdated"
+)
 
-// DeliveryStatus summarizes a Work's results on all member clusters. Its exported fields go into the Work's status.
+// DeliveryStatus summarizes a Work's results on all member clusters.
 type DeliveryStatus struct {
-	Matched, Applied int32
-	Failures         []v1alpha1.WorkFailure
-	LeftBehind       []v1alpha1.WorkLeftBehind
+	// WorkStatus has an empty Report.
+	v1alpha1.WorkStatus
 
 	// pending names the members that have not finished the current order.
 	pending []string
+	// held has an item for each member that is online, but may not have the current version yet.
+	held []v1alpha1.WorkFailure
+	// unproven names the matched members that are not known to be healthy with the current version.
+	unproven []string
 	// withheld has an item for each member whose agent is too old to be sent the current order.
 	withheld []v1alpha1.WorkFailure
+	// firstFailureIsConflict is set if the first of the Failures is a conflict with another Work.
+	firstFailureIsConflict bool
 	// unselected names the members that have the objects, although the selector doesn't match them.
 	unselected []string
-	// conflicting names the members that are in spec.removeFrom, although the selector matches them.
-	conflicting []string
+	// stillSelected names the members that are in spec.removeFrom, although the selector matches them.
+	stillSelected []string
 }
 
 // Delivery returns the handler that fills in status from the members' delivery records.
+// It runs even while the current spec can't be delivered, and then reports on the versions that the members have.
 // When the Work is deleted, the handler waits until the members have deleted or orphaned its objects.
-func Delivery(manifests *pipeline.Handle[work.Order], status *DeliveryStatus) pipeline.Resource[*v1alpha1.Work, pipeline.None] {
-	return &pipeline.Action[*v1alpha1.Work, pipeline.None]{
-		Base: pipeline.Named("delivery", manifests),
-		Run: func(ctx context.Context, pass *pass) (none pipeline.None, _ error) {
-			if _, err := metav1.LabelSelectorAsSelector(&pass.Owner.Spec.ClusterSelector); err != nil {
-				return none, pipeline.Stall("Invalid", "spec.clusterSelector is not a valid label selector: %v", err)
-			}
-			if err := status.collect(ctx, pass, manifests.Value().Revision()); err != nil {
-				return none, err
+func Delivery[W Work](fleet *pipeline.Handle[Fleet], progress *Progress, status *DeliveryStatus) pipeline.Resource[W, pipeline.None] {
+	return &pipeline.Action[W, pipeline.None]{
+		Base: pipeline.Named("delivery", fleet),
+		Run: func(_ context.Context, pass *pipeline.Pass[W]) (none pipeline.None, _ error) {
+			status.Version, status.SkippedHooks = progress.version, progress.skippedHooks
+			for _, m := range fleet.Value().members {
+				if m.isMatched() {
+					status.addMatched(pass.Owner, m, fleet.Value().currentAssignment(m), progress)
+				} else if m.cluster.IsAccepted() {
+					// A member that isn't accepted gets no orders. It matters only when the Work is deleted.
+					status.addUnmatched(pass.Owner, m)
+				}
 			}
 			return none, status.mostUrgentProblem(false)
 		},
-		Remove: func(ctx context.Context, pass *pass) error {
+		Remove: func(ctx context.Context, pass *pipeline.Pass[W]) error {
 			abandoned, err := IsAbandoned(ctx, pass, pass.Owner)
 			if abandoned || err != nil {
 				return err
 			}
-			if err := status.collect(ctx, pass, ""); err != nil {
+			members, err := listMembers(ctx, pass, pass.Owner)
+			if err != nil {
 				return err
+			}
+			for _, m := range members {
+				status.addUnmatched(pass.Owner, m)
 			}
 			return status.mostUrgentProblem(true)
 		},
 	}
 }
 
-// collect adds every member in the Work's namespace. A selected member is up to date if it has completed applyRevision.
-func (s *DeliveryStatus) collect(ctx context.Context, pass *pass, applyRevision string) error {
-	hubWork := pass.Owner
-	members, err := hub.ListMembers(ctx, pass, hubWork.Namespace, client.UnsafeDisableDeepCopy)
-	if err != nil {
-		return err
+func (s *DeliveryStatus) addMatched(hubWork Work, m *member, assignment *Assignment, progress *Progress) {
+	s.Matched++
+	if slices.Contains(hubWork.WorkSpec().RemoveFrom, m.name) {
+		s.stillSelected = append(s.stillSelected, m.name)
 	}
-	records, err := recordsByMember(ctx, pass)
-	if err != nil {
-		return err
-	}
+	waiting, isWaiting := progress.waiting[m]
+	entry := statusOf(m, assignment, waiting)
+	s.addMember(entry)
 
-	policy := hubWork.Spec.DeletionPolicy
-	removalRevision := work.Order{Action: string(policy)}.Revision()
-	for _, member := range members {
-		record, selection := records[member.Name], SelectionOf(hubWork, &member, false)
-		switch {
-		case selection == Selected && member.IsAccepted():
-			s.Matched++
-			if slices.Contains(hubWork.Spec.RemoveFrom, member.Name) {
-				s.conflicting = append(s.conflicting, member.Name)
-			}
-			if s.addResult(member.Name, record, applyRevision) {
-				s.Applied++
-			}
-		case record == nil:
-			// The member doesn't have the Work.
-		case !member.IsAccepted() && !pass.Deleting():
-			// A member that isn't accepted gets no orders. It matters only when the Work is deleted.
-		case selection == Unselected && !record.ObjectsDeleted():
-			s.unselected = append(s.unselected, member.Name)
-			s.addLeftBehind(member.Name, "all objects", reasonNotSelected,
-				"spec.clusterSelector no longer matches this member. To delete the objects, add the member to spec.removeFrom")
-		case policy == v1alpha1.RemovalOrphan && !meta.IsStatusConditionTrue(member.Status.Conditions, v1alpha1.ConditionReady):
-			// Orphaning deletes nothing, so the Work doesn't wait for a member that isn't Ready.
-		default:
-			// When the removal is done, the member's handler drops the record, unless status must list objects that were left behind.
-			// A Work that is being deleted waits until the record is gone.
-			done := s.addResult(member.Name, record, removalRevision)
-			if done && pass.Deleting() {
-				s.pending = append(s.pending, member.Name)
-			}
-		}
+	switch held := (v1alpha1.WorkFailure{Cluster: m.name, Object: "the Work", Message: waiting.message}); {
+	case waiting.agentOutdated:
+		s.withheld = append(s.withheld, held)
+	case isWaiting && m.isOnline():
+		s.held = append(s.held, held)
+	case isWaiting:
+		s.pending = append(s.pending, m.name)
 	}
-	return nil
+	hasCurrentVersion := progress.version != "" && !isWaiting
+	applied := assignment != nil && s.addResult(m, assignment.Revision) && hasCurrentVersion
+	if applied {
+		s.Applied++
+	}
+	// A tenant that sleeps keeps the health that it last had.
+	if applied && m.record.IsHealthy() && entry.Health != v1alpha1.WorkOffline {
+		s.Healthy++
+	} else {
+		s.unproven = append(s.unproven, m.name)
+	}
 }
 
-// recordsByMember returns the Work's delivery records, by the name of the member.
-func recordsByMember(ctx context.Context, pass *pass) (map[string]*DeliveryRecord, error) {
-	var configMaps corev1.ConfigMapList
-	selector := client.MatchingLabels{v1alpha1.LabelKind: resources.KindMember, v1alpha1.LabelResource: ResourceDeliveryRecords}
-	if err := pass.List(ctx, &configMaps, client.InNamespace(pass.Owner.Namespace), selector); err != nil {
-		return nil, fmt.Errorf("listing the ConfigMaps with the members' delivery records: %w", err)
+// addUnmatched adds a member that is not to have the Work, or not any longer.
+func (s *DeliveryStatus) addUnmatched(hubWork Work, m *member) {
+	policy := hubWork.WorkSpec().DeletionPolicy
+	switch {
+	case m.record == nil:
+		// The member doesn't have the Work.
+	case m.selection == Unselected && !m.record.ObjectsDeleted():
+		s.unselected = append(s.unselected, m.name)
+		s.addLeftBehind(m.name, "all objects", reasonNotSelected,
+			"spec.clusterSelector no longer matches this member. To delete the objects, add the member to spec.removeFrom")
+	case policy == v1alpha1.RemovalOrphan && !m.isOnline():
+		// Orphaning deletes nothing, so the Work doesn't wait for a member that is offline.
+	default:
+		// When the removal is done, the member's handler drops the record, unless status must list objects that were left behind.
+		// A Work that is being deleted waits until the record is gone.
+		done := s.addResult(m, work.Order{Action: string(policy)}.Revision())
+		if done && hubWork.GetDeletionTimestamp() != nil {
+			s.pending = append(s.pending, m.name)
+		}
 	}
-	records := map[string]*DeliveryRecord{}
-	for _, configMap := range configMaps.Items {
-		records[configMap.Labels[v1alpha1.LabelName]] = ParseDeliveryRecords(&configMap)[pass.Owner.Name]
-	}
-	return records, nil
 }
 
 // addResult adds a member's result for the order with the given revision. It reports whether the member completed that order.
-func (s *DeliveryStatus) addResult(member string, record *DeliveryRecord, revision string) (done bool) {
+func (s *DeliveryStatus) addResult(m *member, revision string) (done bool) {
+	record := m.record
 	switch {
 	case record != nil && record.Withheld != nil && record.Withheld.Revision == revision:
 		cause := record.Withheld.Cause
-		s.withheld = append(s.withheld, v1alpha1.WorkFailure{Cluster: member, Object: cause.Object, Message: cause.Message})
-		s.addFailure(member, cause.Object, cause.Message+", so the hub withholds the change: upgrade the agent")
+		s.withheld = append(s.withheld, v1alpha1.WorkFailure{Cluster: m.name, Object: cause.Object, Message: cause.Message})
+		s.addFailure(m.name, withheldFailure(cause))
 		return false
 	case record == nil || record.Revision != revision:
-		s.pending = append(s.pending, member)
+		if !slices.Contains(s.pending, m.name) {
+			s.pending = append(s.pending, m.name)
+		}
 		return false
 	}
 	for _, failure := range record.Failures {
-		s.addFailure(member, failure.Object, failure.Message)
+		s.addFailure(m.name, failure)
 	}
 	for _, left := range record.LeftBehind {
-		s.addLeftBehind(member, left.Object, string(left.Reason), left.Reason.Explanation())
+		s.addLeftBehind(m.name, left.Object, string(left.Reason), left.Reason.Explanation())
 	}
 	return len(record.Failures) == 0
 }
 
-func (s *DeliveryStatus) addFailure(member, object, message string) {
+func (s *DeliveryStatus) addFailure(member string, failure work.Failure) {
+	if len(s.Failures) == 0 {
+		s.firstFailureIsConflict = failure.Conflict
+	}
 	if len(s.Failures) < maxFailures {
-		s.Failures = append(s.Failures, v1alpha1.WorkFailure{Cluster: member, Object: object, Message: message})
+		s.Failures = append(s.Failures, v1alpha1.WorkFailure{Cluster: member, Object: failure.Object, Message: failure.Message})
 	}
 }
 
@@ -173,23 +178,28 @@ func (s *DeliveryStatus) mostUrgentProblem(deleting bool) error {
 	switch {
 	case len(s.withheld) > 0:
 		first := s.withheld[0]
-		return pipeline.Stall("AgentOutdated",
-			"upgrade the agent on %s. It prunes by the rules of an earlier release, so the hub withholds this change (%s: %s)%s",
+		return pipeline.Stall(reasonAgentOutdated,
+			"upgrade the agent on %s. It is of an earlier release, so the hub withholds this change (%s: %s)%s",
 			first.Cluster, first.Object, first.Message, orphanHint)
 	case len(s.Failures) > 0:
-		first := s.Failures[0]
-		return pipeline.Stall("ManifestFailed", "%s failed on member %s: %s", first.Object, first.Cluster, first.Message)
-	case len(s.conflicting) > 0:
+		first, reason := s.Failures[0], "ManifestFailed"
+		if s.firstFailureIsConflict {
+			reason = string(v1alpha1.WorkConflict)
+		}
+		return pipeline.Stall(reason, "%s failed on member %s: %s", first.Object, first.Cluster, first.Message)
+	case len(s.stillSelected) > 0:
 		return pipeline.Stall("Invalid",
 			"spec.removeFrom names %s, which spec.clusterSelector still matches, so nothing was deleted there: change one of these fields",
-			utilities.SummarizeNames(s.conflicting))
+			utilities.SummarizeNames(s.stillSelected))
 	case len(s.unselected) > 0:
 		return pipeline.Stall(reasonNotSelected,
 			"spec.clusterSelector no longer matches %s, and nothing was deleted there. If that is a mistake, "+
 				"correct the selector or the member's labels. To delete the objects, add the member to spec.removeFrom",
 			utilities.SummarizeNames(s.unselected))
+	case len(s.held) > 0:
+		return pipeline.WaitForWatch("Waiting", "member %s is %s", s.held[0].Cluster, s.held[0].Message)
 	case len(s.pending) > 0:
-		return pipeline.Wait("Delivering", "waiting for %s to %s%s", utilities.SummarizeNames(s.pending), awaited, orphanHint)
+		return pipeline.WaitForWatch("Delivering", "waiting for %s to %s%s", utilities.SummarizeNames(s.pending), awaited, orphanHint)
 	}
 	return nil
 }

@@ -1,8 +1,8 @@
 package works
 
 import (
-	"bytes"
 	"context"
+	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,7 +11,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenon.dev/tenon/api/v1alpha1"
-	"tenon.dev/tenon/internal/fleet/work"
 	"tenon.dev/tenon/internal/pipeline"
 	"tenon.dev/tenon/internal/resources"
 	"tenon.dev/tenon/internal/utilities"
@@ -32,60 +31,82 @@ const (
 	Removed
 )
 
-// SelectionOf decides what a Work asks of a member cluster. The caller gets abandoned from IsAbandoned.
-func SelectionOf(hubWork *v1alpha1.Work, member memberCluster, abandoned bool) Selection {
-	selector, selectorErr := metav1.LabelSelectorAsSelector(&hubWork.Spec.ClusterSelector)
+// selectors are the parsed selectors of a Work.
+type selectors struct{ namespaces, members labels.Selector }
+
+func selectorsOf(hubWork Work) (parsed selectors, err error) {
+	if parsed.members, err = metav1.LabelSelectorAsSelector(&hubWork.WorkSpec().ClusterSelector); err != nil {
+		return parsed, fmt.Errorf("spec.clusterSelector is not a valid label selector: %w", err)
+	}
+	parsed.namespaces = labels.Everything()
+	if clusterWork, is := hubWork.(*v1alpha1.ClusterWork); is {
+		if parsed.namespaces, err = metav1.LabelSelectorAsSelector(&clusterWork.Spec.NamespaceSelector); err != nil {
+			return parsed, fmt.Errorf("spec.namespaceSelector is not a valid label selector: %w", err)
+		}
+	}
+	return parsed, nil
+}
+
+// SelectionOf decides what a Work asks of a member cluster. The labels of the member's namespace matter only to a ClusterWork.
+// The caller gets abandoned from IsAbandoned.
+func SelectionOf(hubWork Work, member memberCluster, namespaceLabels labels.Set, abandoned bool) Selection {
+	spec := hubWork.WorkSpec()
+	selector, selectorErr := selectorsOf(hubWork)
 	switch {
 	case abandoned:
 		return Unselected
-	case hubWork.Annotations[v1alpha1.AnnotationPaused] == "true":
+	case hubWork.GetAnnotations()[v1alpha1.AnnotationPaused] == "true":
 		return Undecided
-	case hubWork.DeletionTimestamp != nil:
+	case hubWork.GetDeletionTimestamp() != nil:
 		return Removed
 	case selectorErr != nil:
 		return Undecided
-	case selector.Matches(labels.Set(member.Labels)):
+	case selector.namespaces.Matches(namespaceLabels) && selector.members.Matches(labels.Set(member.Labels)):
 		return Selected
-	case hubWork.Spec.DeletionPolicy == v1alpha1.RemovalOrphan, slices.Contains(hubWork.Spec.RemoveFrom, member.Name):
+	case spec.DeletionPolicy == v1alpha1.RemovalOrphan, slices.Contains(spec.RemoveFrom, nameIn(hubWork, member)):
 		return Removed
 	}
 	return Unselected
 }
 
+// nameIn returns a member's name as a Work's spec and status have it.
+func nameIn(hubWork Work, member memberCluster) string {
+	if isClusterWork(hubWork) {
+		return client.ObjectKeyFromObject(member).String()
+	}
+	return member.Name
+}
+
 // IsAbandoned reports whether a Work is being deleted together with its namespace or its CRD.
 // Whoever deletes one of those is changing the hub, and has not asked to delete anything on a member cluster.
-func IsAbandoned[O pipeline.Owner](ctx context.Context, pass *pipeline.Pass[O], hubWork *v1alpha1.Work) (bool, error) {
-	if hubWork.DeletionTimestamp == nil {
+func IsAbandoned[O pipeline.Owner](ctx context.Context, pass *pipeline.Pass[O], hubWork Work) (bool, error) {
+	if hubWork.GetDeletionTimestamp() == nil {
 		return false, nil
 	}
-	namespace := &corev1.Namespace{}
-	found, err := pass.Find(ctx, client.ObjectKey{Name: hubWork.Namespace}, namespace)
-	if err != nil {
-		return false, err
-	}
-	if !found || namespace.DeletionTimestamp != nil {
-		return true, nil
+	if !isClusterWork(hubWork) {
+		namespace := &corev1.Namespace{}
+		found, err := pass.Find(ctx, client.ObjectKey{Name: hubWork.GetNamespace()}, namespace)
+		if err != nil {
+			return false, err
+		}
+		if !found || namespace.DeletionTimestamp != nil {
+			return true, nil
+		}
 	}
 	return resources.DeletedWithCRD(ctx, pass, hubWork)
 }
 
-// OrderFor returns the order that tells a member cluster what to do about a Work.
-// It returns nil if the selection calls for no order, or if the manifests of the Work's current spec have not been packed yet.
-func OrderFor(
-	ctx context.Context, reader client.Reader, hubWork *v1alpha1.Work, member memberCluster, selection Selection,
-) (*work.Order, error) {
-	id := utilities.Checksum(member.Annotations[v1alpha1.AnnotationHubID], hubWork.Name)[:16]
-	switch selection {
-	case Selected:
-		packed, err := resources.HandlerSecret(ctx, reader, resources.KindWork, client.ObjectKeyFromObject(hubWork), resourceManifests)
-		// An earlier spec may have had another selector, so its manifests may not be meant for this member.
-		if !bytes.Equal(packed.Data[keySpecVersion], SpecVersion(hubWork)) {
-			return nil, err
-		}
-		return &work.Order{ID: id, Action: work.ActionApply, Bundle: packed.Data[keyBundle]}, nil
-	case Removed:
-		return &work.Order{ID: id, Action: string(hubWork.Spec.DeletionPolicy)}, nil
-	default:
-		return nil, nil
-	}
+// NeedsHealth reports whether a Work can only be delivered to members that report health.
+func NeedsHealth(hubWork Work) bool {
+	return hubWork.WorkSpec().Rollout != nil || len(hubWork.WorkSpec().DependsOn) > 0
+}
+
+// SelectionChecksum covers all that a member's handlers read from a Work itself. It leaves out the manifests, which they get
+// through their assignments.
+func SelectionChecksum(hubWork Work) string {
+	spec := hubWork.WorkSpec()
+	selector, err := selectorsOf(hubWork)
+	paused := hubWork.GetAnnotations()[v1alpha1.AnnotationPaused]
+	return utilities.Checksum(fmt.Sprintln(hubWork.GetUID(), hubWork.GetDeletionTimestamp() != nil, paused,
+		selector.namespaces, selector.members, err, spec.DeletionPolicy, spec.RemoveFrom, NeedsHealth(hubWork)))
 }

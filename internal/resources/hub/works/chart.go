@@ -1,0 +1,91 @@
+package works
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/fleet/chart"
+	"tenon.dev/tenon/internal/kube"
+	"tenon.dev/tenon/internal/pipeline"
+	"tenon.dev/tenon/internal/pipeline/secrets"
+	"tenon.dev/tenon/internal/utilities"
+)
+
+// The keys of the Secret with a Work's chart.
+const (
+	keyArchive = "chart.tgz"
+	// keyPulledFor holds a checksum of what the archive was pulled for.
+	keyPulledFor = "pulledFor"
+)
+
+const pullTimeout = time.Minute
+
+// ChartArchive is a Helm chart as its registry has it.
+type ChartArchive []byte
+
+// Chart returns the handler that pulls a Work's chart, and stores it in a Secret.
+// A member that joins later thus gets the same chart, even if the registry is down or the tag has been moved.
+func Chart[W Work](env Environment) pipeline.Resource[W, ChartArchive] {
+	return &pipeline.Action[W, ChartArchive]{
+		Base:    pipeline.Named(resourceChart),
+		Wanted:  func(pass *pipeline.Pass[W]) bool { return pass.Owner.WorkSpec().Helm != nil },
+		Timeout: 2 * pullTimeout,
+		Run: func(ctx context.Context, pass *pipeline.Pass[W]) (ChartArchive, error) {
+			archive, pulled, err := env.chartOf(ctx, pass, pass.Owner, pass.RequireLive)
+			if !pulled {
+				return archive, err
+			}
+			secret := &corev1.Secret{ObjectMeta: secrets.StoredMeta(pass, resourceChart)}
+			if _, err := pipeline.FindOwned(ctx, pass, pass.Key(resourceChart), secret); err != nil {
+				return nil, err
+			}
+			secret.Data = secrets.Data{keyArchive: archive, keyPulledFor: []byte(pulledFor(pass.Owner))}
+			return archive, kube.Save(ctx, pass, secret)
+		},
+		Remove: func(ctx context.Context, pass *pipeline.Pass[W]) error {
+			return pipeline.DeleteOwned(ctx, pass, pass.Key(resourceChart), &corev1.Secret{})
+		},
+	}
+}
+
+// pulledFor includes the annotation tenon.dev/reconcile, with which a user can ask for a tag to be pulled again.
+func pulledFor(hubWork Work) string {
+	helm := hubWork.WorkSpec().Helm
+	return utilities.Checksum(helm.Chart, helm.Version, hubWork.GetAnnotations()[v1alpha1.AnnotationReconcile])
+}
+
+// chartOf returns the stored archive if that is the one that the spec asks for. Otherwise it calls beforePull, and pulls the chart.
+func (env Environment) chartOf(
+	ctx context.Context, reader client.Reader, hubWork Work, beforePull func() error,
+) (archive ChartArchive, pulled bool, _ error) {
+	stored, err := env.readOwnSecret(ctx, reader, hubWork, resourceChart, resourceChart)
+	if err != nil || string(stored.Data[keyPulledFor]) == pulledFor(hubWork) {
+		return stored.Data[keyArchive], false, err
+	}
+	helm := hubWork.WorkSpec().Helm
+	source := chart.Source{Address: helm.Chart, Version: helm.Version, Dial: env.Dial}
+	if helm.PullSecretRef != nil {
+		data, err := env.readReferencedSecret(ctx, reader, hubWork, "spec.helm.pullSecretRef", helm.PullSecretRef.Name)
+		if err != nil {
+			return nil, false, err
+		}
+		source.PullSecret = secrets.Data{}
+		maps.Copy(source.PullSecret, data)
+	}
+	login := utilities.DataChecksum(source.PullSecret, slices.Sorted(maps.Keys(source.PullSecret))...)
+	err = env.unlessRecentlyFailed(ctx, utilities.Checksum(string(hubWork.GetUID()), pulledFor(hubWork), login), beforePull, func() error {
+		ctx, cancel := context.WithTimeout(ctx, pullTimeout)
+		defer cancel()
+		if archive, err = source.Pull(ctx); err != nil {
+			return pipeline.Stall("ChartUnavailable", "pulling version %s of %s: %v", helm.Version, helm.Chart, err)
+		}
+		return nil
+	})
+	return archive, err == nil, err
+}
