@@ -102,7 +102,10 @@ func measureHub(ctx context.Context) {
 	_, bootstrap := cluster.NewJoinToken(ctx, namespace, v1alpha1.JoinTokenSpec{MaxUses: agentCount})
 	var agents []*rig.Agent
 	for range agentCount {
-		agents = append(agents, rig.NewAgent(ctx, member, address).SetBootstrap(ctx, bootstrap))
+		a := rig.NewAgent(ctx, member, address).SetBootstrap(ctx, bootstrap)
+		// The agents share one cluster, so each puts a Work's objects into its own namespace.
+		a.Confined = true
+		agents = append(agents, a)
 	}
 	recordTime(fmt.Sprintf("%d agents, until all are Ready", agentCount), timeUntilReady(ctx, namespace, agentCount, func() {
 		for _, a := range agents {
@@ -118,4 +121,6 @@ func measureHub(ctx context.Context) {
 		GinkgoWriter.Println("A request of the idle operator:", request.Verb, request.URI)
 	}
 	recordCount("The operator's requests in the 100 s after that", float64(len(requests)), "no status write")
+
+	measureWork(ctx, namespace, agents)
 }

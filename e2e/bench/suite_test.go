@@ -77,7 +77,7 @@ var _ = Describe("Tenon", func() {
 	It("backs up a tenant", Label("data"), measureBackup)
 	It("adds little to a write's latency", Label("isolation"), measureProxy)
 	It("protects a tenant from a noisy neighbour", Label("isolation"), measureNoisyNeighbour)
-	It("registers clusters", Label("hub"), measureHub)
+	It("registers clusters, and delivers a Work to them", Label("hub"), measureHub)
 })
 
 // withAddons enables CoreDNS and kube-proxy, which nearly every real tenant has.

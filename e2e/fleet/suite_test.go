@@ -95,6 +95,8 @@ var _ = Describe("The hub", func() {
 	Describe("a push join", pushSpecs)
 	Describe("the inventory", inventorySpecs)
 	Describe("Work", workSpecs)
+	Describe("a rollout", rolloutSpecs)
+	Describe("a ClusterWork", baselineSpecs)
 	Describe("the diagnosis", diagnosisSpecs)
 })
 

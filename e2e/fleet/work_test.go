@@ -5,7 +5,6 @@ package fleet_test
 import (
 	"context"
 	"fmt"
-	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -66,9 +65,7 @@ func workSpecs() {
 		Expect(ready(ctx, create(ctx, hub, w)).Status.Applied).To(BeEquivalentTo(2))
 
 		By("reaching a member that joins later")
-		a, pulled := joined(ctx)
-		a.Resync = time.Second
-		a.Start()
+		_, pulled := joined(ctx)
 		clusters := []client.Client{open(loginIn(ctx, hosted, v1alpha1.ResourceKubeconfig)), capped, edge}
 		expectEverywhere := func(want map[string]string, where ...client.Client) {
 			GinkgoHelper()
@@ -127,11 +124,10 @@ func workSpecs() {
 			))
 		}
 
-		By("repairing drift")
+		By("repairing drift long before the next resync")
 		for _, r := range []remote{edge, capped} {
 			r.Remove(ctx, &corev1.ConfigMap{ObjectMeta: named("third")})
 		}
-		hub.Edit(ctx, direct, func() { direct.Annotations[v1alpha1.AnnotationReconcile] = "now" })
 		expectEverywhere(map[string]string{"third": "3"}, clusters...)
 
 		By("removing it from the members that no longer match when they are named, and orphaning the rest")

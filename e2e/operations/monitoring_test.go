@@ -13,6 +13,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
 	"tenon.dev/tenon/api/v1alpha1"
@@ -43,6 +44,9 @@ func monitoringSpecs() {
 		scraper.WaitForScrape(ctx)
 		pool := cluster.NewPool(ctx, cluster.NewNamespace(ctx), 0, 1)
 		run(ctx, "tenon", "claim", "--namespace", pool.Namespace, pool.Name)
+		work := &v1alpha1.Work{ObjectMeta: metav1.ObjectMeta{Namespace: pool.Namespace, Name: "empty"}}
+		Expect(cluster.Create(ctx, work)).To(Succeed())
+		DeferCleanup(cluster.Remove, work)
 		for _, file := range []string{"pipeline.json", "fleet.json"} {
 			var board panel
 			Expect(json.Unmarshal(rig.Must(os.ReadFile(observability+file)), &board)).To(Succeed())

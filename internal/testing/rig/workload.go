@@ -20,8 +20,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// workloadImage is on every worker of the sandbox. It has busybox's commands, and /probe.
-const workloadImage = "localhost/workload:sandbox"
+// WorkloadImage is on every worker of the sandbox. It has busybox's commands, and /probe.
+const WorkloadImage = "localhost/workload:sandbox"
 
 // Workload is a pod in a tenant's default namespace, labelled app=NAME. It runs until its Node leaves.
 type Workload struct {
@@ -43,7 +43,7 @@ func (n *Node) Run(ctx context.Context, name string, command ...string) *Workloa
 		Spec: corev1.PodSpec{
 			NodeSelector: map[string]string{corev1.LabelHostname: n.Name},
 			Containers: []corev1.Container{{
-				Name: "main", Image: workloadImage, Command: command,
+				Name: "main", Image: WorkloadImage, Command: command,
 				VolumeMounts: []corev1.VolumeMount{{Name: "token", MountPath: "/var/run/secrets/kubernetes.io/serviceaccount"}},
 			}},
 			Volumes: []corev1.Volume{{Name: "token", VolumeSource: corev1.VolumeSource{Projected: tokenVolume}}},
