@@ -9,6 +9,7 @@ resources:
   - crd/controlplane.cluster.x-k8s.io_tenoncontrolplanes.yaml
   - crd/controlplane.cluster.x-k8s.io_tenoncontrolplanetemplates.yaml
   - crd/tenon.dev_clusterregistrations.yaml
+  - crd/tenon.dev_clusterworks.yaml
   - crd/tenon.dev_datastores.yaml
   - crd/tenon.dev_jointokens.yaml
   - crd/tenon.dev_memberclusters.yaml
@@ -16,7 +17,6 @@ resources:
   - crd/tenon.dev_tenantcontrolplanes.yaml
   - crd/tenon.dev_tenantpools.yaml
   - crd/tenon.dev_works.yaml
-  - crd/tenon.dev_clusterworks.yaml
   - rbac/service-account.yaml
   - rbac/role.yaml
   - rbac/role-binding.yaml

@@ -44,6 +44,7 @@ func (s memberSummary) summarize(ctx context.Context, pass *pipeline.Pass[member
 	}
 	if facts.Version != "" {
 		status.ClusterID, status.Version, status.Nodes = facts.ClusterID, facts.Version, facts.Nodes
+		status.ConfinedTo = facts.ConfinedTo
 	}
 
 	kubeconfig, err := resources.HandlerSecret(ctx, pass, resources.KindMember, client.ObjectKeyFromObject(m), v1alpha1.ResourceKubeconfig)

@@ -66,7 +66,7 @@ func (f *fleetFixture) join(ctx context.Context, hubNamespace, region string) *f
 	m := &fleetMember{owner: f.add(ctx, object), home: home}
 	m.pass(ctx)
 	m.onHub = m.privateNamespace(ctx)
-	m.report = join.Report{Version: 1, Credential: "first", Facts: fleet.Facts{ClusterID: home, Version: "v1.34.3"}}
+	m.report = join.Report{Version: 1, Credential: "first", Facts: fleet.Facts{ClusterID: home, Version: "v1.34.3", ConfinedTo: home}}
 	m.comeOnline(ctx)
 	f.members = append(f.members, m)
 	return m
@@ -127,10 +127,14 @@ func (f *fleetFixture) round(ctx context.Context) {
 	}
 }
 
-// nextBatch is a round, after enough time for a healthy batch to have proved itself.
+// nextBatch is a round, after enough time for a healthy batch to have settled.
+// Each heartbeat has the real time, and so is later than the fixture's clock.
 func (f *fleetFixture) nextBatch(ctx context.Context) {
 	GinkgoHelper()
 	f.advance(11 * time.Second)
+	for _, m := range f.members {
+		m.pass(ctx)
+	}
 	f.round(ctx)
 }
 

@@ -86,6 +86,29 @@ var _ = DescribeTableSubtree("A Work's objects", func(start func(context.Context
 		Expect(value()).To(Equal("newer"))
 	})
 
+	It("take a value on which two Works of the same age change their minds together", func(ctx context.Context) {
+		spec := v1alpha1.WorkSpec{TargetNamespace: s.namespace, Manifests: manifestsOf(settingsManifest("1"))}
+		twins := []*owner{
+			s.add(ctx, &v1alpha1.Work{ObjectMeta: s.named("one"), Spec: spec}), s.add(ctx, &v1alpha1.Work{ObjectMeta: s.named("two"), Spec: spec}),
+		}
+		for _, value := range []string{"1", "2"} {
+			for _, twin := range twins {
+				twin.setManifests(ctx, settingsManifest(value))
+				twin.pass(ctx)
+			}
+			s.run(ctx)
+			for _, twin := range twins {
+				twin.settles(ctx)
+			}
+		}
+	})
+
+	It("stay if someone has told Helm to keep them", func(ctx context.Context) {
+		s.deliver(ctx, settingsManifest("1"), s.configMap("plain")).yields(ctx, reconciled)
+		annotate(ctx, &corev1.ConfigMap{ObjectMeta: s.named("settings")}, "helm.sh/resource-policy", "keep")
+		Expect(s.deliver(ctx, s.configMap("plain")).yields(ctx, reconciled).LeftBehind).To(ConsistOf(leftBehind("settings", "Protected")))
+	})
+
 	DescribeTable("get back a Service's port that was changed by hand",
 		func(ctx context.Context, ports string, byHand func(*corev1.ServiceSpec), want ...int32) {
 			service := &corev1.Service{ObjectMeta: s.named("web")}
@@ -128,6 +151,12 @@ var _ = DescribeTableSubtree("A Work's objects", func(start func(context.Context
 		fail()
 		s.deliver(ctx, version(3)).yields(ctx, reconciled)
 		Expect(read(ctx, job).Spec.Template.Spec.Containers[0].Image).To(Equal("migrate:3"))
+
+		By("running a version that came while the last one was running")
+		running := job.UID
+		s.deliver(ctx, annotated(version(3), "again")).yields(ctx, reconciled)
+		fail()
+		Expect(read(ctx, job).UID).NotTo(Equal(running))
 
 		By("remembering that it failed")
 		fail()

@@ -84,8 +84,8 @@ var _ = Describe("A Work's rollout", func() {
 		f.round(ctx)
 		markAvailable(ctx, f.members[0].home)
 		f.round(ctx)
-		Expect(w.says(ctx, conditionReady)).To(ContainSubstring("m0 must stay healthy for 10s"))
-		Expect(w.pass(ctx).RequeueAfter).To(BeNumerically("<=", 10*time.Second))
+		Expect(w.says(ctx, conditionReady)).To(ContainSubstring("m0 must stay healthy and in contact for 10s"))
+		Expect(f.members[0].pass(ctx).RequeueAfter).To(BeNumerically("<=", 10*time.Second))
 		f.nextBatch(ctx)
 		Expect(f.having(ctx, "2")).To(ConsistOf("m0", "m1"))
 
@@ -94,6 +94,15 @@ var _ = Describe("A Work's rollout", func() {
 		f.nextBatch(ctx)
 		Expect(f.having(ctx, "3")).To(ConsistOf("m1"))
 		Expect(w.says(ctx, v1alpha1.ConditionStalled)).To(MatchRegexp("^True: RolloutStopped: .*Bad_Name failed on member m1"))
+
+		By("staying stopped when that member goes offline, until it is paused")
+		f.members[1].goOffline(ctx)
+		f.advance(time.Hour)
+		f.round(ctx)
+		Expect(f.having(ctx, "3")).To(ConsistOf("m1"))
+		annotate(ctx, f.members[1].object, v1alpha1.AnnotationPaused, "true")
+		f.round(ctx)
+		Expect(f.having(ctx, "3")).To(ConsistOf("m0", "m1"))
 	})
 
 	It("goes label by label, and gives the finished version to a new member at once", func(ctx context.Context) {
@@ -154,6 +163,8 @@ var _ = Describe("A Work's rollout", func() {
 		t.editTenant(ctx, replicas(1))
 		t.settles(ctx)
 		hosted.settles(ctx)
+		w.pass(ctx)
+		hosted.settles(ctx)
 		Expect(w.settles(ctx).workStatus(ctx).Healthy).To(BeEquivalentTo(2))
 	})
 
@@ -171,6 +182,17 @@ var _ = Describe("A Work's rollout", func() {
 		Expect(w.says(ctx, v1alpha1.ConditionStalled)).To(MatchRegexp(`^True: RolloutStopped: .*went offline.*\(m0, m1\)`))
 	})
 
+	It("waits for a member that has reported health, and has not been heard from since", func(ctx context.Context) {
+		f := newFleet(ctx, "a", "a")
+		w := f.rolledOut(ctx, v1alpha1.WorkRollout{BatchSize: 1})
+		f.clock.SetTime(read(ctx, f.members[0].lease()).CreationTimestamp.Add(70 * time.Second))
+		w.setManifests(ctx, settingsManifest("2"))
+		f.round(ctx)
+		f.nextBatch(ctx)
+		Expect(f.having(ctx, "2")).To(ConsistOf("m0"))
+		Expect(w.says(ctx, conditionReady)).To(ContainSubstring("m0 must stay healthy and in contact"))
+	})
+
 	It("doesn't count as finished while no member has tried the version", func(ctx context.Context) {
 		f := newFleet(ctx, "a", "a")
 		w := f.rolledOut(ctx, v1alpha1.WorkRollout{BatchSize: 1})
@@ -182,6 +204,21 @@ var _ = Describe("A Work's rollout", func() {
 		for _, m := range f.members {
 			m.comeOnline(ctx)
 		}
+		f.round(ctx)
+		Expect(f.having(ctx, "2")).To(ConsistOf("m0"))
+	})
+
+	It("doesn't give a member that is selected again the version that it had when it was orphaned", func(ctx context.Context) {
+		f := newFleet(ctx, "a")
+		w, m := f.rolledOut(ctx, v1alpha1.WorkRollout{BatchSize: 1}), f.members[0]
+		w.editWork(ctx, func(spec *v1alpha1.WorkSpec) {
+			spec.DeletionPolicy, spec.ClusterSelector.MatchLabels = v1alpha1.RemovalOrphan, labels.Set{"region": "b"}
+		})
+		f.round(ctx)
+		w.setManifests(ctx, settingsManifest("2"))
+		edit(ctx, m.object.(member), func(m member) { m.Labels["region"] = "b" })
+		m.pass(ctx)
+		Expect(m.order(ctx).Action).To(BeEmpty())
 		f.round(ctx)
 		Expect(f.having(ctx, "2")).To(ConsistOf("m0"))
 	})
@@ -240,6 +277,22 @@ var _ = Describe("A Work's dependencies", func() {
 		f.round(ctx)
 		f.round(ctx)
 		Expect(f.having(ctx, "2")).To(ConsistOf("m1"))
+	})
+
+	It("don't count a Work that has stalled on its new version, or has stopped selecting the member", func(ctx context.Context) {
+		f := newFleet(ctx, "a")
+		source := &corev1.Secret{ObjectMeta: f.named("source")}
+		source.StringData = map[string]string{"a": "{apiVersion: v1, kind: ConfigMap, metadata: {name: base}}"}
+		base := f.work(ctx, "base", v1alpha1.WorkSpec{SecretRefs: []v1alpha1.LocalSecret{{Name: create(ctx, source).Name}}})
+		f.round(ctx)
+		remove(ctx, source)
+		app := f.work(ctx, "app", v1alpha1.WorkSpec{Manifests: manifestsOf(settingsManifest("1")), DependsOn: on("base")})
+		f.round(ctx)
+		Expect(app.says(ctx, conditionReady)).To(HaveSuffix("waiting for Work base to be healthy"))
+		base.editWork(ctx, func(spec *v1alpha1.WorkSpec) { spec.ClusterSelector.MatchLabels = labels.Set{"region": "b"} })
+		f.round(ctx)
+		Expect(app.says(ctx, conditionReady)).To(HaveSuffix("which doesn't select this member"))
+		Expect(f.having(ctx, "1")).To(BeEmpty())
 	})
 
 	It("name a cycle, which changes nothing on any member", func(ctx context.Context) {

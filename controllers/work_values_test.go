@@ -56,6 +56,9 @@ var _ = Describe("A Work's values", func() {
 		f.round(ctx)
 		Expect(w.stalls(ctx, "ValueMissing")).To(ContainSubstring("member m2"))
 		Expect(f.having(ctx, "north")).To(ConsistOf("m0", "m1", "m3"))
+		w.setManifests(ctx, settingsManifest("in ${zone}"))
+		f.round(ctx)
+		Expect(f.having(ctx, "in north")).To(ConsistOf("m0", "m1", "m3"), "nor should that member hold up a correction")
 	})
 })
 
@@ -78,16 +81,15 @@ var _ = Describe("A Work's chart", func() {
 		registry.Push("1.1.0", charttest.Shop().Archive("1.1.0"))
 		login := create(ctx, &corev1.Secret{ObjectMeta: f.named("registry"), Data: registry.PullSecret()})
 		w = f.work(ctx, "app", v1alpha1.WorkSpec{
-			Helm:            &v1alpha1.HelmChart{Chart: registry.Chart(), Version: "1.0.0", PullSecretRef: &v1alpha1.LocalSecret{Name: login.Name}},
-			TargetNamespace: f.members[0].home,
-			Values:          v1alpha1.Values{"greeting": "hi"},
+			Helm:   &v1alpha1.HelmChart{Chart: registry.Chart(), Version: "1.0.0", PullSecretRef: &v1alpha1.LocalSecret{Name: login.Name}},
+			Values: v1alpha1.Values{"greeting": "hi"},
 		})
 	})
 
 	It("changes nothing while it can't be pulled or doesn't render, and is tried again only after a while", func(ctx context.Context) {
 		setHelm(ctx, "1.0.0", `{"greeting": "${greeting}"}`)
 		installed := f.members[0].settings(ctx, "app-settings")
-		Expect(installed).To(HaveKeyWithValue("greeting", "hi"))
+		Expect(installed).To(And(HaveKeyWithValue("greeting", "hi"), HaveKeyWithValue("namespace", f.members[0].home)))
 		Expect(w.workStatus(ctx).SkippedHooks).To(ConsistOf("ConfigMap app-farewell [pre-delete]"))
 		Expect(f.members[0].settings(ctx, "app-farewell")).To(BeNil())
 
@@ -108,9 +110,9 @@ var _ = Describe("A Work's chart", func() {
 	})
 
 	It("gives no two members the same generated password, and keeps it through upgrades", func(ctx context.Context) {
-		// The second member only has its order stored, because its objects would land in the first member's namespace.
 		other := f.join(ctx, f.namespace, "a")
-		other.offline = true
+		other.offline = true // It only has its order stored, because its objects would land in the first member's namespace.
+		w.editWork(ctx, func(spec *v1alpha1.WorkSpec) { spec.TargetNamespace = f.members[0].home })
 		secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: f.members[0].home, Name: "app-password"}}
 		setHelm(ctx, "1.0.0", `{}`)
 		Expect(other.order(ctx).Bundle).To(Equal(f.members[0].order(ctx).Bundle), "a repeatable chart should be rendered once")

@@ -261,6 +261,10 @@ type MemberClusterStatus struct {
 	// +optional
 	Nodes int32 `json:"nodes"`
 
+	// ConfinedTo is the namespace to which the member's agent says that it is confined.
+	// +optional
+	ConfinedTo string `json:"confinedTo,omitempty"`
+
 	// KubeconfigSecret is the name of a Secret with a kubeconfig for the member, under the key `value`.
 	// +optional
 	KubeconfigSecret string `json:"kubeconfigSecret,omitempty"`

@@ -335,6 +335,10 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              confinedTo:
+                description: ConfinedTo is the namespace to which the member's agent
+                  says that it is confined.
+                type: string
               endpoint:
                 description: Endpoint is the URL of the member's API server, if the
                   hub knows it.

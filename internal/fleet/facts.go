@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
@@ -22,14 +23,17 @@ type Facts struct {
 	ClusterID string `json:"clusterID"`
 	Version   string `json:"version"`
 	Nodes     int32  `json:"nodes"`
+	// ConfinedTo is the only namespace in which the member's agent has rights. It is empty if the agent is not confined.
+	ConfinedTo string `json:"confinedTo,omitempty"`
 }
 
 // Sanitized limits the size of facts that an agent has reported, and replaces their control characters.
 func (f Facts) Sanitized() Facts {
 	return Facts{
-		ClusterID: Printable(f.ClusterID, maxClusterIDLength),
-		Version:   Printable(f.Version, maxVersionLength),
-		Nodes:     max(f.Nodes, 0),
+		ClusterID:  Printable(f.ClusterID, maxClusterIDLength),
+		Version:    Printable(f.Version, maxVersionLength),
+		Nodes:      max(f.Nodes, 0),
+		ConfinedTo: Printable(f.ConfinedTo, validation.DNS1123LabelMaxLength),
 	}
 }
 

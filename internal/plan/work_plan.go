@@ -15,7 +15,7 @@ import (
 	"tenon.dev/tenon/internal/utilities"
 )
 
-// A WorkPlan is what a Work or a ClusterWork would do on its members. It holds nothing that comes from a Secret.
+// A WorkPlan is what a Work or a ClusterWork would do on its members. It holds the content of no Secret.
 type WorkPlan struct {
 	// Work is a kind and a name.
 	Work   string

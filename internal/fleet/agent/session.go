@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"time"
 
@@ -37,6 +38,8 @@ type session struct {
 	report join.Report
 	// sentReport is the encoded report that the hub last accepted.
 	sentReport string
+	// extraHeartbeat follows each new report. A rollout goes on only if it hears from the agent once its Work has had time to settle.
+	extraHeartbeat *time.Timer
 	// problems joins the errors that the last checks found.
 	problems error
 }
@@ -65,6 +68,10 @@ func (a *Agent) runSession(ctx context.Context, stored state, bootstrapChanged <
 			cancel(err)
 		}
 	}, a.Heartbeat*9/10, 0.1, false)
+
+	// The next regular heartbeat reports any error.
+	s.extraHeartbeat = time.AfterFunc(math.MaxInt64, func() { _ = renewLease(ctx, hub, credential) })
+	defer s.extraHeartbeat.Stop()
 
 	hubChanged := watchSecrets(ctx, hub, client.InNamespace(credential.Namespace))
 	objectChanged := make(chan struct{}, 1)
@@ -203,6 +210,9 @@ func (s *session) runChecks(ctx context.Context) error {
 	facts, factsErr := s.Member.ReadFacts(ctx)
 	spec, specErr := s.registrationSpec(ctx)
 	facts.ClusterID = cmp.Or(spec.ClusterID, s.report.Facts.ClusterID)
+	if s.Confined {
+		facts.ConfinedTo = s.Namespace
+	}
 	s.report.Facts = facts
 	// Missing permissions come first, because they would explain the other errors.
 	memberErr := cmp.Or(s.checkMemberPermissions(ctx, nil), factsErr, specErr, s.deleteUsedBootstrap(ctx, s.stored))
@@ -220,6 +230,9 @@ func (s *session) sendReport(ctx context.Context, force bool) error {
 	configMap.Data = map[string]string{join.ReportName: encoded}
 	if err := s.hub.Patch(ctx, configMap, client.MergeFrom(before), client.FieldOwner(join.AgentName)); err != nil {
 		return s.fatalError(err)
+	}
+	if encoded != s.sentReport && len(s.report.Work) > 0 {
+		s.extraHeartbeat.Reset(work.SettlingTime + 2*time.Second)
 	}
 	s.sentReport = encoded
 	return nil

@@ -48,6 +48,9 @@ type Rendered struct {
 	SkippedHooks []string
 	// Repeatable is set if the chart gives the same result each time. If it doesn't, it may have generated a password or a key.
 	Repeatable bool
+
+	// repeatedKeys counts the keys that the chart has written a second time in one map.
+	repeatedKeys int
 }
 
 // answer is what the child process writes to stdout.

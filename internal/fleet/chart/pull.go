@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"slices"
@@ -40,7 +39,7 @@ type Source struct {
 	Address, Version string
 	// PullSecret is the data of a Secret with the registry's login or its CA. It is nil if there is no such Secret.
 	PullSecret map[string][]byte
-	Dial       func(ctx context.Context, network, address string) (net.Conn, error)
+	Network    fleet.Network
 }
 
 // Pull returns the chart's archive.
@@ -56,14 +55,17 @@ func (s Source) Pull(ctx context.Context) ([]byte, error) {
 		return nil, err
 	}
 	connections := &http.Transport{
-		Proxy:           http.ProxyFromEnvironment,
-		DialContext:     s.Dial,
+		Proxy:           s.Network.Proxy,
+		DialContext:     s.Network.Dial,
 		TLSClientConfig: &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
 	}
 	defer connections.CloseIdleConnections()
 	archive, err := download(reference,
 		remote.WithContext(ctx), remote.WithAuth(login), remote.WithTransport(registryTransport{connections}))
-	return archive, explain(err)
+	if err != nil {
+		return nil, explain(err)
+	}
+	return archive, nil
 }
 
 func download(reference name.Reference, options ...remote.Option) ([]byte, error) {
@@ -75,7 +77,7 @@ func download(reference name.Reference, options ...remote.Option) ([]byte, error
 	_ = json.Unmarshal(artifact.Manifest, &manifest) // What is not a manifest has no layer with a chart.
 	i := slices.IndexFunc(manifest.Layers, func(layer v1.Descriptor) bool { return layer.MediaType == MediaType })
 	if i < 0 {
-		return nil, errors.New("the registry has something at that address, but it is not a Helm chart")
+		return nil, errNotAChart
 	}
 	if manifest.Layers[i].Size > MaxArchiveBytes {
 		return nil, errTooLarge
@@ -92,7 +94,10 @@ func download(reference name.Reference, options ...remote.Option) ([]byte, error
 	return io.ReadAll(content)
 }
 
-var errTooLarge = fmt.Errorf("the chart's archive is larger than %d KiB", MaxArchiveBytes>>10)
+var (
+	errTooLarge  = fmt.Errorf("the chart's archive is larger than %d KiB", MaxArchiveBytes>>10)
+	errNotAChart = errors.New("the registry has something at that address, but it is not a Helm chart")
+)
 
 // credentialsFor returns nil roots if the system's CAs are to be used.
 func (s Source) credentialsFor(registry name.Registry) (login authn.Authenticator, roots *x509.CertPool, _ error) {
@@ -127,8 +132,15 @@ func (s Source) credentialsFor(registry name.Registry) (login authn.Authenticato
 	return nil, nil, fmt.Errorf("the pull Secret has no login for %s", registry.Name())
 }
 
-// explain says what a failed request means for a Work.
+// explain says what a failed request means for a Work. It passes on none of the library's own texts, which may quote an answer.
+// The user who chose the address could then read, in status, a page that only the operator can reach.
 func explain(err error) error {
+	if errors.Is(err, errTooLarge) || errors.Is(err, errNotAChart) {
+		return err
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return errors.New("the registry didn't answer in time")
+	}
 	if _, overLimit := errors.AsType[*http.MaxBytesError](err); overLimit {
 		return errTooLarge
 	}
@@ -138,7 +150,7 @@ func explain(err error) error {
 	}
 	refusal, refused := errors.AsType[*transport.Error](err)
 	if !refused {
-		return err
+		return errors.New("the server's answer is damaged, or is not that of an OCI registry")
 	}
 	switch refusal.StatusCode {
 	case http.StatusNotFound:
@@ -161,10 +173,5 @@ func (t registryTransport) RoundTrip(request *http.Request) (*http.Response, err
 		return nil, err
 	}
 	response.Body = http.MaxBytesReader(nil, response.Body, MaxArchiveBytes)
-	if response.StatusCode >= http.StatusMultipleChoices {
-		// The body would be quoted in status, where the user who chose the address could read a page that only the operator can reach.
-		_ = response.Body.Close()
-		response.Body = http.NoBody
-	}
 	return response, nil
 }

@@ -3,6 +3,7 @@ package chart
 import (
 	"bytes"
 	"context"
+	"encoding/pem"
 	"net/http"
 	"net/http/httptest"
 	"sync/atomic"
@@ -31,7 +32,8 @@ var _ = Describe("Pull", Ordered, ContinueOnFailure, func() {
 		registry.PushLayer("image", static.NewLayer(archive, types.OCILayer))
 	})
 	BeforeEach(func() {
-		source = Source{Address: registry.Chart(), Version: "1.0.0+build", PullSecret: registry.PullSecret(), Dial: new(testenv.Network).Dial}
+		source = Source{Address: registry.Chart(), Version: "1.0.0+build", PullSecret: registry.PullSecret()}
+		source.Network.Dial = new(testenv.Network).Dial
 	})
 
 	It("returns the archive, also with a Secret that was saved with a byte order mark and CRLF", func(ctx context.Context) {
@@ -61,6 +63,23 @@ var _ = Describe("Pull", Ordered, ContinueOnFailure, func() {
 		Entry("a login that is cut short", func() { source.PullSecret[login] = source.PullSecret[login][:80] }, "not a Docker configuration"),
 		Entry("another registry's login", func() { source.PullSecret[login] = []byte(`{"auths": {"example.com": {}}}`) }, "has no login for"),
 	)
+
+	It("doesn't quote the page to which a registry sends it for a token", func(ctx context.Context) {
+		server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+			if request.URL.Path != "/page" {
+				w.Header().Set("WWW-Authenticate", `Bearer realm="https://example.com:8443/page"`)
+				w.WriteHeader(http.StatusUnauthorized)
+			}
+			_, _ = w.Write([]byte(`{"confidential": true}`))
+		}))
+		DeferCleanup(server.Close)
+		network := &testenv.Network{}
+		network.Route("example.com:8443", server.Listener.Addr().String())
+		ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+		source = Source{Address: "oci://example.com:8443/shop", Version: "1", PullSecret: map[string][]byte{"ca.crt": ca}}
+		source.Network.Dial = network.Dial
+		Expect(source.Pull(ctx)).Error().To(MatchError("the server's answer is damaged, or is not that of an OCI registry"))
+	})
 
 	It("sends nothing to a registry without TLS", func(ctx context.Context) {
 		var requests atomic.Int64

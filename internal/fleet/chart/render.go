@@ -34,14 +34,15 @@ func (r Release) render() (Rendered, error) {
 	if err != nil {
 		return Rendered{}, err
 	}
-	if err := r.checkValuesStayText(first); err != nil {
-		return Rendered{}, err
-	}
 	second, err := r.renderOnce(r.Values, nil, false)
 	if first.Repeatable = err == nil && reflect.DeepEqual(first, second); first.Repeatable || len(r.Installed) == 0 {
-		return first, nil
+		return first, r.checkValuesStayText(first, nil)
 	}
-	return r.renderOnce(r.Values, r.Installed, false)
+	upgraded, err := r.renderOnce(r.Values, r.Installed, false)
+	if err != nil {
+		return Rendered{}, err
+	}
+	return upgraded, r.checkValuesStayText(upgraded, r.Installed)
 }
 
 // renderOnce does what `helm template --include-crds --no-hooks` does.
@@ -129,15 +130,16 @@ func collect(chart *helmchart.Chart, files map[string]string) (rendered Rendered
 			return rendered, err
 		}
 	}
-	rendered.Manifests = output.manifests
+	rendered.Manifests, rendered.repeatedKeys = output.manifests, output.repeatedKeys
 	return rendered, work.Validate(rendered.Manifests)
 }
 
 var errOutputTooLarge = fmt.Errorf("it renders to more than %d MiB", maxOutputBytes>>20)
 
 type manifestList struct {
-	manifests []work.Manifest
-	size      int
+	manifests    []work.Manifest
+	size         int
+	repeatedKeys int
 }
 
 // add appends the documents of a YAML file. As in Helm, the last of two equal keys counts.
@@ -149,6 +151,9 @@ func (l *manifestList) add(path string, file []byte, confidential bool) error {
 			return nil
 		}
 		if err == nil {
+			if _, strictErr := yaml.YAMLToJSONStrict(document); strictErr != nil {
+				l.repeatedKeys += strings.Count(strictErr.Error(), "already set in map")
+			}
 			document, err = yaml.YAMLToJSON(document)
 		}
 		if err != nil {
@@ -158,7 +163,7 @@ func (l *manifestList) add(path string, file []byte, confidential bool) error {
 			return errOutputTooLarge
 		}
 		if string(document) != "null" {
-			l.manifests = append(l.manifests, work.Manifest{Origin: path, Object: document, Confidential: confidential})
+			l.manifests = append(l.manifests, work.Manifest{Origin: path, Object: document, Confidential: confidential, FromChart: true})
 		}
 	}
 }

@@ -51,6 +51,12 @@ var _ = Describe("Render", func() {
 		Expect(Render(ctx, release)).NotTo(Equal(first))
 		release.Installed = testenv.Must(work.InNamespace(first.Manifests, "shop"))
 		Expect(Render(ctx, release)).To(Equal(first))
+
+		By("hiding a Secret that the Work has from elsewhere")
+		for i := range release.Installed {
+			release.Installed[i].FromChart = false
+		}
+		Expect(Render(ctx, release)).NotTo(Equal(first))
 	})
 
 	DescribeTable("names the cause", func(ctx context.Context, files charttest.Files, values, cause string) {
@@ -120,6 +126,7 @@ var _ = Describe("Render", func() {
 		Entry("words", "good morning, everyone", true),
 		Entry("an address", "https://[fd00::1]:8443/a?b=c", true),
 		Entry("a key", "hi\n  admin: yes", false),
+		Entry("a key that the chart has set", "hi\n  greeting: other", false),
 		Entry("a map", "{a: b}", false),
 		Entry("an object", "hi\n---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: more}\ndata:\n  a: b", false),
 	)

@@ -17,12 +17,13 @@ func Harmless(text string) string { return syntax.ReplaceAllString(text, "x") }
 
 // checkValuesStayText keeps a member's value from adding a key or an object. A template writes text and not objects,
 // so a value with a line break or a quote can do that wherever the chart's author has left out quoting.
-func (r Release) checkValuesStayText(rendered Rendered) error {
+func (r Release) checkValuesStayText(rendered Rendered, installed []work.Manifest) error {
 	if len(r.HarmlessValues) == 0 {
 		return nil
 	}
-	harmless, err := r.renderOnce(r.HarmlessValues, nil, false)
-	if err != nil || !haveSameShape(contentOf(rendered), contentOf(harmless)) {
+	harmless, err := r.renderOnce(r.HarmlessValues, installed, false)
+	// A key that a value repeats would leave the shape as it is, and override the chart's own key.
+	if err != nil || rendered.repeatedKeys != harmless.repeatedKeys || !haveSameShape(contentOf(rendered), contentOf(harmless)) {
 		return errors.New("a value in spec.helm.values would add or remove a key or an object, because the chart doesn't treat it as text: " +
 			"take the spaces, line breaks and punctuation out of the value")
 	}

@@ -76,7 +76,7 @@ func (e *execution) applyAndObserve(ctx context.Context, object *desiredObject, 
 		seen.problem = e.problemOfDeletedJob(object)
 	default:
 		seen.uid, seen.resourceVersion, seen.problem = applied.GetUID(), applied.GetResourceVersion(), e.problemOf(object, applied)
-		object.noteJobRun(seen.problem)
+		object.JobRun.Failed = object.jobHasRun() && seen.problem != nil && seen.problem.Final
 	}
 	return seen, nil
 }
@@ -99,6 +99,9 @@ func (e *execution) applyObject(ctx context.Context, object *desiredObject) (*un
 		return e.recreate(ctx, object, current)
 	}
 	applied, err := e.update(ctx, object, current)
+	if err == nil && object.takesOverJob(current) {
+		object.noteJobRun()
+	}
 	if apierrors.IsInvalid(err) && e.isValidAsNewObject(ctx, object) {
 		if !object.mayBeRecreated() {
 			return nil, immutableFieldError(err)
@@ -118,7 +121,7 @@ func (e *execution) create(ctx context.Context, object *desiredObject) (*unstruc
 	if err := kube.Apply(ctx, e.Cluster, e.fieldManager(), created, created); err != nil {
 		return nil, err
 	}
-	object.noteJobRun(nil)
+	object.noteJobRun()
 	desired := object.body()
 	desired.SetUID(created.GetUID())
 	if err := annotateCreated(desired, created.GetUID()); err != nil {

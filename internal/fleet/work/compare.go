@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
@@ -20,9 +21,9 @@ type Change struct {
 
 // Compare returns the objects that differ between two versions of a Work's manifests.
 // It also returns the new manifests that would fail on every member.
-func Compare(before, after []Manifest, defaultNamespace string) (changes []Change, failures []Failure) {
-	leaving, _ := decodeObjects(before, defaultNamespace)
-	desired, failures := decodeObjects(after, defaultNamespace)
+func Compare(before, after []Manifest) (changes []Change, failures []Failure) {
+	leaving, _ := decodeObjects(before, metav1.NamespaceDefault)
+	desired, failures := decodeObjects(after, metav1.NamespaceDefault)
 	for _, object := range desired {
 		change := Change{Object: object.String(), After: object.content, Confidential: object.mustBeHidden()}
 		if i := slices.IndexFunc(leaving, func(old desiredObject) bool { return old.objectID == object.objectID }); i >= 0 {

@@ -26,10 +26,11 @@ type Owner struct {
 
 // comparePrecedence sorts the owner that keeps a field first. That is a ClusterWork before any Work, because a namespace's users
 // must not be able to override it. Otherwise it is the older one.
+// Creation times are in whole seconds. The name settles a tie, because two Works could otherwise each wait for the other.
 func comparePrecedence(a, b Owner) int {
 	switch {
 	case a.ClusterWork == b.ClusterWork:
-		return a.Created.Compare(b.Created)
+		return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Name, b.Name))
 	case a.ClusterWork:
 		return -1
 	}
@@ -64,12 +65,11 @@ func isConflictWithWork(err error) bool {
 }
 
 // checkConflicts returns a conflictError if the apply would take a field from a Work that has precedence.
-// Of two Works that were created in the same second, the one that has the field keeps it.
 func (e *execution) checkConflicts(ctx context.Context, desired, current *unstructured.Unstructured) error {
 	winners := map[string]Owner{}
 	for _, fields := range current.GetManagedFields() {
 		id, isWork := strings.CutPrefix(fields.Manager, workManagerPrefix)
-		if owner, delivered := e.Owners[id]; isWork && delivered && id != e.order.ID && comparePrecedence(owner, e.order.Owner) <= 0 {
+		if owner, delivered := e.Owners[id]; isWork && delivered && comparePrecedence(owner, e.order.Owner) < 0 {
 			winners[fields.Manager] = owner
 		}
 	}

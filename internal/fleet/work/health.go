@@ -1,11 +1,16 @@
 package work
 
 import (
+	"time"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
 	"tenon.dev/tenon/internal/fleet"
 )
+
+// SettlingTime is how long a member must stay healthy before a rollout goes on. A pod that crashes may be ready for a moment first.
+const SettlingTime = 10 * time.Second
 
 // problemOf says why kstatus doesn't judge an applied object to be current. It returns nil for a healthy object.
 func (e *execution) problemOf(object *desiredObject, applied *unstructured.Unstructured) *Failure {

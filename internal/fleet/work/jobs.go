@@ -39,11 +39,18 @@ func (o *desiredObject) jobHasRun() bool {
 	return o.isJobWithTTL() && o.JobRun.Manifest == o.manifestChecksum()
 }
 
-// noteJobRun remembers that the object exists with this manifest and this problem, if it is a Job with a TTL.
-func (o *desiredObject) noteJobRun(problem *Failure) {
+// noteJobRun remembers that this manifest has had its run, if it is that of a Job with a TTL.
+func (o *desiredObject) noteJobRun() {
 	if o.isJobWithTTL() {
-		o.JobRun = jobRun{Manifest: o.manifestChecksum(), Failed: problem != nil && problem.Final}
+		o.JobRun = jobRun{Manifest: o.manifestChecksum()}
 	}
+}
+
+// takesOverJob reports whether an existing Job counts as this manifest's run. It does unless it is an earlier manifest's run.
+// A Job that is suspended has yet to do its work.
+func (o *desiredObject) takesOverJob(current *unstructured.Unstructured) bool {
+	suspended, _, _ := unstructured.NestedBool(current.Object, "spec", "suspend")
+	return o.JobRun.Manifest == "" || suspended
 }
 
 // supersedesFinishedJob reports whether the current object is a finished Job from an earlier manifest, whose TTL has yet to end.

@@ -28,6 +28,8 @@ type Manifest struct {
 	Problem string `json:"flaw,omitempty"`
 	// Confidential is set for a document from a Secret. No message may quote its values.
 	Confidential bool `json:"confidential,omitempty"`
+	// FromChart is set for a document that the Work's Helm chart has rendered.
+	FromChart bool `json:"fromChart,omitempty"`
 }
 
 // ParseSource splits one key of a Work's Secret into confidential manifests. All sources of a Work share the budget.

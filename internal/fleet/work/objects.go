@@ -2,7 +2,6 @@ package work
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -104,47 +103,29 @@ func decodeObjects(manifests []Manifest, defaultNamespace string) (objects []des
 	return objects, failures
 }
 
-// pruneAnnotation truncates the value, because it is stored in the inventory. Helm's own way to keep an object counts as "false".
-func pruneAnnotation(content *unstructured.Unstructured) string {
-	value := annotationOf(content, v1alpha1.AnnotationPrune)
-	if value == "" && annotationOf(content, "helm.sh/resource-policy") == "keep" {
+// helmResourcePolicy is the annotation with which Helm is told to keep an object.
+const helmResourcePolicy = "helm.sh/resource-policy"
+
+// pruneSetting returns the value of AnnotationPrune. Without one, Helm's own way to keep an object counts as "false".
+func pruneSetting(annotations map[string]string) string {
+	if annotations[v1alpha1.AnnotationPrune] == "" && annotations[helmResourcePolicy] == "keep" {
 		return "false"
 	}
-	return fleet.Truncate(value, 16)
+	return annotations[v1alpha1.AnnotationPrune]
+}
+
+// pruneAnnotation returns a manifest's pruneSetting. It truncates the value, because that is stored in the inventory.
+func pruneAnnotation(content *unstructured.Unstructured) string {
+	return fleet.Truncate(pruneSetting(map[string]string{
+		v1alpha1.AnnotationPrune: annotationOf(content, v1alpha1.AnnotationPrune),
+		helmResourcePolicy:       annotationOf(content, helmResourcePolicy),
+	}), 16)
 }
 
 // annotationOf reads one annotation, even if another one is malformed.
 func annotationOf(content *unstructured.Unstructured, key string) string {
 	value, _, _ := unstructured.NestedString(content.Object, "metadata", "annotations", key)
 	return value
-}
-
-// Validate returns the first problem that would make one of the manifests fail on every member.
-func Validate(manifests []Manifest) error {
-	if _, failures := decodeObjects(manifests, metav1.NamespaceDefault); len(failures) > 0 {
-		return fmt.Errorf("%s: %s", failures[0].Object, failures[0].Message)
-	}
-	return nil
-}
-
-// InNamespace returns the manifests with the namespace given to each object that names none. A List is split into its items.
-// The hub can't know which kinds are cluster-scoped on a member, and an API server ignores the namespace of such a kind.
-func InNamespace(manifests []Manifest, namespace string) (placed []Manifest, _ error) {
-	for _, manifest := range manifests {
-		objects, err := manifest.decode()
-		if err != nil {
-			placed = append(placed, manifest) // The member reports what is wrong with it.
-			continue
-		}
-		for _, object := range objects {
-			object.SetNamespace(cmp.Or(object.GetNamespace(), namespace))
-			if manifest.Object, err = json.Marshal(object.Object); err != nil {
-				return nil, err
-			}
-			placed = append(placed, manifest)
-		}
-	}
-	return placed, nil
 }
 
 // decode returns the manifest's one object or, for a List, its items.
@@ -164,18 +145,4 @@ func (m Manifest) decode() (objects []*unstructured.Unstructured, _ error) {
 		return nil
 	})
 	return objects, err
-}
-
-// ObjectsOf returns the objects of the usable manifests, as an API server would return them: a Secret has only data.
-func ObjectsOf(manifests []Manifest) (objects []*unstructured.Unstructured) {
-	for _, manifest := range manifests {
-		decoded, _ := manifest.decode()
-		for _, object := range decoded {
-			if object.GroupVersionKind().GroupKind() == secretKind {
-				foldStringData(object)
-			}
-			objects = append(objects, object)
-		}
-	}
-	return objects
 }

@@ -106,7 +106,7 @@ func (e *execution) pruneObject(
 
 // isProtected reports whether the object's kind, its annotation or a volume claim that it owns forbids its deletion.
 func (e *execution) isProtected(ctx context.Context, entry inventoryEntry, current *metav1.PartialObjectMetadata) (bool, error) {
-	if entry.isProtected(entry.Prune) || entry.isProtected(current.Annotations[v1alpha1.AnnotationPrune]) {
+	if entry.isProtected(entry.Prune) || entry.isProtected(pruneSetting(current.Annotations)) {
 		return true, nil
 	}
 	if entry.Prune == "true" {

@@ -50,7 +50,11 @@ func (env Environment) WorkDelivery(
 			if err := state.readRecords(ctx, pass); err != nil {
 				return err
 			}
-			return state.planOrders(ctx, pass)
+			if err := state.planOrders(ctx, pass); err != nil {
+				return err
+			}
+			state.findSettling(pass)
+			return nil
 		},
 		Inputs: state.inputs,
 		Remove: func(ctx context.Context, pass *pass) error {
@@ -60,10 +64,13 @@ func (env Environment) WorkDelivery(
 	}
 	action.Run = func(ctx context.Context, pass *pass) (none pipeline.None, err error) {
 		if pass.Owner.HasAgent() {
+			env.Watched.Forget(client.ObjectKeyFromObject(pass.Owner)) // A hosted member's mode can change.
 			err = state.deliverThroughAgent(ctx, pass)
 		} else {
 			err = state.deliverDirectly(ctx, pass)
 		}
+		// A result that has just become healthy needs another pass to settle.
+		state.findSettling(pass)
 		if state.hasFailures() {
 			action.Every = failedOrderRetryPeriod
 		}
@@ -87,6 +94,8 @@ type delivery struct {
 	works     map[string]workSelection
 	// orders has the orders that the member cluster should execute.
 	orders map[string]work.Order
+	// settling names the Works that settle if this delivery finds them healthy.
+	settling []string
 }
 
 // workSelection is a Work, and what it asks of this member.
@@ -190,7 +199,7 @@ func (d *delivery) dropFinished() {
 
 // inputs returns a checksum that changes when there is a new order to send, an object to repair, or a new result to record.
 func (d *delivery) inputs(pass *pass) (string, error) {
-	return utilities.Checksum(d.ordersChecksum(pass), d.login.Checksum(), strconv.FormatInt(d.changes, 10)), nil
+	return utilities.Checksum(d.ordersChecksum(pass), d.login.Checksum(), fmt.Sprint(d.changes, d.settling)), nil
 }
 
 func (d *delivery) ordersChecksum(pass *pass) string {

@@ -32,6 +32,7 @@ func (d *delivery) deliverThroughAgent(ctx context.Context, pass *pass) error {
 			return err
 		}
 	}
+	d.settle(pass)
 	d.dropFinished()
 
 	toPublish, err := d.ordersToPublish(ctx, pass, published)

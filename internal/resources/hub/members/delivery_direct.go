@@ -28,6 +28,7 @@ func (d *delivery) deliverDirectly(ctx context.Context, pass *pass) error {
 		if err := pass.Change(func() error { return d.login.Explain(d.executeOrders(ctx, pass)) }); err != nil {
 			return enrollment.ProblemOf(err)
 		}
+		d.settle(pass)
 		d.dropFinished()
 	}
 	if len(d.orders) == 0 {

@@ -52,6 +52,8 @@ type Assignment struct {
 	Version string `json:"version"`
 	// Member keeps a new member from being given what was meant for an earlier one of the same name.
 	Member types.UID `json:"member"`
+	// Released is set once the Work has been removed from the member. The bundle is then kept only for its generated passwords.
+	Released bool `json:"released,omitempty"`
 	// Batch is the number of the member's batch, and Since is when that began. Both are zero unless a rollout is under way.
 	Batch int         `json:"batch,omitempty"`
 	Since metav1.Time `json:"since,omitzero"`
@@ -157,7 +159,7 @@ func InstructionFor(
 	}
 	var assignment Assignment
 	malformed := json.Unmarshal(stored.Data[memberKey(client.ObjectKeyFromObject(member))], &assignment) != nil
-	if malformed || assignment.Member != member.UID || workUIDIn(stored.Data[keySpecVersion]) != hubWork.GetUID() {
+	if malformed || assignment.Released || assignment.Member != member.UID || workUIDIn(stored.Data[keySpecVersion]) != hubWork.GetUID() {
 		return nil, nil
 	}
 	bundle, err := env.readOwnSecret(ctx, pass, hubWork, resourceBundle, bundleSuffix(assignment.Bundle))

@@ -119,10 +119,13 @@ func (b *bundleMaker) makeAll(ctx context.Context, reader client.Reader) (_ Bund
 	if b.stored, err = b.env.listBundles(ctx, reader, b.source.hubWork); err != nil {
 		return Bundles{}, err
 	}
-	// Once a version is out, one member's mistake doesn't keep it from the other members.
-	isNewVersion := b.version != b.fleet.assignments.rollout.Version
+	matched := b.fleet.matched()
+	if len(matched) > maxMembers {
+		return Bundles{}, pipeline.Stall(reasonTooLarge,
+			"the Work selects %d members, and the limit is %d: divide them between several Works", len(matched), maxMembers)
+	}
 	var firstProblem *pipeline.Problem
-	for _, m := range b.fleet.matched() {
+	for _, m := range matched {
 		if b.source.hasChart() && m.cluster.Status.Version == "" {
 			b.unprepared[m] = "waiting to report its Kubernetes version, for which the chart is rendered"
 			continue
@@ -132,7 +135,7 @@ func (b *bundleMaker) makeAll(ctx context.Context, reader client.Reader) (_ Bund
 		switch {
 		case err == nil:
 			b.wanted[m] = reference
-		case isNewVersion || !isProblem || problem.State != v1alpha1.StateStalled:
+		case !isProblem || problem.State != v1alpha1.StateStalled || b.holdsBackVersion(m, problem):
 			return Bundles{}, err
 		default:
 			firstProblem, b.unprepared[m] = cmp.Or(firstProblem, problem), problem.Message
@@ -142,6 +145,24 @@ func (b *bundleMaker) makeAll(ctx context.Context, reader client.Reader) (_ Bund
 		return b.Bundles, pipeline.StallAndContinue(firstProblem.Reason, "%s", firstProblem.Message)
 	}
 	return b.Bundles, nil
+}
+
+// maxMembers lets a Work's assignments fit in one Secret.
+const maxMembers = 2000
+
+// holdsBackVersion reports whether a problem with one member's bundle keeps the version from all other members too.
+// That is the rule for a new version, because the problem is most likely a mistake in the edit.
+func (b *bundleMaker) holdsBackVersion(m *member, problem *pipeline.Problem) bool {
+	earlier := b.fleet.assignments.rollout
+	switch {
+	case earlier.Version == b.version:
+		return false
+	case earlier.Selectors == selectorsChecksum(b.source.hubWork) && b.fleet.currentAssignment(m) == nil:
+		// The member didn't get the last version either. It must not keep a correction from those that did.
+		return false
+	}
+	// A member that is offline can't be upgraded to a Kubernetes version that the chart accepts.
+	return m.isOnline() || problem.Reason == reasonValueMissing
 }
 
 func (b *bundleMaker) findOrMake(ctx context.Context, m *member) (bundleReference, error) {

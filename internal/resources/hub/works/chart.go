@@ -3,6 +3,7 @@ package works
 import (
 	"context"
 	"maps"
+	"net/http"
 	"slices"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenon.dev/tenon/api/v1alpha1"
+	"tenon.dev/tenon/internal/fleet"
 	"tenon.dev/tenon/internal/fleet/chart"
 	"tenon.dev/tenon/internal/kube"
 	"tenon.dev/tenon/internal/pipeline"
@@ -69,7 +71,8 @@ func (env Environment) chartOf(
 		return stored.Data[keyArchive], false, err
 	}
 	helm := hubWork.WorkSpec().Helm
-	source := chart.Source{Address: helm.Chart, Version: helm.Version, Dial: env.Dial}
+	network := fleet.Network{Dial: env.Dial, Proxy: http.ProxyFromEnvironment}
+	source := chart.Source{Address: helm.Chart, Version: helm.Version, Network: network}
 	if helm.PullSecretRef != nil {
 		data, err := env.readReferencedSecret(ctx, reader, hubWork, "spec.helm.pullSecretRef", helm.PullSecretRef.Name)
 		if err != nil {

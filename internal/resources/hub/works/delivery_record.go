@@ -26,6 +26,11 @@ type DeliveryRecord struct {
 	Version string `json:"version,omitempty"`
 	// HealthySince is when the result became healthy, by the hub's clock. It is zero while the result is not healthy.
 	HealthySince metav1.Time `json:"healthySince,omitzero"`
+	// Settled is set once the member has been heard from, and was still healthy, work.SettlingTime after that.
+	// Only a Work with a rollout settles.
+	Settled bool `json:"settled,omitempty"`
+	// UnsettledAt is when Settled was last cleared.
+	UnsettledAt metav1.Time `json:"unsettledAt,omitzero"`
 	// KnownRevisions lists each revision that the member may have applied last. It is sent with each order.
 	KnownRevisions []string `json:"known,omitempty"`
 	// LastEventUID is the UID of the last deleted object for which the hub has recorded an Event. It is sent with each order.
@@ -105,10 +110,15 @@ func (r *DeliveryRecord) AddOrder(order work.Order) {
 
 // SetResult notes the result that the member has reported for an order.
 func (r *DeliveryRecord) SetResult(order work.Order, result work.Result, now time.Time) {
+	stamp := metav1.NewTime(now).Rfc3339Copy()
+	staysHealthy := r.IsHealthy() && result.IsHealthy() && r.Revision == result.Revision
+	if r.Settled && !staysHealthy {
+		r.Settled, r.UnsettledAt = false, stamp
+	}
 	if !result.IsHealthy() {
 		r.HealthySince = metav1.Time{}
-	} else if !r.IsHealthy() || r.Revision != result.Revision {
-		r.HealthySince = metav1.NewTime(now).Rfc3339Copy()
+	} else if !staysHealthy {
+		r.HealthySince = stamp
 	}
 	result.Deleted = nil
 	r.Result = result

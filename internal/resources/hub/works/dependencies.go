@@ -113,13 +113,14 @@ func (d Dependencies) obstacleFor(m *member) *obstacle {
 		assignment, record := dependency.assignments.of(m), m.recordOf(DeliveryName(dependency.hubWork))
 		// If both Works were edited together, this one must not go by the health of the other's earlier version.
 		isCurrent := bytes.Equal(dependency.assignments.specVersion, SpecVersion(dependency.hubWork)) &&
-			assignment.isApplied(record) && assignment.Version == dependency.assignments.rollout.Version
-		switch {
+			assignment.isApplied(record) && assignment.Version == dependency.assignments.rollout.Version &&
+			assignment.Version == dependency.hubWork.WorkStatus().Version
+		switch selection := SelectionOf(dependency.hubWork, m.cluster, m.namespaceLabels, false); {
+		case selection == Unselected, selection == Removed:
+			return &obstacle{message: fmt.Sprintf("waiting for %s, which doesn't select this member", name)}
 		case isCurrent && record.IsHealthy():
 		case isCurrent && !record.HealthChecked, assignment.isWithheld(record):
 			return &obstacle{message: fmt.Sprintf("the agent is too old to say whether %s is healthy", name), agentOutdated: true}
-		case record == nil && assignment == nil:
-			return &obstacle{message: fmt.Sprintf("waiting for %s, which this member has not been given", name)}
 		default:
 			return &obstacle{message: fmt.Sprintf("waiting for %s to be healthy", name)}
 		}

@@ -32,6 +32,8 @@ type member struct {
 	// name is the member's name in the Work's spec and status.
 	name      string
 	selection Selection
+	// namespaceLabels are those of the member's namespace on the hub. They are read only if a ClusterWork needs them.
+	namespaceLabels labels.Set
 	// record is nil if the member has never been sent the Work, or has finished removing it.
 	record *DeliveryRecord
 	// encodedRecords has the member's records of all Works.
@@ -75,7 +77,7 @@ func listMembers(ctx context.Context, reader client.Reader, hubWork Work) (membe
 		return nil, err
 	}
 	var namespaces corev1.NamespaceList
-	if isClusterWork(hubWork) {
+	if isClusterWork(hubWork) || slices.ContainsFunc(DependenciesOf(hubWork), isClusterWork) {
 		if err := reader.List(ctx, &namespaces, client.UnsafeDisableDeepCopy); err != nil {
 			return nil, fmt.Errorf("listing Namespaces: %w", err)
 		}
@@ -88,10 +90,11 @@ func listMembers(ctx context.Context, reader client.Reader, hubWork Work) (membe
 	for i := range clusters {
 		cluster := &clusters[i]
 		m := &member{
-			cluster:        cluster,
-			name:           nameIn(hubWork, cluster),
-			selection:      SelectionOf(hubWork, cluster, namespaceLabels[cluster.Namespace], false),
-			encodedRecords: records[client.ObjectKeyFromObject(cluster)],
+			cluster:         cluster,
+			name:            nameIn(hubWork, cluster),
+			selection:       SelectionOf(hubWork, cluster, namespaceLabels[cluster.Namespace], false),
+			namespaceLabels: namespaceLabels[cluster.Namespace],
+			encodedRecords:  records[client.ObjectKeyFromObject(cluster)],
 		}
 		m.record = m.recordOf(deliveryName)
 		members = append(members, m)

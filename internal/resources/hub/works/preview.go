@@ -66,14 +66,11 @@ func (env Environment) Preview(ctx context.Context, reader client.Reader, hubWor
 	if bundles.version == "" {
 		return nil, err
 	}
-	p := previewer{rollout: newRollout(hubWork, fleet, dependencies, bundles, time.Now()), source: source}
+	p := previewer{rollout: newRollout(hubWork, fleet, dependencies, bundles, time.Now())}
 	return &Preview{Version: bundles.version, SkippedHooks: bundles.skippedHooks(fleet), Members: p.members()}, nil
 }
 
-type previewer struct {
-	*rollout
-	source *source
-}
+type previewer struct{ *rollout }
 
 func (p previewer) members() (previews []MemberPreview) {
 	outdated := p.outdatedMembers()
@@ -119,7 +116,7 @@ func (p previewer) matched(m *member) MemberPreview {
 		return preview
 	}
 	before, after := p.bundles.manifestsOf(p.fleet.currentAssignment(m)), p.bundles.manifestsOf(&Assignment{bundleReference: wanted})
-	preview.Changes, preview.Failures = work.Compare(before, after, p.source.namespaceFor(m))
+	preview.Changes, preview.Failures = work.Compare(before, after)
 	switch blocked := p.dependencies.obstacleFor(m); {
 	case len(preview.Changes) == 0:
 	case !m.isOnline():
@@ -134,6 +131,6 @@ func (p previewer) unmatched(m *member) MemberPreview {
 	if m.selection != Removed || p.hubWork.WorkSpec().DeletionPolicy == v1alpha1.RemovalOrphan {
 		return MemberPreview{Name: m.name, Note: "no longer selected, and would keep its objects"}
 	}
-	changes, _ := work.Compare(p.bundles.manifestsOf(p.fleet.currentAssignment(m)), nil, p.source.namespaceFor(m))
+	changes, _ := work.Compare(p.bundles.manifestsOf(p.fleet.currentAssignment(m)), nil)
 	return MemberPreview{Name: m.name, Changes: changes, Note: "the Work would be removed"}
 }

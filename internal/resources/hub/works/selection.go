@@ -47,6 +47,12 @@ func selectorsOf(hubWork Work) (parsed selectors, err error) {
 	return parsed, nil
 }
 
+// selectorsChecksum is for a Work whose selectors are valid.
+func selectorsChecksum(hubWork Work) string {
+	parsed, _ := selectorsOf(hubWork)
+	return shortChecksum(parsed.namespaces.String(), parsed.members.String())
+}
+
 // SelectionOf decides what a Work asks of a member cluster. The labels of the member's namespace matter only to a ClusterWork.
 // The caller gets abandoned from IsAbandoned.
 func SelectionOf(hubWork Work, member memberCluster, namespaceLabels labels.Set, abandoned bool) Selection {

@@ -67,6 +67,8 @@ func checksumWith(checksum string, values map[string]string) string {
 	return utilities.Checksum(parts...)
 }
 
+const reasonValueMissing = "ValueMissing"
+
 // valuesFor returns the values that the source asks for, as they are for one member.
 func (s *source) valuesFor(m *member) (map[string]string, error) {
 	values := map[string]string{}
@@ -76,7 +78,7 @@ func (s *source) valuesFor(m *member) (map[string]string, error) {
 			value, found = s.hubWork.WorkSpec().Values[name]
 		}
 		if !found {
-			return nil, pipeline.Stall("ValueMissing", "%s has ${%.63s}, for which member %s has no value: "+
+			return nil, pipeline.Stall(reasonValueMissing, "%s has ${%.63s}, for which member %s has no value: "+
 				"add it to spec.values here or in the MemberCluster, or write $${%.63s} to keep the text",
 				s.placeholders[name], name, m.name, name)
 		}
@@ -87,7 +89,7 @@ func (s *source) valuesFor(m *member) (map[string]string, error) {
 
 // namespaceFor returns the namespace of the objects that name none, as far as the hub knows it.
 func (s *source) namespaceFor(m *member) string {
-	var confinedTo string
+	confinedTo := m.cluster.Status.ConfinedTo
 	if imported := m.cluster.Spec.Imported; imported != nil {
 		confinedTo = imported.Namespace
 	}
