@@ -19,6 +19,8 @@ func TestArgoHealth(t *testing.T) {
 		`{observedGeneration = 2, conditions = {{type = "Ready", status = "True", message = "m"}}}`:   "Healthy",
 		`{observedGeneration = 2, conditions = {{type = "Stalled", status = "True", message = "m"}}}`: "Degraded",
 		`{observedGeneration = 1, conditions = {{type = "Paused", status = "True", message = "m"}}}`:  "Suspended",
+		`{observedGeneration = 2, conditions = {{type = "Ready", status = "True", message = "m"},
+			{type = "Healthy", status = "False", message = "m"}}}`: "Progressing",
 	} {
 		machine := lua.NewState()
 		g.Expect(machine.DoString("obj = {metadata = {generation = 2}, status = " + status + "}\n" + string(script))).To(Succeed())

@@ -2,6 +2,7 @@ package controllers_test
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -49,13 +50,14 @@ var _ = Describe("A ClusterWork", func() {
 	It("reaches the selected namespaces, and neither reads nor stores a Secret in them", func(ctx context.Context) {
 		create(ctx, &corev1.Secret{
 			ObjectMeta: metav1.ObjectMeta{Namespace: team.Name, Name: "source"},
-			StringData: map[string]string{"settings.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {value: team}}"},
+			StringData: map[string]string{"settings.yaml": strings.ReplaceAll(fromPlatform, "platform", "team")},
 		})
 		start(ctx)
 		Expect(f.having(ctx, "platform")).To(ConsistOf("m0"))
 		Expect(baseline.entryOf(ctx, team.Name+"/m0").Health).To(Equal(v1alpha1.WorkHealthy))
 		var inTeam corev1.SecretList
-		Expect(cluster.List(ctx, &inTeam, client.InNamespace(team.Name), client.MatchingLabels{v1alpha1.LabelKind: "ClusterWork"})).To(Succeed())
+		Expect(cluster.List(ctx, &inTeam, client.InNamespace(team.Name), client.MatchingLabels{v1alpha1.LabelKind: "ClusterWork"})).
+			To(Succeed())
 		Expect(inTeam.Items).To(BeEmpty())
 
 		By("deleting nothing for a namespace's lost label, until the member is named")
@@ -81,7 +83,8 @@ var _ = Describe("A ClusterWork", func() {
 		start(ctx)
 		f.round(ctx)
 		Expect(f.having(ctx, "platform")).To(ConsistOf("m0"))
-		Expect(rival.stalls(ctx, "Conflict")).To(ContainSubstring("ClusterWork %s sets .data.value to another value", baseline.object.GetName()))
+		Expect(rival.stalls(ctx, "Conflict")).
+			To(ContainSubstring("ClusterWork %s sets .data.value to another value", baseline.object.GetName()))
 		Expect(dependent.says(ctx, conditionHealthy)).To(HavePrefix("True"))
 
 		By("deleting the Work, which leaves the ClusterWork's object")
@@ -96,7 +99,8 @@ var _ = Describe("A ClusterWork", func() {
 		Expect(cluster.Create(ctx, baseline.object)).To(MatchError(ContainSubstring(cause)))
 	},
 		Entry("with a Work as a dependency",
-			func(spec *v1alpha1.WorkSpec) { spec.DependsOn = []v1alpha1.WorkReference{{Kind: "Work", Name: "a"}} }, "only on other ClusterWorks"),
+			func(spec *v1alpha1.WorkSpec) { spec.DependsOn = []v1alpha1.WorkReference{{Kind: "Work", Name: "a"}} },
+			"only on other ClusterWorks"),
 		Entry("with a member that has no namespace", func(spec *v1alpha1.WorkSpec) { spec.RemoveFrom = []string{"a"} }, "NAMESPACE/NAME"),
 		Entry("with a value's bad name", func(spec *v1alpha1.WorkSpec) { spec.Values = v1alpha1.Values{"a b": ""} }, "a name must begin"),
 		Entry("with an empty rollout", func(spec *v1alpha1.WorkSpec) { spec.Rollout = &v1alpha1.WorkRollout{} }, "set batchSize"),

@@ -89,7 +89,8 @@ var _ = DescribeTableSubtree("A Work's objects", func(start func(context.Context
 	It("take a value on which two Works of the same age change their minds together", func(ctx context.Context) {
 		spec := v1alpha1.WorkSpec{TargetNamespace: s.namespace, Manifests: manifestsOf(settingsManifest("1"))}
 		twins := []*owner{
-			s.add(ctx, &v1alpha1.Work{ObjectMeta: s.named("one"), Spec: spec}), s.add(ctx, &v1alpha1.Work{ObjectMeta: s.named("two"), Spec: spec}),
+			s.add(ctx, &v1alpha1.Work{ObjectMeta: s.named("one"), Spec: spec}),
+			s.add(ctx, &v1alpha1.Work{ObjectMeta: s.named("two"), Spec: spec}),
 		}
 		for _, value := range []string{"1", "2"} {
 			for _, twin := range twins {

@@ -50,7 +50,8 @@ var _ = Describe("A Work's rollout", func() {
 			spec.Rollout.BatchSize, spec.ClusterSelector.MatchLabels = 3, labels.Set{"region": "a"}
 		})
 		f.round(ctx)
-		Expect(w.says(ctx, v1alpha1.ConditionStalled)).To(MatchRegexp("^True: RolloutStopped: .* Deployment .*/web is not healthy on member m0"))
+		Expect(w.says(ctx, v1alpha1.ConditionStalled)).
+			To(MatchRegexp("^True: RolloutStopped: .* Deployment .*/web is not healthy on member m0"))
 		Expect(stopped()).To(ConsistOf(1.0))
 		Expect(f.operator.series("tenon_work_members", labels.Set{"health": "unhealthy"})).To(ConsistOf(2.0))
 		Expect(f.operator.series("tenon_work_updated_members", nil)).To(ConsistOf(2.0))
@@ -154,7 +155,8 @@ var _ = Describe("A Work's rollout", func() {
 		source := &v1alpha1.HostedSource{Name: "asleep"}
 		hosted := f.add(ctx, &v1alpha1.MemberCluster{ObjectMeta: f.named("asleep"), Spec: v1alpha1.MemberClusterSpec{Hosted: source}})
 		hosted.reaches(ctx, v1alpha1.ReasonTenantSleeping)
-		w := f.work(ctx, "app", v1alpha1.WorkSpec{Manifests: manifestsOf(settingsManifest("1")), Rollout: &v1alpha1.WorkRollout{BatchSize: 1}})
+		rollout := &v1alpha1.WorkRollout{BatchSize: 1}
+		w := f.work(ctx, "app", v1alpha1.WorkSpec{Manifests: manifestsOf(settingsManifest("1")), Rollout: rollout})
 		f.round(ctx)
 		f.nextBatch(ctx)
 		Expect(f.having(ctx, "1")).To(ConsistOf("m0"))

@@ -191,7 +191,8 @@ var _ = Describe("A Work deletes nothing", func() {
 			for _, object := range objects {
 				manifests = append(manifests, work.Manifest{Object: must(object.MarshalJSON())})
 			}
-			return applier.Sync(ctx, work.Order{ID: "app", Action: work.ActionApply, Bundle: must(work.Pack(manifests))}, work.Result{}, true)
+			order := work.Order{ID: "app", Action: work.ActionApply, Bundle: must(work.Pack(manifests))}
+			return applier.Sync(ctx, order, work.Result{}, true)
 		}
 		ownedBy := func(object *unstructured.Unstructured, owners ...*unstructured.Unstructured) *unstructured.Unstructured {
 			for _, owner := range owners {

@@ -96,7 +96,9 @@ func baselineSpecs() {
 		for _, role := range []string{"admin", "tenon-fleet-editor", "tenon-tenant-editor", "tenon-viewer"} {
 			rig.Kubectl(ctx, "-n", namespace, "create", "rolebinding", role, "--clusterrole="+role, "--user=team")
 		}
-		asTeam := func(args ...string) (string, error) { return rig.Run(ctx, "", "kubectl", append(args, "--as=team", "-n", namespace)...) }
+		asTeam := func(args ...string) (string, error) {
+			return rig.Run(ctx, "", "kubectl", append(args, "--as=team", "-n", namespace)...)
+		}
 		Eventually(asTeam).WithArguments("get", "memberclusters", "--output=name").Should(HaveSuffix("/new"))
 		for _, attempt := range [][]string{{"get"}, {"delete"}, {"patch", "--type=merge", `--patch={"spec": {"targetNamespace": "a"}}`}} {
 			Expect(asTeam(append(attempt, "clusterwork", "baseline")...)).Error().To(MatchError(ContainSubstring("Forbidden")))

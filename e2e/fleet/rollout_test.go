@@ -68,7 +68,7 @@ func rolloutSpecs() {
 		first := members(ctx)[0]
 		failing := fmt.Sprintf("Deployment %s/web", first.Spec.Values["home"])
 		Eventually(ctx, rig.Run).WithArguments("", "tenon", "status", "work/web", "-n", namespace).Should(And(
-			ContainSubstring("Of 10 members, 2 have the current version and 0 are healthy with it."),
+			ContainSubstring("Members with the current version: 2 of 10. Healthy with it: 0."),
 			ContainSubstring("%s is not healthy on member %s", failing, first.Name),
 			MatchRegexp(`(?m)^%s +\w+ +Unhealthy +%s `, first.Name, failing),
 			MatchRegexp(`(?m)^\S+ +%s +Healthy +- +waiting for its batch$`, goodVersion),

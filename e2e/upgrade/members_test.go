@@ -10,6 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -97,6 +98,32 @@ func (m member) deliver(ctx context.Context, name string, others ...runtime.RawE
 		Should(HaveField("Items", ConsistOf(HaveField("Name", name))))
 	cluster.WaitForReady(ctx, m.ownWork)
 	Expect(m.ownWork.Status.Applied).To(BeEquivalentTo(1))
+}
+
+// expectOldAgentToGetWhatItUnderstands delivers a Work with a value, and then gives that Work a rollout, which needs health reports.
+func (m member) expectOldAgentToGetWhatItUnderstands(ctx context.Context) {
+	GinkgoHelper()
+	manifest := []byte(`{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "${name}"}}`)
+	w := &v1alpha1.Work{
+		ObjectMeta: metav1.ObjectMeta{Namespace: m.Namespace, Name: "with-values"},
+		Spec: v1alpha1.WorkSpec{
+			ClusterSelector: m.ownWork.Spec.ClusterSelector,
+			Manifests:       []runtime.RawExtension{{Raw: manifest}},
+			TargetNamespace: metav1.NamespacePublic,
+			Values:          v1alpha1.Values{"name": "first"},
+			DeletionPolicy:  v1alpha1.RemovalOrphan,
+		},
+	}
+	Expect(cluster.Create(ctx, w)).To(Succeed())
+	cluster.WaitForReady(ctx, w)
+	Expect(meta.FindStatusCondition(w.Status.Conditions, v1alpha1.ConditionHealthy).Reason).To(Equal("AgentOutdated"))
+
+	cluster.Edit(ctx, w, func() { w.Spec.Values["name"], w.Spec.Rollout = "second", &v1alpha1.WorkRollout{BatchSize: 1} })
+	cluster.WaitForCondition(ctx, w, v1alpha1.ConditionStalled, "AgentOutdated")
+	Expect(m.tenant.Client(ctx).CoreV1().ConfigMaps(metav1.NamespacePublic).List(ctx, metav1.ListOptions{})).
+		To(HaveField("Items", And(ContainElement(HaveField("Name", "first")), Not(ContainElement(HaveField("Name", "second"))))))
+	cluster.Remove(ctx, w)
+	cluster.WaitForGone(ctx, w)
 }
 
 // expectShopRemovalToStall takes the Namespace out of the member's Work. The member's old agent would delete the

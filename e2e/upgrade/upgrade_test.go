@@ -101,6 +101,7 @@ var _ = Describe("An upgrade from the first release", Ordered, func() {
 		direct.deliver(ctx, "after")
 		direct.expectShopLeftBehind(ctx)
 		pulled.deliver(ctx, "by-the-old-agent", shopManifest)
+		pulled.expectOldAgentToGetWhatItUnderstands(ctx)
 		pulled.expectShopRemovalToStall(ctx)
 	})
 

@@ -10,12 +10,12 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	"tenon.dev/tenon/api/v1alpha1"
 	"tenon.dev/tenon/internal/diagnosis"
 	"tenon.dev/tenon/internal/operations"
-	"tenon.dev/tenon/internal/pipeline"
 	"tenon.dev/tenon/internal/resources"
 	"tenon.dev/tenon/internal/resources/hub/works"
 )
@@ -79,7 +79,7 @@ func (o *statusOptions) run(cmd *cobra.Command, name string) error {
 }
 
 // readOwner reads the tenant with a name, or the Work that KIND/NAME stands for.
-func readOwner(ctx context.Context, c *operations.Cluster, argument string) (pipeline.Owner, error) {
+func readOwner(ctx context.Context, c *operations.Cluster, argument string) (client.Object, error) {
 	kind, name, hasKind := strings.Cut(argument, "/")
 	if !hasKind {
 		return c.Tenant(ctx, argument)
@@ -91,25 +91,27 @@ func readOwner(ctx context.Context, c *operations.Cluster, argument string) (pip
 	return hubWork, c.ReadWork(ctx, name, hubWork)
 }
 
-func (o *statusOptions) print(out io.Writer, owner pipeline.Owner, isUpdate bool) (err error) {
+func (o *statusOptions) print(out io.Writer, owner client.Object, isUpdate bool) (err error) {
 	if isUpdate && o.output != "json" {
 		fmt.Fprintln(out, "---")
 	}
 	now := time.Now()
+	var report v1alpha1.Report
 	switch tenant, isTenant := owner.(*v1alpha1.TenantControlPlane); {
 	case isTenant && o.output != "":
 		return encode(out, o.output, diagnosis.OfTenant(tenant))
 	case o.output != "":
 		return encode(out, o.output, diagnosis.OfWork(owner.(works.Work)))
 	case isTenant:
-		err = o.printSummary(out, diagnosis.Summarize(tenant, now))
+		report, err = tenant.Status.Report, o.printSummary(out, diagnosis.Summarize(tenant, now))
 	default:
-		err = printWork(out, diagnosis.OfWork(owner.(works.Work)))
+		hubWork := owner.(works.Work)
+		report, err = *hubWork.Report(), printWork(out, diagnosis.OfWork(hubWork))
 	}
 	if err != nil || !o.all {
 		return err
 	}
-	return printRows(out, diagnosis.Rows(*owner.Report(), now))
+	return printRows(out, diagnosis.Rows(report, now))
 }
 
 func encode[T any](out io.Writer, format string, status T) error {

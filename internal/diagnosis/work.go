@@ -63,8 +63,8 @@ func OfWork(hubWork works.Work) Work {
 	if condition := meta.FindStatusCondition(status.Conditions, explainedBy); condition != nil {
 		w.Reason, w.Message = condition.Reason, condition.Message
 	}
-	w.Verdict = fmt.Sprintf("%s %s. Of %d members, %d have the current version and %d are healthy with it.",
-		kube.Describe(hubWork), state, status.Matched, status.Applied, status.Healthy)
+	w.Verdict = fmt.Sprintf("%s %s. Members with the current version: %d of %d. Healthy with it: %d.",
+		kube.Describe(hubWork), state, status.Applied, status.Matched, status.Healthy)
 
 	for _, entry := range status.Members {
 		for _, name := range entry.Names {

@@ -60,8 +60,10 @@ var _ = Describe("Pull", Ordered, ContinueOnFailure, func() {
 		Entry("no CA", func() { delete(source.PullSecret, "ca.crt") }, "unknown authority"),
 		Entry("a CA that is none", func() { source.PullSecret["ca.crt"] = []byte("junk") }, "holds no certificate"),
 		Entry("a Secret with other keys", func() { source.PullSecret = map[string][]byte{"password": nil} }, "neither the key"),
-		Entry("a login that is cut short", func() { source.PullSecret[login] = source.PullSecret[login][:80] }, "not a Docker configuration"),
-		Entry("another registry's login", func() { source.PullSecret[login] = []byte(`{"auths": {"example.com": {}}}`) }, "has no login for"),
+		Entry("a login that is cut short", func() { source.PullSecret[login] = source.PullSecret[login][:80] },
+			"not a Docker configuration"),
+		Entry("another registry's login", func() { source.PullSecret[login] = []byte(`{"auths": {"example.com": {}}}`) },
+			"has no login for"),
 	)
 
 	It("doesn't quote the page to which a registry sends it for a token", func(ctx context.Context) {

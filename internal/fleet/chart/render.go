@@ -117,7 +117,8 @@ func collect(chart *helmchart.Chart, files map[string]string) (rendered Rendered
 		return rendered, err
 	}
 	for _, hook := range hooks {
-		rendered.SkippedHooks = append(rendered.SkippedHooks, fleet.Printable(fmt.Sprintf("%s %s %v", hook.Kind, hook.Name, hook.Events), 200))
+		description := fmt.Sprintf("%s %s %v", hook.Kind, hook.Name, hook.Events)
+		rendered.SkippedHooks = append(rendered.SkippedHooks, fleet.Printable(description, 200))
 	}
 	var output manifestList
 	for _, crd := range chart.CRDObjects() {

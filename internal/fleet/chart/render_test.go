@@ -25,7 +25,8 @@ func releaseOf(files charttest.Files, values string) Release {
 
 // writing returns a chart with one ConfigMap, whose key "value" is what the template gives.
 func writing(template string) charttest.Files {
-	return charttest.Files{"templates/one.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: one}, data: {value: '" + template + "'}}"}
+	configMap := "{apiVersion: v1, kind: ConfigMap, metadata: {name: one}, data: {value: '" + template + "'}}"
+	return charttest.Files{"templates/one.yaml": configMap}
 }
 
 func textOf(rendered Rendered) string { return string(testenv.Must(json.Marshal(rendered.Manifests))) }
@@ -67,7 +68,8 @@ var _ = Describe("Render", func() {
 		Entry("output that isn't YAML", charttest.Files{"templates/one.yaml": "a: b: c"}, "", "shop/templates/one.yaml"),
 		Entry("an object without a name", charttest.Files{"templates/one.yaml": "{apiVersion: v1, kind: Secret}"}, "", "metadata.name"),
 		Entry("a value against the schema", charttest.Files{"values.schema.json": `{"required": ["domain"]}`}, "", "domain"),
-		Entry("another Kubernetes", charttest.Files{"Chart.yaml": "{apiVersion: v2, name: a, version: 1.0.0, kubeVersion: '>=2'}"}, "", ">=2"),
+		Entry("another Kubernetes", charttest.Files{"Chart.yaml": "{apiVersion: v2, name: a, version: 1.0.0, kubeVersion: '>=2'}"}, "",
+			">=2"),
 		Entry("a library", charttest.Files{"Chart.yaml": "{apiVersion: v2, name: a, version: 1.0.0, type: library}"}, "", "library chart"),
 		Entry("a missing subchart", charttest.Files{"Chart.yaml": "{apiVersion: v2, name: a, version: 1.0.0, dependencies: [{name: db}]}"},
 			"", "lacks the chart db"),

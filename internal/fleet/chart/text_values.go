@@ -24,8 +24,8 @@ func (r Release) checkValuesStayText(rendered Rendered, installed []work.Manifes
 	harmless, err := r.renderOnce(r.HarmlessValues, installed, false)
 	// A key that a value repeats would leave the shape as it is, and override the chart's own key.
 	if err != nil || rendered.repeatedKeys != harmless.repeatedKeys || !haveSameShape(contentOf(rendered), contentOf(harmless)) {
-		return errors.New("a value in spec.helm.values would add or remove a key or an object, because the chart doesn't treat it as text: " +
-			"take the spaces, line breaks and punctuation out of the value")
+		return errors.New("a value in spec.helm.values would add or remove a key or an object, " +
+			"because the chart doesn't treat it as text: take the spaces, line breaks and punctuation out of the value")
 	}
 	return nil
 }

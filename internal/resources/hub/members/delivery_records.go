@@ -71,9 +71,9 @@ func (d *delivery) prepareOrder(member memberCluster, workName string, order wor
 // It also emits an Event on the Work for each deleted object, and for each object that is newly left behind.
 // Unlike the Work's status, Events remain after the Work has been deleted.
 func (d *delivery) recordResult(ctx context.Context, pass *pass, workName string, order work.Order, result work.Result) error {
-	record := d.ensureRecord(workName)
+	record, member := d.ensureRecord(workName), works.MemberName(d.works[workName].Work, pass.Owner)
 	for _, deletion := range result.DeletedAfter(record.LastEventUID) {
-		message := fmt.Sprintf("deleted %s on %s", deletion.Object, pass.Owner.Name)
+		message := fmt.Sprintf("deleted %s on %s", deletion.Object, member)
 		if err := d.emitEvent(ctx, pass, workName, deletion.Object, corev1.EventTypeNormal, work.ReasonDeleted, message); err != nil {
 			return err
 		}
@@ -86,7 +86,7 @@ func (d *delivery) recordResult(ctx context.Context, pass *pass, workName string
 		if left.Reason == work.KeepManifestFailed || slices.Contains(record.LeftBehind, left) {
 			continue
 		}
-		message := fmt.Sprintf("left %s on %s: %s", left.Object, pass.Owner.Name, left.Reason.Explanation())
+		message := fmt.Sprintf("left %s on %s: %s", left.Object, member, left.Reason.Explanation())
 		if err := d.emitEvent(ctx, pass, workName, left.Object, corev1.EventTypeWarning, "LeftBehind", message); err != nil {
 			return err
 		}

@@ -57,7 +57,8 @@ func checkTenantAvailable(tenant tenantControlPlane) error {
 		return nil
 	}
 	if isAsleep(tenant) {
-		return pipeline.WaitForWatch(v1alpha1.ReasonTenantSleeping, "tenant %s is scaled to zero: scale it up to use this member", tenant.Name)
+		return pipeline.WaitForWatch(v1alpha1.ReasonTenantSleeping, "tenant %s is scaled to zero: scale it up to use this member",
+			tenant.Name)
 	}
 	if stalled := meta.FindStatusCondition(tenant.Status.Conditions, v1alpha1.ConditionStalled); stalled != nil {
 		return pipeline.Stall("TenantStalled", "tenant %s is stalled: %s", tenant.Name, stalled.Message)

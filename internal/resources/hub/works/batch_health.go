@@ -25,10 +25,12 @@ func (r *rollout) judgeBatches() (verdict error) {
 			cause, stopped := r.judgeMember(m, assignment)
 			if stopped {
 				return pipeline.Stall(v1alpha1.ReasonRolloutStopped,
-					"the rollout of version %s has stopped, because %s. Correct the Work, or put the last version back", r.bundles.version, cause)
+					"the rollout of version %s has stopped, because %s. Correct the Work, or put the last version back", r.bundles.version,
+					cause)
 			}
 			if cause != "" && verdict == nil {
-				verdict = pipeline.WaitForWatch("RollingOut", "version %s is at batch %d, where %s", r.bundles.version, assignment.Batch, cause)
+				verdict = pipeline.WaitForWatch("RollingOut", "version %s is at batch %d, where %s", r.bundles.version, assignment.Batch,
+					cause)
 			}
 		}
 	}

@@ -101,7 +101,8 @@ func (env Environment) readReferencedSecret(
 	key := env.keyOf(hubWork, name)
 	data, found, err := resources.ReadSecret(ctx, reader, key)
 	if err == nil && !found {
-		err = pipeline.Stall(fleet.SecretMissing, "%s names Secret %s, which does not exist in namespace %s: create it, or correct the field",
+		err = pipeline.Stall(fleet.SecretMissing,
+			"%s names Secret %s, which does not exist in namespace %s: create it, or correct the field",
 			field, name, key.Namespace)
 	}
 	return data, err

@@ -61,7 +61,8 @@ func withheldFailure(cause work.Failure) work.Failure {
 // addMember merges a member's entry into an equal one, if there is one.
 func (s *DeliveryStatus) addMember(entry v1alpha1.WorkMembers) {
 	isEqual := func(other v1alpha1.WorkMembers) bool {
-		return other.Version == entry.Version && other.Health == entry.Health && other.Object == entry.Object && other.Message == entry.Message
+		return other.Version == entry.Version && other.Health == entry.Health &&
+			other.Object == entry.Object && other.Message == entry.Message
 	}
 	if len(s.Members) >= maxDetailedEntries && !slices.ContainsFunc(s.Members, isEqual) {
 		entry.Object, entry.Message = "", ""

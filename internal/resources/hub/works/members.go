@@ -91,7 +91,7 @@ func listMembers(ctx context.Context, reader client.Reader, hubWork Work) (membe
 		cluster := &clusters[i]
 		m := &member{
 			cluster:         cluster,
-			name:            nameIn(hubWork, cluster),
+			name:            MemberName(hubWork, cluster),
 			selection:       SelectionOf(hubWork, cluster, namespaceLabels[cluster.Namespace], false),
 			namespaceLabels: namespaceLabels[cluster.Namespace],
 			encodedRecords:  records[client.ObjectKeyFromObject(cluster)],

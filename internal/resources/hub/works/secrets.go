@@ -32,7 +32,8 @@ func (env Environment) readOwnSecret(
 func (env Environment) listOwnSecrets(ctx context.Context, reader client.Reader, hubWork Work, handler string) ([]corev1.Secret, error) {
 	var list corev1.SecretList
 	labels := client.MatchingLabels(utilities.HandlerLabels(kube.KindOf(hubWork), hubWork.GetName(), handler))
-	if err := reader.List(ctx, &list, client.InNamespace(env.KeyPrefix(hubWork).Namespace), labels, client.UnsafeDisableDeepCopy); err != nil {
+	namespace := client.InNamespace(env.KeyPrefix(hubWork).Namespace)
+	if err := reader.List(ctx, &list, namespace, labels, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, fmt.Errorf("listing the Secrets of %s: %w", kube.Describe(hubWork), err)
 	}
 	return list.Items, nil

@@ -69,14 +69,14 @@ func SelectionOf(hubWork Work, member memberCluster, namespaceLabels labels.Set,
 		return Undecided
 	case selector.namespaces.Matches(namespaceLabels) && selector.members.Matches(labels.Set(member.Labels)):
 		return Selected
-	case spec.DeletionPolicy == v1alpha1.RemovalOrphan, slices.Contains(spec.RemoveFrom, nameIn(hubWork, member)):
+	case spec.DeletionPolicy == v1alpha1.RemovalOrphan, slices.Contains(spec.RemoveFrom, MemberName(hubWork, member)):
 		return Removed
 	}
 	return Unselected
 }
 
-// nameIn returns a member's name as a Work's spec and status have it.
-func nameIn(hubWork Work, member memberCluster) string {
+// MemberName returns a member's name as a Work's spec and status have it.
+func MemberName(hubWork Work, member memberCluster) string {
 	if isClusterWork(hubWork) {
 		return client.ObjectKeyFromObject(member).String()
 	}
