@@ -21,6 +21,7 @@ import (
 	"tenon.dev/tenon/internal/fleet/join"
 	"tenon.dev/tenon/internal/pipeline/secrets"
 	"tenon.dev/tenon/internal/resources/enrollment"
+	"tenon.dev/tenon/internal/testing/charttest"
 	"tenon.dev/tenon/internal/utilities"
 	"tenon.dev/tenon/internal/utilities/sealing"
 )
@@ -58,9 +59,22 @@ var (
 	}}
 	answeredRegistration = subject{name: "a ClusterRegistration", childless: true, costly: true, create: createAnsweredRegistration}
 	unmatchedWork        = subject{name: "a Work", childless: true, create: func(ctx context.Context, w *world) *owner {
-		return w.add(ctx, &v1alpha1.Work{ObjectMeta: w.named("demo")})
+		return w.add(ctx, &v1alpha1.Work{ObjectMeta: w.named("demo"), Spec: w.withChart(ctx)})
+	}}
+	unmatchedClusterWork = subject{name: "a ClusterWork", childless: true, create: func(ctx context.Context, w *world) *owner {
+		nowhere := metav1.LabelSelector{MatchLabels: labels.Set{corev1.LabelMetadataName: w.namespace}}
+		spec := v1alpha1.ClusterWorkSpec{NamespaceSelector: nowhere, WorkSpec: w.withChart(ctx)}
+		return w.add(ctx, &v1alpha1.ClusterWork{ObjectMeta: metav1.ObjectMeta{Name: w.namespace}, Spec: spec})
 	}}
 )
+
+// withChart starts a registry, and returns the spec of a Work with a chart from it.
+func (w *world) withChart(ctx context.Context) v1alpha1.WorkSpec {
+	registry := charttest.StartRegistry("127.0.0.1")
+	registry.Push("1.0.0", charttest.Shop().Archive("1.0.0"))
+	login := &v1alpha1.LocalSecret{Name: create(ctx, &corev1.Secret{ObjectMeta: w.named("registry"), Data: registry.PullSecret()}).Name}
+	return v1alpha1.WorkSpec{Helm: &v1alpha1.HelmChart{Chart: registry.Chart(), Version: "1.0.0", PullSecretRef: login}}
+}
 
 func createAnsweredRegistration(ctx context.Context, w *world) *owner {
 	request := &v1alpha1.ClusterRegistration{Spec: v1alpha1.ClusterRegistrationSpec{PublicKey: newAgentKey(), ClusterID: "id"}}

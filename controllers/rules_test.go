@@ -100,7 +100,7 @@ var (
 	subjects = []subject{
 		equippedTenant, routedTenant, servingTenant, restoredTenant, replacedTenant, takenOverTenant,
 		unstartedStore, servingStore, outsideStore,
-		joinToken, directMember, agentMember, hostedMember, answeredRegistration, unmatchedWork,
+		joinToken, directMember, agentMember, hostedMember, answeredRegistration, unmatchedWork, unmatchedClusterWork,
 		fullPool, boundClaim, claimWithHeartbeat, pooledTenant,
 		sleepingControlPlane,
 	}

@@ -107,6 +107,14 @@ var _ = Describe("A Work's chart", func() {
 		setHelm(ctx, "1.1.0", `{"greeting": "${greeting}"}`)
 		Expect(w.stalls(ctx, "ChartInvalid")).To(ContainSubstring("would add or remove a key"))
 		Expect(f.members[0].settings(ctx, "app-settings")).To(Equal(installed))
+
+		By("pulling a tag that has moved only when asked to")
+		setHelm(ctx, "2.0.0", `{}`)
+		registry.Push("2.0.0", charttest.Shop().Archive("2.0.0"))
+		w.stalls(ctx, "ChartInvalid")
+		w.force(ctx)
+		f.round(ctx)
+		Expect(f.members[0].settings(ctx, "app-settings")).To(HaveKeyWithValue("chart", "2.0.0"))
 	})
 
 	It("gives no two members the same generated password, and keeps it through upgrades", func(ctx context.Context) {

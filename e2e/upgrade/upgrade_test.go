@@ -175,12 +175,12 @@ func waitForPass(ctx context.Context, owner rig.Owner) {
 	cluster.WaitForReady(ctx, owner)
 }
 
-// secretChecksums returns a checksum of the data of each Secret in the management cluster. It omits the copies of
-// retained keys, which the first release didn't make.
+// secretChecksums returns a checksum of the data of each Secret in the management cluster. It omits those that the first
+// release didn't make: the copies of retained keys, and a Work's bundles and assignments.
 func secretChecksums(ctx context.Context) map[string]string {
 	GinkgoHelper()
 	var secrets corev1.SecretList
-	selector := rig.Must(labels.Parse(v1alpha1.LabelResource + "!=" + v1alpha1.ResourceRetainedKeys))
+	selector := rig.Must(labels.Parse(fmt.Sprintf("%s notin (%s, bundle, rollout)", v1alpha1.LabelResource, v1alpha1.ResourceRetainedKeys)))
 	Expect(cluster.List(ctx, &secrets, client.MatchingLabelsSelector{Selector: selector})).To(Succeed())
 	checksums := map[string]string{}
 	for _, secret := range secrets.Items {

@@ -38,8 +38,10 @@ type Engine[O Owner] struct {
 type memory struct {
 	uid              types.UID
 	reconcileRequest string
-	actions          map[string]success
-	stalls           map[string]stall
+	// forced is set from a new value of that request until a pass has ended without starting over.
+	forced  bool
+	actions map[string]success
+	stalls  map[string]stall
 	// plannedFrom is set only in a plan, where the owner's stored status says what its Actions last did.
 	plannedFrom *v1alpha1.Report
 }
@@ -73,6 +75,9 @@ func (e *Engine[O]) Reconcile(ctx context.Context, request reconcile.Request) (r
 		e.finish(ctx, pass, err)
 		if isOutdated(err) && !pass.lastTry {
 			continue
+		}
+		if pass.memory != nil {
+			pass.memory.forced = false
 		}
 		// A cache that is starting or reconnecting sends no event for an object that is deleted before it has seen it.
 		if !e.waitForCache(ctx, unseen) {
@@ -217,7 +222,10 @@ func (e *Engine[O]) recall(pass *Pass[O]) (forced bool) {
 	known := e.memories[key]
 	forced = known != nil && known.reconcileRequest != request
 	if known == nil || known.uid != uid || forced {
-		e.memories[key] = &memory{uid: uid, reconcileRequest: request, actions: map[string]success{}, stalls: map[string]stall{}}
+		e.memories[key] = &memory{
+			uid: uid, reconcileRequest: request, forced: forced && known.uid == uid,
+			actions: map[string]success{}, stalls: map[string]stall{},
+		}
 	}
 	pass.memory = e.memories[key]
 	return forced

@@ -111,6 +111,9 @@ func (p *Pass[O]) Amend(change func(O)) {
 // Deleting reports whether the owner is being deleted.
 func (p *Pass[O]) Deleting() bool { return p.Owner.GetDeletionTimestamp() != nil }
 
+// Forced reports whether the user has asked for this pass, with the annotation tenon.dev/reconcile.
+func (p *Pass[O]) Forced() bool { return p.memory.forced }
+
 // Regenerated records that the running handler has stored new keys. The engine counts that, and reports it in an Event.
 func (p *Pass[O]) Regenerated(reason string) { p.pipeline.running.Regenerated = reason }
 

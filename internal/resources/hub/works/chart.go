@@ -1,6 +1,7 @@
 package works
 
 import (
+	"bytes"
 	"context"
 	"maps"
 	"net/http"
@@ -39,15 +40,20 @@ func Chart[W Work](env Environment) pipeline.Resource[W, ChartArchive] {
 		Wanted:  func(pass *pipeline.Pass[W]) bool { return pass.Owner.WorkSpec().Helm != nil },
 		Timeout: 2 * pullTimeout,
 		Run: func(ctx context.Context, pass *pipeline.Pass[W]) (ChartArchive, error) {
-			archive, pulled, err := env.chartOf(ctx, pass, pass.Owner, pass.RequireLive)
-			if !pulled {
-				return archive, err
-			}
-			secret := &corev1.Secret{ObjectMeta: secrets.StoredMeta(pass, resourceChart)}
-			if _, err := pipeline.FindOwned(ctx, pass, pass.Key(resourceChart), secret); err != nil {
+			archive, err := env.chartOf(ctx, pass, pass.Owner, pass.Forced(), pass.RequireLive)
+			if err != nil {
 				return nil, err
 			}
-			secret.Data = secrets.Data{keyArchive: archive, keyPulledFor: []byte(pulledFor(pass.Owner))}
+			secret := &corev1.Secret{}
+			data := secrets.Data{keyArchive: archive, keyPulledFor: []byte(pulledFor(pass.Owner))}
+			found, err := pipeline.FindOwned(ctx, pass, pass.Key(resourceChart), secret)
+			if err != nil || maps.EqualFunc(data, secret.Data, bytes.Equal) {
+				return archive, err
+			}
+			if !found {
+				secret.ObjectMeta = secrets.StoredMeta(pass, resourceChart)
+			}
+			secret.Data = data
 			return archive, kube.Save(ctx, pass, secret)
 		},
 		Remove: func(ctx context.Context, pass *pipeline.Pass[W]) error {
@@ -56,19 +62,19 @@ func Chart[W Work](env Environment) pipeline.Resource[W, ChartArchive] {
 	}
 }
 
-// pulledFor includes the annotation tenon.dev/reconcile, with which a user can ask for a tag to be pulled again.
 func pulledFor(hubWork Work) string {
 	helm := hubWork.WorkSpec().Helm
-	return utilities.Checksum(helm.Chart, helm.Version, hubWork.GetAnnotations()[v1alpha1.AnnotationReconcile])
+	return utilities.Checksum(helm.Chart, helm.Version)
 }
 
 // chartOf returns the stored archive if that is the one that the spec asks for. Otherwise it calls beforePull, and pulls the chart.
+// With pullAgain it pulls in any case, because the tag may have moved.
 func (env Environment) chartOf(
-	ctx context.Context, reader client.Reader, hubWork Work, beforePull func() error,
-) (archive ChartArchive, pulled bool, _ error) {
+	ctx context.Context, reader client.Reader, hubWork Work, pullAgain bool, beforePull func() error,
+) (archive ChartArchive, _ error) {
 	stored, err := env.readOwnSecret(ctx, reader, hubWork, resourceChart, resourceChart)
-	if err != nil || string(stored.Data[keyPulledFor]) == pulledFor(hubWork) {
-		return stored.Data[keyArchive], false, err
+	if err != nil || !pullAgain && string(stored.Data[keyPulledFor]) == pulledFor(hubWork) {
+		return stored.Data[keyArchive], err
 	}
 	helm := hubWork.WorkSpec().Helm
 	network := fleet.Network{Dial: env.Dial, Proxy: http.ProxyFromEnvironment}
@@ -76,13 +82,15 @@ func (env Environment) chartOf(
 	if helm.PullSecretRef != nil {
 		data, err := env.readReferencedSecret(ctx, reader, hubWork, "spec.helm.pullSecretRef", helm.PullSecretRef.Name)
 		if err != nil {
-			return nil, false, err
+			return nil, err
 		}
 		source.PullSecret = secrets.Data{}
 		maps.Copy(source.PullSecret, data)
 	}
 	login := utilities.DataChecksum(source.PullSecret, slices.Sorted(maps.Keys(source.PullSecret))...)
-	err = env.unlessRecentlyFailed(ctx, utilities.Checksum(string(hubWork.GetUID()), pulledFor(hubWork), login), beforePull, func() error {
+	request := hubWork.GetAnnotations()[v1alpha1.AnnotationReconcile]
+	inputs := utilities.Checksum(string(hubWork.GetUID()), pulledFor(hubWork), login, request)
+	err = env.unlessRecentlyFailed(ctx, inputs, beforePull, func() error {
 		ctx, cancel := context.WithTimeout(ctx, pullTimeout)
 		defer cancel()
 		if archive, err = source.Pull(ctx); err != nil {
@@ -90,5 +98,5 @@ func (env Environment) chartOf(
 		}
 		return nil
 	})
-	return archive, err == nil, err
+	return archive, err
 }

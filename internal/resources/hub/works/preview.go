@@ -47,7 +47,7 @@ func (env Environment) Preview(ctx context.Context, reader client.Reader, hubWor
 	}
 	var archive ChartArchive
 	if hubWork.WorkSpec().Helm != nil {
-		if archive, _, err = env.chartOf(ctx, reader, hubWork, proceed); err != nil {
+		if archive, err = env.chartOf(ctx, reader, hubWork, false, proceed); err != nil {
 			return nil, err
 		}
 	}
