@@ -78,7 +78,7 @@ type MemberClusterSpec struct {
 	// +optional
 	Description string `json:"description,omitempty"`
 
-	// Values replace `${name}` in the Works that have `spec.values`, and take precedence over a Work's own values.
+	// Values replace the placeholders in the Works that have `spec.values`, and take precedence over a Work's own values.
 	// +optional
 	Values Values `json:"values,omitempty"`
 

@@ -70,8 +70,9 @@ type WorkSpec struct {
 	// +optional
 	TargetNamespace string `json:"targetNamespace,omitempty"`
 
-	// Values replace `${name}` in the strings of the manifests, and of `helm.values`. A member's own `spec.values` take
-	// precedence. Without this field, nothing is replaced. Set it to `{}` to take every value from the members.
+	// Values replace the placeholders in the strings of the manifests, and of `helm.values`. A placeholder is a dollar
+	// sign, followed by a value's name in braces. A member's own `spec.values` take precedence. Without this field,
+	// nothing is replaced. Set it to `{}` to take every value from the members.
 	// +optional
 	Values Values `json:"values,omitzero"`
 
@@ -122,7 +123,7 @@ type HelmChart struct {
 	Version string `json:"version"`
 
 	// Values override the chart's own values, as a file for `helm --values` does. If the Work has `spec.values`, their
-	// strings may contain `${name}`.
+	// strings may contain placeholders.
 	// +kubebuilder:pruning:PreserveUnknownFields
 	// +optional
 	Values *runtime.RawExtension `json:"values,omitempty"`

@@ -263,8 +263,8 @@ spec:
               values:
                 additionalProperties:
                   type: string
-                description: Values replace `${name}` in the Works that have `spec.values`,
-                  and take precedence over a Work's own values.
+                description: Values replace the placeholders in the Works that have
+                  `spec.values`, and take precedence over a Work's own values.
                 maxProperties: 64
                 type: object
                 x-kubernetes-validations:

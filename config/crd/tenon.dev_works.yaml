@@ -149,7 +149,7 @@ spec:
                   values:
                     description: Values override the chart's own values, as a file
                       for `helm --values` does. If the Work has `spec.values`, their
-                      strings may contain `${name}`.
+                      strings may contain placeholders.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   version:
@@ -235,10 +235,11 @@ spec:
               values:
                 additionalProperties:
                   type: string
-                description: Values replace `${name}` in the strings of the manifests,
-                  and of `helm.values`. A member's own `spec.values` take precedence.
-                  Without this field, nothing is replaced. Set it to `{}` to take
-                  every value from the members.
+                description: Values replace the placeholders in the strings of the
+                  manifests, and of `helm.values`. A placeholder is a dollar sign,
+                  followed by a value's name in braces. A member's own `spec.values`
+                  take precedence. Without this field, nothing is replaced. Set it
+                  to `{}` to take every value from the members.
                 maxProperties: 64
                 type: object
                 x-kubernetes-validations:

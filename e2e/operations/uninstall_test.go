@@ -26,18 +26,18 @@ import (
 // that names the users that Tenon still has, such as "tenants". It returns once the unprotected objects are gone.
 func deleteManifests(ctx context.Context, users string) {
 	GinkgoHelper()
-	const protected = 11
+	const protected = 12
 	manifests := run(ctx, "tenon", "install")
 	_, err := rig.Run(ctx, manifests, "kubectl", "delete", "--filename=-", "--cascade=foreground")
 	Expect(err).To(MatchError(And(ContainSubstring("it still has "+users), ContainSubstring("tenon uninstall"))))
-	Expect(strings.Count(err.Error(), "denied request")).To(Equal(protected), "the namespace and ten CRDs: %v", err)
+	Expect(strings.Count(err.Error(), "denied request")).To(Equal(protected), "the namespace and eleven CRDs: %v", err)
 
 	// After one refusal, kubectl waits for none of its deletions. An installation that started now would update
 	// the terminating Deployment, and then lose it.
 	Eventually(ctx, func() ([]string, error) {
 		remaining, err := rig.Run(ctx, manifests, "kubectl", "get", "--filename=-", "--ignore-not-found", "--output=name")
 		return strings.Fields(remaining), err
-	}).Should(HaveLen(protected), "only the namespace and ten CRDs should remain")
+	}).Should(HaveLen(protected), "only the namespace and eleven CRDs should remain")
 }
 
 func expectUsualDeletionsRefused(ctx context.Context) {
